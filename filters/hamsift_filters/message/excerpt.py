@@ -1,0 +1,45 @@
+"""The bounded, decoded part of a message that the filter reads."""
+
+from typing import Self
+
+import msgspec
+
+
+class Link(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    target: str
+    text: str = ""
+
+
+class Attachment(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    name: str
+    content_type: str
+    size: int = 0
+
+
+class Excerpt(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """What is scored, stored and learned.
+
+    Ledgers hold these by field position, so new fields go last and have a default.
+    """
+
+    fingerprint: int
+    """Signed 64-bit hash of sender, subject and whole body: equal for copies of one message."""
+    headers: tuple[tuple[str, str], ...] = ()
+    """Lower-case names with decoded values. For bare text, the caller's metadata."""
+    text: str = ""
+    hidden_text: str = ""
+    links: tuple[Link, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+    marks: tuple[str, ...] = ()
+    """Facts about the form of the message, such as its MIME structure or invisible characters."""
+
+    def header(self, name: str) -> str:
+        """The first value of a header, or an empty string."""
+        return next((value for key, value in self.headers if key == name), "")
+
+    def to_bytes(self) -> bytes:
+        return msgspec.msgpack.encode(self)
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        return msgspec.msgpack.decode(stored, type=cls)

@@ -1,0 +1,99 @@
+"""What every model offers, and the values that cross that boundary."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from hamsift_filters.message.excerpt import Excerpt
+
+ModelKind = Literal["weighted", "multinomial", "bernoulli"]
+
+# Raised whenever an excerpt and an increment would add other counts than they did before.
+FEATURE_VERSION = 1
+
+# Probabilities of junk: at or below the first is ham, at or above the second is spam.
+DEFAULT_HAM_THRESHOLD = 0.5
+DEFAULT_SPAM_THRESHOLD = 0.99
+
+
+@dataclass(frozen=True, slots=True)
+class ModelSpec:
+    """Everything that fixes the counts. Changing any of it means retraining."""
+
+    kind: ModelKind = "weighted"
+    labels: tuple[str, ...] = ("ham", "spam")
+    spelling: bool = False
+    version: int = FEATURE_VERSION
+
+
+@dataclass(frozen=True, slots=True)
+class Scoring:
+    """How counts are read. It can change without retraining."""
+
+    junk: frozenset[str] = frozenset({"spam"})
+    smoothing: float = 1.0
+    top_features: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    score: float
+    """Log-odds of the junk labels against the rest. Never NaN; infinite only at smoothing 0."""
+    log_posteriors: tuple[float, ...]
+    """One for each of the model's labels, in their order."""
+
+
+@dataclass(frozen=True, slots=True)
+class Clue:
+    """A passage of a message and its pull on the score; positive is toward junk."""
+
+    field: str
+    """A header name, or `text`, `hidden text`, `link`, `attachment` or `form`."""
+    passage: str
+    pull: float
+
+
+class Model(ABC):
+    """Naive Bayes counts in integers, so that lessons add in any order and subtract exactly.
+
+    Not safe for use from two threads at once.
+    """
+
+    def __init__(self, spec: ModelSpec, scoring: Scoring) -> None:
+        self.spec = spec
+        self.scoring = scoring
+
+    @abstractmethod
+    def assess(self, excerpt: Excerpt) -> Assessment: ...
+
+    def assess_many(self, excerpts: Sequence[Excerpt]) -> list[Assessment]:
+        return [self.assess(excerpt) for excerpt in excerpts]
+
+    @abstractmethod
+    def learn(self, excerpt: Excerpt, label: str, weight: float = 1.0) -> bytes:
+        """Learn a message at a weight from 0 to 1, and return the increment that it got."""
+
+    @abstractmethod
+    def add(self, excerpt: Excerpt, label: str, increment: bytes) -> None:
+        """Add exactly what `learn` added when it returned this increment."""
+
+    @abstractmethod
+    def subtract(self, excerpt: Excerpt, label: str, increment: bytes) -> None:
+        """Take back exactly what `learn` added when it returned this increment."""
+
+    @abstractmethod
+    def explain(self, excerpt: Excerpt, limit: int = 12) -> list[Clue]:
+        """The passages that pull hardest, strongest first."""
+
+    @abstractmethod
+    def dump(self) -> bytes:
+        """The counts, uncompressed. Equal counts give equal bytes."""
+
+    @abstractmethod
+    def load(self, dumped: bytes) -> None:
+        """Replace the counts with those that a model of the same spec dumped."""
+
+    @abstractmethod
+    def feature_count(self) -> int:
+        """How many features have a count."""
