@@ -1,0 +1,75 @@
+"""Where a header ends, and the undecoded fields in it.
+
+Header text is Latin-1 here, one character a byte, until `header_text` decodes it.
+"""
+
+import codecs
+import re
+
+from hamsift_filters.message.charsets import decode_text
+from hamsift_filters.message.header_text import decode_raw
+from hamsift_filters.message.marks import BROKEN_HEADER, TOO_TANGLED
+
+Buffer = bytes | bytearray
+
+# Postfix cuts one field at 100 KB; whole real headers stay under 50 KB.
+MAX_HEADER_BYTES = 256 * 1024
+_MAX_CONVERTED_BYTES = 4 * 1024 * 1024
+
+_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]{0,64}(?:>?From (?![ \t]*:).{0,1000}\n)?")
+_FIELD_LINES = re.compile(rb"(?:[!-9;-~]++[ \t]*+:.*+\n?(?:[ \t].*+\n?)*+)*+")
+_BLANK_LINE = re.compile(rb"\n\r*+\n")
+_LINE_END = re.compile(rb"\r{0,8}\n")
+_TELLTALE_FIELD = re.compile(rb"\n(?:from|subject|message-id|content-type):", re.IGNORECASE)
+
+
+def open_message(raw: Buffer) -> tuple[Buffer, int]:
+    """The message, and its offset past what saving it to a file may have put in front."""
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raw = decode_text(bytes(raw[:_MAX_CONVERTED_BYTES])).encode()
+    if raw.find(b"\n", 0, _MAX_CONVERTED_BYTES) < 0 <= raw.find(b"\r", 0, 1000):
+        raw = raw[:_MAX_CONVERTED_BYTES].replace(b"\r", b"\n")
+    preamble = _PREAMBLE.match(raw)
+    return raw, preamble.end() if preamble else 0
+
+
+def split_header(raw: Buffer, start: int, end: int, marks: set[str]) -> tuple[str, int]:
+    """The unfolded header of raw[start:end], a field a line, and the offset of the body."""
+    window = min(end, start + MAX_HEADER_BYTES)
+    fields = _FIELD_LINES.match(raw, start, window)
+    stop = body = fields.end() if fields else start
+    if stop == window < end:
+        marks.add(TOO_TANGLED)
+        return _split_huge_header(raw, start, end)
+    if blank := _LINE_END.match(raw, stop, end):
+        body = blank.end()
+    elif stop < end:
+        # A stray line starts the body, unless the header plainly goes on after it.
+        blank = _BLANK_LINE.search(raw, stop, window)
+        if blank and _TELLTALE_FIELD.search(raw, stop, blank.start()):
+            stop, body = blank.span()
+        marks.add(BROKEN_HEADER)
+    return _unfold(raw[start:stop]), body
+
+
+def _split_huge_header(raw: Buffer, start: int, end: int) -> tuple[str, int]:
+    """Keep both ends of the header, since padding may come before or after the real fields."""
+    stop = body = end
+    for blank in (b"\n\n", b"\n\r\n"):
+        if (found := raw.find(blank, start, stop)) >= 0:
+            stop, body = found, found + len(blank)
+    middle = min(stop, start + MAX_HEADER_BYTES // 2)
+    tail = raw[max(middle, stop - MAX_HEADER_BYTES // 2) : stop]
+    return _unfold(raw[start:middle] + b"\n" + tail.partition(b"\n")[2]), body
+
+
+def _unfold(header: Buffer) -> str:
+    return header.decode("latin-1").replace("\r", "").replace("\t", " ").replace("\n ", " ")
+
+
+def header_values(raw: Buffer, name: str) -> list[str]:
+    """The unfolded values of one top-level header, topmost first. Encoded words stay encoded."""
+    raw, start = open_message(raw)
+    header, _ = split_header(raw, start, len(raw), set())
+    values = re.findall(rf"\n{re.escape(name)} *:(.*)", f"\n{header}", re.IGNORECASE)
+    return [decode_raw(value).replace("\0", "").strip() for value in values]

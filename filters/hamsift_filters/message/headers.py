@@ -1,0 +1,111 @@
+"""Choose the headers worth reading, within a budget.
+
+Only listed names are read. That keeps out other filters' verdicts, which leak labels and can be
+forged, and mailbox state, which differs between copies of one message.
+"""
+
+import re
+
+from hamsift_filters.message.header_text import MAX_VALUE_BYTES, decode_raw, decode_words
+from hamsift_filters.message.marks import ENCODED_HEADER, RAW_HEADER, REPEATED_HEADER
+from hamsift_filters.message.normalise import normalise
+
+MAX_VALUE_CHARS = 400
+MAX_HEADER_CHARS = 4000
+MAX_RECEIVED = 8
+MAX_SIGNATURES = 3
+MAX_RESULTS = 4
+
+_ESSENTIAL = ("from", "to", "subject", "date", "message-id")
+_USEFUL = (
+    *("reply-to", "return-path", "sender", "cc", "in-reply-to", "references", "errors-to"),
+    *("content-type", "content-transfer-encoding", "content-disposition", "content-language"),
+    *("mime-version", "user-agent", "x-mailer", "x-mimeole", "organization", "thread-topic"),
+    *("list-id", "list-unsubscribe", "list-unsubscribe-post", "list-post", "mailing-list"),
+    *("x-mailing-list", "x-beenthere", "x-mailman-version", "precedence", "auto-submitted"),
+    *("importance", "x-priority", "x-msmail-priority", "disposition-notification-to"),
+    *("x-originating-ip", "x-sender", "x-authentication-warning", "x-php-originating-script"),
+    *("feedback-id", "x-complaints-to", "x-report-abuse", "x-accept-language"),
+)
+_SINGLE = frozenset(_ESSENTIAL + _USEFUL)
+_SIGNING_DOMAIN = re.compile(r"(?:^|;) *+d *+= *+([\w.-]{1,253})", re.ASCII)
+_AUTHSERV_ID = re.compile(r' *+(?:\([^)]*+\) *+)?"?([^ ;("]*+)')
+
+Fields = list[tuple[str, str]]
+
+
+def choose_fields(
+    header: str, authserv_id: str | None, marks: set[str]
+) -> tuple[dict[str, str], Fields]:
+    """The first value of each listed field, and the trace fields. Values are undecoded."""
+    single: dict[str, str] = {}
+    repeated: dict[str, list[str]] = {
+        "authentication-results": [],
+        "dkim-signature": [],
+        "received": [],
+    }
+    for line in header.split("\n"):
+        name, _, value = line.partition(":")
+        name = name.lower().rstrip()
+        if name in _SINGLE:
+            if name not in single:
+                single[name] = value
+            elif name in _ESSENTIAL:
+                marks.add(REPEATED_HEADER)
+        elif name in repeated:
+            repeated[name].append(value)
+    results, signatures, received = repeated.values()
+    trace: Fields = []
+    if results:
+        trace += [("authentication-results", value) for value in _own(results, authserv_id)]
+    for signature in signatures[:MAX_SIGNATURES]:
+        if domain := _SIGNING_DOMAIN.search(signature):
+            trace.append(("dkim-signature", f"d={domain[1]}"))
+    trace += [("received", value) for value in received[:MAX_RECEIVED]]
+    return single, trace
+
+
+def _own(results: list[str], authserv_id: str | None) -> list[str]:
+    """The site's own results; the sender can write any others (RFC 8601, 5)."""
+    if authserv_id is None:
+        return results[:1]
+    return [
+        value
+        for value in results
+        if (found := _AUTHSERV_ID.match(value)) and found[1].lower() == authserv_id.lower()
+    ][:MAX_RESULTS]
+
+
+def decode_fields(fields: Fields, charset: str, marks: set[str]) -> Fields:
+    decoded = [
+        (name, value.strip())
+        if len(value) <= MAX_VALUE_CHARS
+        and value.isascii()
+        and "=?" not in value
+        and value.isprintable()
+        else (name, decode_value(value, charset, marks))
+        for name, value in fields
+    ]
+    return within_budget(decoded)
+
+
+def decode_value(value: str, charset: str, marks: set[str]) -> str:
+    value = value.strip(" ")[:MAX_VALUE_BYTES]
+    if not value.isascii():
+        marks.add(RAW_HEADER)
+        value = decode_raw(value, charset)
+    if "=?" in value:
+        marks.add(ENCODED_HEADER)
+        value = decode_words(value)
+    return normalise(" ".join(value.split()), MAX_VALUE_CHARS, marks)
+
+
+def within_budget(fields: Fields) -> Fields:
+    """Drop fields from the end, but never an essential one or the site's own results."""
+    excess = sum([len(value) for _, value in fields]) - MAX_HEADER_CHARS
+    at = len(fields)
+    while excess > 0 and at:
+        at -= 1
+        if fields[at][0] not in (*_ESSENTIAL, "authentication-results"):
+            excess -= len(fields.pop(at)[1])
+    return fields

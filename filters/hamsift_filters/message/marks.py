@@ -1,0 +1,44 @@
+"""The whole vocabulary of marks. A sender can choose among these, and never add one."""
+
+TOO_TANGLED = "too-tangled"
+NO_HEADER = "no-header"
+BROKEN_HEADER = "broken-header"
+REPEATED_HEADER = "repeated-header"
+RAW_HEADER = "8bit-header"
+ENCODED_HEADER = "encoded-header"
+NO_BOUNDARY = "no-boundary"
+UNCLOSED_MULTIPART = "unclosed-multipart"
+BASE64_TEXT = "base64-text"
+QUOTED_TEXT = "quoted-printable-text"
+BROKEN_BASE64 = "broken-base64"
+UNKNOWN_CHARSET = "unknown-charset"
+UNDECODABLE = "undecodable"
+INVISIBLE = "invisible-characters"
+STYLED_LETTERS = "styled-letters"
+NO_TEXT = "no-text"
+LONG_TEXT = "long-text"
+HIDDEN_TEXT = "hidden-text"
+MANY_LINKS = "many-links"
+HTML_ONLY = "html-only"
+EMPTY_HTML = "empty-html"
+OTHER_PART = "part:other"
+
+PARTS = {
+    content_type: f"part:{content_type}"
+    for content_type in (
+        *("text/plain", "text/html", "text/calendar"),
+        *("multipart/alternative", "multipart/mixed", "multipart/related", "multipart/digest"),
+        *("multipart/report", "multipart/signed", "multipart/encrypted"),
+        *("message/rfc822", "message/delivery-status"),
+        *("image/gif", "image/jpeg", "image/png", "image/svg+xml"),
+        *("application/pdf", "application/zip", "application/octet-stream"),
+    )
+}
+TAGS = {
+    name: f"html:{name}"
+    for name in (
+        *("a", "area", "base", "blockquote", "body", "button", "center", "div", "embed", "font"),
+        *("form", "h1", "head", "hr", "iframe", "img", "input", "link", "marquee", "meta"),
+        *("object", "p", "pre", "script", "span", "style", "svg", "table", "title", "ul"),
+    )
+}

@@ -1,0 +1,176 @@
+"""Split a message into its leaf parts: by offsets, without recursion, within limits."""
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from hamsift_filters.message.fields import Buffer, split_header
+from hamsift_filters.message.header_text import parameters
+from hamsift_filters.message.marks import (
+    NO_BOUNDARY,
+    OTHER_PART,
+    PARTS,
+    TOO_TANGLED,
+    UNCLOSED_MULTIPART,
+)
+from hamsift_filters.message.transfer import decode_transfer
+
+MESSAGE_TYPES = frozenset({"message/rfc822", "message/global"})
+MAX_DEPTH = 20
+MAX_PARTS = 200
+# Each level searches its own content, so depth multiplies size.
+_MAX_SEARCHED_BYTES = 112 * 1024 * 1024
+# Part headers, encoded messages and false boundaries cost far more a byte than searching does.
+_MAX_PARSED_BYTES = 2 * 1024 * 1024
+_FALSE_BOUNDARY_COST = 100
+
+_CONTENT_FIELD = re.compile(r"\n(content-(?:type|transfer-encoding|disposition)) *:(.*)", re.I)
+_MEDIA_TYPE = re.compile(r' *"?([\w.+-]{1,40}/[\w.+-]{1,80})', re.ASCII)
+_DELIMITER_END = re.compile(rb"(--)?[ \t\r]{0,1000}+(?:\n|\Z)")
+
+
+class Part(msgspec.Struct, gc=False):
+    source: Buffer
+    start: int
+    end: int
+    content_type: str
+    parameters: dict[str, str]
+    encoding: str
+    disposition: str
+    depth: int = 0
+    alternative: int = 0
+    """Shared by the parts of one multipart/alternative; 0 outside any."""
+
+    def filename(self) -> str:
+        """Undecoded, or empty."""
+        name = self.disposition and parameters(self.disposition).get("filename")
+        return name or self.parameters.get("name", "")
+
+    def content(self, limit: int, marks: set[str]) -> bytes:
+        """The first `limit` bytes of the body, not counting CRs, then decoded."""
+        body = self.source[self.start : min(self.end, self.start + 2 * limit)].replace(b"\r", b"")
+        if len(body) > limit or self.end - self.start > 2 * limit:
+            marks.add(TOO_TANGLED)
+        return decode_transfer(bytes(body[:limit]), self.encoding, marks)
+
+    def size(self) -> int:
+        """About the decoded size, and the same for either kind of line end."""
+        source, start, end = self.source, self.start, self.end
+        tail = source[max(start, end - 64) : end]
+        end -= len(tail) - len(tail.rstrip(b"\r\n="))
+        size = end - start
+        if source.find(b"\r", start, end) >= 0:
+            size -= source.count(b"\r", start, end)
+        if self.encoding == "base64":
+            return (size - source.count(b"\n", start, end)) * 3 // 4
+        return size
+
+
+def describe(
+    source: Buffer, start: int, end: int, fields: dict[str, str], default_type: str = "text/plain"
+) -> Part:
+    """The part whose body is source[start:end]."""
+    declared = fields.get("content-type", "")
+    media_type = _MEDIA_TYPE.match(declared)
+    return Part(
+        source,
+        start,
+        end,
+        media_type[1].lower() if media_type else default_type,
+        parameters(declared) if "=" in declared else {},
+        fields.get("content-transfer-encoding", "").strip(' ";').lower(),
+        fields.get("content-disposition", ""),
+    )
+
+
+def content_fields(header: str) -> dict[str, str]:
+    return {name.lower(): value for name, value in reversed(_CONTENT_FIELD.findall(f"\n{header}"))}
+
+
+class Splitter:
+    """Splits one message. On reaching a limit it keeps what it has and adds a mark."""
+
+    def __init__(self, marks: set[str], max_parts: int = MAX_PARTS) -> None:
+        self._marks = marks
+        self._parts_left = max_parts
+        self._search_left = _MAX_SEARCHED_BYTES
+        self._parse_left = _MAX_PARSED_BYTES
+
+    def leaves(self, root: Part, open_messages: bool = True) -> list[Part]:
+        leaves: list[Part] = []
+        pending = [root]
+        alternatives = 0
+        while pending:
+            part = pending.pop()
+            self._marks.add(PARTS.get(part.content_type, OTHER_PART))
+            is_message = open_messages and part.content_type in MESSAGE_TYPES
+            if not (is_message or part.content_type.startswith("multipart/")):
+                leaves.append(part)
+                continue
+            children: list[Part] = []
+            if part.depth >= MAX_DEPTH or self._exhausted():
+                self._marks.add(TOO_TANGLED)
+            else:
+                children = [self._enclosed(part)] if is_message else self._children(part)
+            if not children:
+                # What cannot be split is still read, as text.
+                part.content_type = "text/plain"
+                leaves.append(part)
+            elif part.content_type == "multipart/alternative" and not part.alternative:
+                part.alternative = alternatives = alternatives + 1
+            for child in reversed(children):
+                child.depth, child.alternative = part.depth + 1, part.alternative
+                pending.append(child)
+        return leaves
+
+    def _exhausted(self) -> bool:
+        return self._parts_left <= 0 or self._search_left <= 0 or self._parse_left <= 0
+
+    def _part(self, source: Buffer, start: int, end: int, default_type: str) -> Part:
+        header, body = split_header(source, start, end, self._marks)
+        self._parts_left -= 1
+        self._parse_left -= body - start
+        return describe(source, body, end, content_fields(header), default_type)
+
+    def _enclosed(self, part: Part) -> Part:
+        if part.encoding not in ("base64", "quoted-printable"):
+            return self._part(part.source, part.start, part.end, "text/plain")
+        message = part.content(self._parse_left // 2, self._marks)
+        self._parse_left -= len(message)
+        return self._part(message, 0, len(message), "text/plain")
+
+    def _children(self, part: Part) -> list[Part]:
+        default_type = "message/rfc822" if part.content_type == "multipart/digest" else "text/plain"
+        self._search_left -= part.end - part.start
+        children = [self._part(part.source, *span, default_type) for span in self._spans(part)]
+        if not children:
+            self._marks.add(NO_BOUNDARY)
+        return children
+
+    def _spans(self, part: Part) -> Iterator[tuple[int, int]]:
+        boundary = part.parameters.get("boundary", "").rstrip(" ")
+        if not boundary:
+            return
+        source, end = part.source, part.end
+        delimiter = b"\n--" + boundary.encode("latin-1")
+        # The line end before the body doubles as the start of the first delimiter.
+        at, opened = max(part.start - 1, 0), -1
+        while (found := source.find(delimiter, at, end)) >= 0:
+            if self._parts_left <= 0 or self._parse_left <= 0:
+                self._marks.add(TOO_TANGLED)
+                return
+            at = found + len(delimiter)
+            line_end = _DELIMITER_END.match(source, at, end)
+            if not line_end:
+                self._parse_left -= _FALSE_BOUNDARY_COST
+                continue
+            if opened >= 0:
+                yield opened, max(opened, found - (source[found - 1] == 13))
+            if line_end[1]:
+                return
+            opened = line_end.end()
+            at = opened - 1
+        if opened >= 0:
+            self._marks.add(UNCLOSED_MULTIPART)
+            yield opened, end

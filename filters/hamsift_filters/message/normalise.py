@@ -1,0 +1,47 @@
+"""Text as a reader perceives it, cut to a budget."""
+
+import re
+import unicodedata
+
+from hamsift_filters.message.marks import INVISIBLE, STYLED_LETTERS, UNDECODABLE
+
+CONTROLS = bytes([*range(9), *range(14, 32), 127])
+_INVISIBLE = re.compile(
+    r"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f"
+    r"\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0"
+    r"\ufff0-\ufffb\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]+"
+)
+_MATHEMATICAL_LETTER = re.compile(r"[\U0001d400-\U0001d7ff]")
+# Normalising is quadratic in a run of combining marks, so it gets short pieces.
+_PIECE = re.compile(r".{1,255}(?:\s|\Z)|.{256}", re.DOTALL)
+
+
+def normalise(text: str, limit: int, marks: set[str]) -> str:
+    """NFKC without invisible characters: at most `limit` characters, from the head and tail."""
+    if text.isascii():
+        shown = text.encode().translate(None, CONTROLS)
+        if len(shown) < len(text):
+            marks.add(INVISIBLE)
+            text = shown.decode()
+        return _clip(text.strip(), limit)
+    text, dropped = _INVISIBLE.subn("", text)
+    if dropped:
+        marks.add(INVISIBLE)
+    if "\ufffd" in text:
+        marks.add(UNDECODABLE)
+    text = _clip(text, limit)
+    if not unicodedata.is_normalized("NFKC", text):
+        if _MATHEMATICAL_LETTER.search(text):
+            marks.add(STYLED_LETTERS)
+        text = "".join([unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text)])
+    return _clip(text.strip(), limit)
+
+
+def _clip(text: str, limit: int) -> str:
+    if len(text) > limit:
+        # White space goes first, or blank lines could push the words out.
+        text = " ".join(text.split())
+    if len(text) <= limit:
+        return text
+    tail = limit // 3
+    return f"{text[: limit - tail - 1]} {text[len(text) - tail :]}"

@@ -1,0 +1,99 @@
+"""Make the Excerpt of a mail message or of bare text."""
+
+from collections.abc import Mapping
+from itertools import islice
+
+from hamsift_filters.message.body import MAX_SOURCE_BYTES, Body
+from hamsift_filters.message.excerpt import Excerpt
+from hamsift_filters.message.fields import Buffer, open_message, split_header
+from hamsift_filters.message.fingerprint import mail_fingerprint, text_fingerprint
+from hamsift_filters.message.header_text import MAX_VALUE_BYTES
+from hamsift_filters.message.headers import (
+    MAX_VALUE_CHARS,
+    choose_fields,
+    decode_fields,
+    within_budget,
+)
+from hamsift_filters.message.links import choose_links, find_links
+from hamsift_filters.message.marks import (
+    BROKEN_HEADER,
+    HIDDEN_TEXT,
+    LONG_TEXT,
+    NO_HEADER,
+    NO_TEXT,
+    TOO_TANGLED,
+)
+from hamsift_filters.message.mime import Splitter, describe
+from hamsift_filters.message.normalise import normalise
+
+# Two thirds from the head and a third from the tail; 300 words of padding are about 2,000.
+MAX_TEXT_CHARS = 6000
+MAX_HIDDEN_CHARS = 1500
+MAX_METADATA = 32
+_MAX_NAME_CHARS = 64
+
+
+def read_mail(raw: bytes | bytearray, authserv_id: str | None = None) -> Excerpt:
+    """Read any bytes as a mail message, in bounded time and memory. Never raises.
+
+    `authserv_id` names the site's own Authentication-Results; without it the topmost is kept.
+    """
+    marks: set[str] = set()
+    source: Buffer
+    source, start = open_message(raw)
+    header, body_start = split_header(source, start, len(source), marks)
+    fields, trace = choose_fields(header, authserv_id, marks)
+    if not fields and not trace:
+        marks.discard(BROKEN_HEADER)
+        marks.add(NO_HEADER)
+    root = describe(source, body_start, len(source), fields)
+    parts = Splitter(marks).leaves(root)
+    body = Body(marks)
+    body.read(parts)
+
+    charset = parts[0].parameters.get("charset", "")
+    headers = decode_fields([*fields.items(), *trace], charset, marks)
+    text = normalise("\n".join(body.texts), MAX_TEXT_CHARS, marks)
+    if not text:
+        marks.add(NO_TEXT)
+    elif len(text) == MAX_TEXT_CHARS:
+        marks.add(LONG_TEXT)
+    hidden_text = ""
+    if body.hidden_texts:
+        hidden_text = normalise(" ".join(body.hidden_texts), MAX_HIDDEN_CHARS, marks)
+    if hidden_text:
+        marks.add(HIDDEN_TEXT)
+    return Excerpt(
+        mail_fingerprint(fields.get("from", ""), fields.get("subject", ""), source, body_start),
+        tuple(headers),
+        text,
+        hidden_text,
+        choose_links(body.links, marks) if body.links else (),
+        tuple(body.attachments),
+        tuple(sorted(marks)),
+    )
+
+
+def read_text(text: str, metadata: Mapping[str, str] | None = None) -> Excerpt:
+    """Read bare text, such as a comment or a text message. `metadata` becomes the headers."""
+    marks: set[str] = set()
+    headers = [
+        (
+            normalise(name[:_MAX_NAME_CHARS], _MAX_NAME_CHARS, marks).lower(),
+            normalise(" ".join(value[:MAX_VALUE_BYTES].split()), MAX_VALUE_CHARS, marks),
+        )
+        for name, value in islice((metadata or {}).items(), MAX_METADATA)
+    ]
+    named = dict(headers)
+    fingerprint = text_fingerprint([named.get(key, "") for key in ("from", "subject")], text)
+    if len(text) > MAX_SOURCE_BYTES:
+        marks.add(TOO_TANGLED)
+        text = f"{text[: MAX_SOURCE_BYTES // 2]} {text[-MAX_SOURCE_BYTES // 2 :]}"
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return Excerpt(
+        fingerprint,
+        tuple(within_budget(headers)),
+        normalise(text, MAX_TEXT_CHARS, marks),
+        links=choose_links(find_links(text), marks),
+        marks=tuple(sorted(marks)),
+    )
