@@ -1,0 +1,50 @@
+"""Streaming naive Bayes spam filters, with no I/O: bytes and counts in, scores out.
+
+`read_mail` and `read_text` make an `Excerpt`. A `Model`, from `create_model`, assesses and learns
+excerpts and can take any lesson back. docs/library.md has examples.
+"""
+
+from hamsift_filters.message import Attachment, Excerpt, Link, read_mail, read_text
+from hamsift_filters.models import (
+    DEFAULT_HAM_THRESHOLD,
+    DEFAULT_SPAM_THRESHOLD,
+    Assessment,
+    Clue,
+    Model,
+    ModelKind,
+    ModelSpec,
+    Scoring,
+    create_model,
+)
+from hamsift_filters.models.information import (
+    combinatorial_entropy,
+    conditional_entropy,
+    entropy,
+    mutual_information,
+)
+from hamsift_filters.models.selection import InformativeWord, WordTally
+from hamsift_filters.tokens.speller import Speller
+
+__all__ = [
+    "DEFAULT_HAM_THRESHOLD",
+    "DEFAULT_SPAM_THRESHOLD",
+    "Assessment",
+    "Attachment",
+    "Clue",
+    "Excerpt",
+    "InformativeWord",
+    "Link",
+    "Model",
+    "ModelKind",
+    "ModelSpec",
+    "Scoring",
+    "Speller",
+    "WordTally",
+    "combinatorial_entropy",
+    "conditional_entropy",
+    "create_model",
+    "entropy",
+    "mutual_information",
+    "read_mail",
+    "read_text",
+]

@@ -1,5 +1,6 @@
 """What every model offers, and the values that cross that boundary."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -61,6 +62,15 @@ class Model(ABC):
     """
 
     def __init__(self, spec: ModelSpec, scoring: Scoring) -> None:
+        labels = set(spec.labels)
+        if len(labels) != len(spec.labels):
+            raise ValueError("a label is named twice")
+        if not scoring.junk or not scoring.junk < labels:
+            raise ValueError("the junk labels must be some of the labels, but not all")
+        if not 0 <= scoring.smoothing < math.inf:
+            raise ValueError("smoothing must be finite and not negative")
+        if scoring.top_features is not None and scoring.top_features < 1:
+            raise ValueError("top_features must be at least 1")
         self.spec = spec
         self.scoring = scoring
 
@@ -97,3 +107,14 @@ class Model(ABC):
     @abstractmethod
     def feature_count(self) -> int:
         """How many features have a count."""
+
+    def _column(self, label: str) -> int:
+        if label not in self.spec.labels:
+            raise ValueError(f"no label {label!r}; the labels are {', '.join(self.spec.labels)}")
+        return self.spec.labels.index(label)
+
+    @staticmethod
+    def _in_units(weight: float, unit: int) -> int:
+        if not 0 <= weight <= 1:
+            raise ValueError(f"a lesson's weight must be from 0 to 1, not {weight}")
+        return round(weight * unit)

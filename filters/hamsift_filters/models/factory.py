@@ -1,9 +1,23 @@
 """From a spec to a model."""
 
-from hamsift_filters.models.base import Model, ModelSpec, Scoring
+from collections.abc import Callable
+
+from hamsift_filters.models.base import Model, ModelKind, ModelSpec, Scoring
+from hamsift_filters.models.bernoulli import BernoulliModel
+from hamsift_filters.models.multinomial import MultinomialModel
+from hamsift_filters.models.spelling import SpellingStage
 from hamsift_filters.models.weighted import WeightedModel
+
+_KINDS: dict[ModelKind, Callable[[ModelSpec, Scoring], Model]] = {
+    "weighted": WeightedModel,
+    "multinomial": MultinomialModel,
+    "bernoulli": BernoulliModel,
+}
 
 
 def create_model(spec: ModelSpec, scoring: Scoring) -> Model:
     """An empty model of the kind that the spec names."""
-    return WeightedModel(spec, scoring)
+    if spec.kind not in _KINDS:
+        raise ValueError(f"no model of kind {spec.kind!r}; the kinds are {', '.join(_KINDS)}")
+    model = _KINDS[spec.kind](spec, scoring)
+    return SpellingStage(model) if spec.spelling else model

@@ -66,6 +66,8 @@ class WeightedModel(Model):
         return Assessment(score, tuple(posteriors))
 
     def learn(self, excerpt: Excerpt, label: str, weight: float = 1.0) -> bytes:
+        self._column(label)
+        self._in_units(weight, _UNIT)
         margin, _ = self._evidence(self._features(excerpt), [x == label for x in self.spec.labels])
         error = 1 / (1 + math.exp(10 * margin))
         increment = _INCREMENT.pack(round(weight * error * _UNIT), round(weight * _UNIT))
