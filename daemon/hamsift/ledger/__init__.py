@@ -1,0 +1,15 @@
+"""Verdicts, reports and lessons in SQL. The ledger is the truth; the counts are a view of it."""
+
+from pathlib import Path
+
+from hamsift.ledger.database import Database, LedgerError
+from hamsift.ledger.migrations import migrate
+from hamsift.ledger.sqlite import Sqlite
+from hamsift.settings import Settings
+
+__all__ = ["Database", "LedgerError", "migrate", "open_database"]
+
+
+def open_database(settings: Settings) -> Database:
+    """A handle for one thread. It connects when first used, and again after a failure."""
+    return Sqlite(Path(settings.data_dir) / "ledger.sqlite3")

@@ -1,0 +1,106 @@
+"""The one SQL layer. Statements use `?` and only what both SQLite and PostgreSQL accept."""
+
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from hamsift.errors import UserError
+
+Row = tuple[Any, ...]
+
+# Keeps a statement under SQLite's oldest limit of 999 parameters.
+ROWS_PER_STATEMENT = 64
+
+
+class LedgerError(UserError):
+    """The ledger is locked, full or out of reach. Trying again later may work."""
+
+    exit_status = 75  # EX_TEMPFAIL
+
+
+class Database(ABC):
+    blob_type: str
+    key_type: str
+    """The type of an integer primary key."""
+    driver_error: type[Exception]
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._connection: Any = None
+
+    @abstractmethod
+    def _connect(self) -> Any: ...
+
+    @abstractmethod
+    def _begin(self, *, write: bool, durable: bool) -> None: ...
+
+    def _translate(self, sql: str) -> str:
+        return sql
+
+    def _failure(self, error: Exception) -> UserError:
+        return LedgerError(f"ledger {self.name}: {' '.join(str(error).split())}")
+
+    @abstractmethod
+    def has_table(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def lock(self) -> None:
+        """Until this write transaction ends, let no other that calls `lock` run."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Overwrite deleted rows on disk, as far as the database allows."""
+
+    def run(self, sql: str, *parameters: Any) -> list[Row]:
+        try:
+            if self._connection is None:
+                self._connection = self._connect()
+            cursor = self._connection.execute(self._translate(sql), parameters)
+            rows: list[Row] = cursor.fetchall() if cursor.description else []
+        except self.driver_error as error:
+            # Closing also rolls back, and the next use starts afresh.
+            self.close()
+            raise self._failure(error) from error
+        return rows
+
+    def value(self, sql: str, *parameters: Any) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.run(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    def insert(self, target: str, rows: Sequence[Sequence[Any]], suffix: str = "") -> None:
+        for start in range(0, len(rows), ROWS_PER_STATEMENT):
+            batch = rows[start : start + ROWS_PER_STATEMENT]
+            values = ",".join([placeholders(batch[0])] * len(batch))
+            self.run(f"INSERT INTO {target} VALUES {values} {suffix}", *chain.from_iterable(batch))
+
+    def reading(self) -> contextlib.AbstractContextManager[None]:
+        """A transaction that sees one moment of the ledger."""
+        return self._transaction(write=False, durable=False)
+
+    def writing(self, *, durable: bool = True) -> contextlib.AbstractContextManager[None]:
+        """A transaction. Any survives a crash of ours; a durable one survives a power cut too."""
+        return self._transaction(write=True, durable=durable)
+
+    @contextlib.contextmanager
+    def _transaction(self, *, write: bool, durable: bool) -> Iterator[None]:
+        self._begin(write=write, durable=durable)
+        try:
+            yield
+        except BaseException:
+            if self._connection is not None:
+                with contextlib.suppress(LedgerError):
+                    self.run("ROLLBACK")
+            raise
+        self.run("COMMIT")
+
+    def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            connection.close()
+
+
+def placeholders(values: Sequence[Any]) -> str:
+    return f"({','.join('?' * len(values))})"

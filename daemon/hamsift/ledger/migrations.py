@@ -1,0 +1,138 @@
+"""The ledger's format. A released step is never edited; a change is a new step."""
+
+from hamsift.errors import UserError
+from hamsift.ledger.database import Database
+
+VERSION_1 = """
+CREATE TABLE head (
+    model TEXT NOT NULL,
+    generation BIGINT NOT NULL,
+    last_report BIGINT NOT NULL,
+    last_change BIGINT NOT NULL,
+    snapshot BIGINT NOT NULL,
+    silence_cursor TEXT NOT NULL
+);
+INSERT INTO head VALUES ('', 0, 0, 0, 0, '');
+
+CREATE TABLE verdicts (
+    id TEXT PRIMARY KEY,
+    at DOUBLE PRECISION NOT NULL,
+    inlet TEXT NOT NULL,
+    label TEXT NOT NULL,
+    score DOUBLE PRECISION NOT NULL,
+    counted SMALLINT NOT NULL,
+    stratum SMALLINT NOT NULL,
+    chance DOUBLE PRECISION NOT NULL,
+    drawn SMALLINT NOT NULL,
+    origin BIGINT,
+    fingerprint BIGINT NOT NULL,
+    headline TEXT NOT NULL,
+    excerpt {blob} NOT NULL
+);
+CREATE INDEX verdicts_by_origin ON verdicts (origin) WHERE origin IS NOT NULL;
+
+CREATE TABLE reviews (
+    verdict TEXT PRIMARY KEY
+);
+
+CREATE TABLE messages (
+    id {key} PRIMARY KEY,
+    name TEXT UNIQUE,
+    dropped BIGINT,
+    judged_at DOUBLE PRECISION,
+    said TEXT,
+    stratum SMALLINT,
+    drawn SMALLINT,
+    excerpt {blob} NOT NULL
+);
+
+CREATE TABLE reports (
+    id {key} PRIMARY KEY,
+    message BIGINT NOT NULL,
+    at DOUBLE PRECISION NOT NULL,
+    label TEXT,
+    rank SMALLINT NOT NULL,
+    source TEXT NOT NULL,
+    reporter TEXT NOT NULL,
+    weight DOUBLE PRECISION NOT NULL,
+    fingerprint BIGINT,
+    delivery BIGINT,
+    withdrawn_at DOUBLE PRECISION,
+    in_force SMALLINT NOT NULL,
+    increment {blob}
+);
+CREATE INDEX reports_by_message ON reports (message);
+CREATE INDEX reports_by_reporter ON reports (reporter, at);
+CREATE INDEX reports_by_age ON reports (rank, at);
+CREATE INDEX reports_by_fingerprint ON reports (fingerprint, rank, id)
+    WHERE fingerprint IS NOT NULL;
+CREATE INDEX reports_by_delivery ON reports (delivery) WHERE delivery IS NOT NULL;
+
+CREATE TABLE reporters (
+    name TEXT PRIMARY KEY,
+    confirmed BIGINT NOT NULL,
+    overruled BIGINT NOT NULL
+);
+
+CREATE TABLE receipts (
+    source TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    n BIGINT NOT NULL,
+    PRIMARY KEY (source, outcome)
+);
+
+CREATE TABLE changes (
+    id {key} PRIMARY KEY,
+    message BIGINT NOT NULL,
+    sign SMALLINT NOT NULL,
+    label TEXT,
+    rank SMALLINT NOT NULL,
+    increment {blob}
+);
+
+CREATE TABLE snapshot (
+    section TEXT NOT NULL,
+    part BIGINT NOT NULL,
+    content {blob} NOT NULL,
+    PRIMARY KEY (section, part)
+);
+
+CREATE TABLE tallies (
+    span BIGINT NOT NULL,
+    start BIGINT NOT NULL,
+    said TEXT NOT NULL,
+    stratum SMALLINT NOT NULL,
+    truth TEXT NOT NULL,
+    reported SMALLINT NOT NULL,
+    audit SMALLINT NOT NULL,
+    n BIGINT NOT NULL,
+    PRIMARY KEY (span, start, said, stratum, truth, reported, audit)
+)
+"""
+
+STEPS = [VERSION_1]
+
+
+def migrate(db: Database) -> None:
+    """Bring the ledger to the current format, all at once or not at all."""
+    if _version(db) == len(STEPS):
+        return
+    with db.writing():
+        db.lock()
+        db.run("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")
+        for version in range(_version(db), len(STEPS)):
+            for statement in STEPS[version].format(blob=db.blob_type, key=db.key_type).split(";"):
+                db.run(statement)
+            db.run("INSERT INTO migrations VALUES (?)", version + 1)
+
+
+def _version(db: Database) -> int:
+    if not db.has_table("migrations"):
+        return 0
+    version = int(db.value("SELECT max(version) FROM migrations") or 0)
+    if version > len(STEPS):
+        raise UserError(
+            f"ledger {db.name} has format {version}, and this release reads up to {len(STEPS)}; "
+            "upgrade hamsift"
+        )
+    return version

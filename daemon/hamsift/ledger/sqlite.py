@@ -1,0 +1,69 @@
+"""The ledger in one file, shared by the processes of one machine."""
+
+import os
+import sqlite3
+from pathlib import Path
+
+from hamsift.errors import UserError
+from hamsift.ledger.database import Database
+
+LOCK_WAIT_SECONDS = 5
+LASTING_FAULTS = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
+
+
+class Sqlite(Database):
+    blob_type = "BLOB"
+    key_type = "INTEGER"
+    driver_error = sqlite3.Error
+
+    def __init__(self, path: Path | None) -> None:
+        """With no path, a scratch database that vanishes when closed."""
+        super().__init__(str(path or ""))
+        self.path = path
+
+    def _connect(self) -> sqlite3.Connection:
+        if self.path:
+            self._prepare(self.path)
+        connection = sqlite3.connect(
+            self.name,
+            timeout=LOCK_WAIT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            cached_statements=256,
+        )
+        # Pages of 16 KB hold several excerpts each, where 4 KB would waste a third.
+        for pragma in ("page_size=16384", "journal_mode=WAL", "journal_size_limit=67108864"):
+            connection.execute(f"PRAGMA {pragma}")
+        return connection
+
+    @staticmethod
+    def _prepare(path: Path) -> None:
+        try:
+            # Opening and closing a file that exists would drop this process's locks on it.
+            if not path.exists():
+                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                path.touch(mode=0o600)  # SQLite gives its journal files the same mode.
+        except OSError as error:
+            raise UserError(f"cannot use data_dir {path.parent}: {error.strerror}") from None
+        if not os.access(path, os.R_OK | os.W_OK):
+            raise UserError(f"ledger {path}: permission denied; run as the user who owns it")
+
+    def _failure(self, error: Exception) -> UserError:
+        if getattr(error, "sqlite_errorname", "") in LASTING_FAULTS:
+            return UserError(f"ledger {self.name}: {error}; restore it from a backup")
+        return super()._failure(error)
+
+    def _begin(self, *, write: bool, durable: bool) -> None:
+        if write and self.path:
+            self.run("PRAGMA synchronous=FULL" if durable else "PRAGMA synchronous=NORMAL")
+        self.run("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def has_table(self, name: str) -> bool:
+        return bool(self.run("SELECT 1 FROM sqlite_master WHERE name = ?", name))
+
+    def lock(self) -> None:
+        """SQLite has one writer at a time already."""
+
+    def scrub(self) -> None:
+        self.run("VACUUM")
+        self.run("PRAGMA wal_checkpoint(TRUNCATE)")

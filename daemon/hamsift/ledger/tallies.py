@@ -1,0 +1,65 @@
+"""Quality totals by verdict time, kept apart so that pruning verdicts never shortens a window.
+
+Every total is kept by minute, hour and day, so any span of time is a few hundred buckets.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from hamsift.ledger.database import Database
+from hamsift_filters.quality import Audit, Cell
+
+MINUTE, HOUR, DAY = SPANS = (60, 3600, 86400)
+CELL = ", ".join(Cell._fields)
+
+
+def minute(at: float) -> int:
+    return int(at // MINUTE) * MINUTE
+
+
+def add(db: Database, amounts: Mapping[tuple[int, Cell], int]) -> None:
+    buckets: Counter[tuple[int, int, str, int, str, int, int]] = Counter()
+    for (at, cell), amount in amounts.items():
+        columns = (cell.said, cell.stratum, cell.truth, int(cell.reported), int(cell.audit))
+        for span in SPANS:
+            buckets[(span, at - at % span, *columns)] += amount
+    # In key order, so that two writers cannot deadlock.
+    db.insert(
+        f"tallies (span, start, {CELL}, n)",
+        [(*key, amount) for key, amount in sorted(buckets.items()) if amount],
+        f"ON CONFLICT (span, start, {CELL}) DO UPDATE SET n = tallies.n + excluded.n",
+    )
+
+
+def between(db: Database, start: float, end: float) -> Counter[Cell]:
+    """Totals for the minutes after the one that holds `start`, up to the one that holds `end`."""
+    totals: Counter[Cell] = Counter()
+    for bounds in _cover(minute(start) + MINUTE, minute(end) + MINUTE, SPANS):
+        rows = db.run(
+            f"SELECT {CELL}, sum(n) FROM tallies "
+            f"WHERE span = ? AND start >= ? AND start < ? GROUP BY {CELL}",
+            *bounds,
+        )
+        for said, stratum, truth, reported, audit, amount in rows:
+            totals[Cell(said, stratum, truth, bool(reported), Audit(audit))] += int(amount)
+    return +totals
+
+
+def _cover(start: int, end: int, spans: tuple[int, ...]) -> Iterator[tuple[int, int, int]]:
+    """Ranges of the largest buckets that tile `start` to `end`."""
+    if start >= end:
+        return
+    span, smaller = spans[-1], spans[:-1]
+    first, last = start + -start % span, end - end % span
+    if first >= last:
+        yield from _cover(start, end, smaller)
+        return
+    yield from _cover(start, first, smaller)
+    yield span, first, last
+    yield from _cover(last, end, smaller)
+
+
+def prune(db: Database, before: float) -> None:
+    """Drop minutes and hours. Days stay, as the site's long-term record."""
+    for span in (MINUTE, HOUR):
+        db.run("DELETE FROM tallies WHERE span = ? AND start < ?", span, int(before))

@@ -1,0 +1,76 @@
+"""What a type cannot say about the settings."""
+
+import ipaddress
+import re
+from collections.abc import Callable, Iterator
+
+from hamsift.errors import SettingsError
+from hamsift.settings.address import Address
+from hamsift.settings.schema import Settings
+
+# These name outcomes and queues.
+RESERVED_LABELS = ("ham", "spam", "unsure", "forget", "messages", "feedback", "dead")
+
+Problems = Iterator[tuple[str, str]]
+
+
+def check_rules(settings: Settings) -> None:
+    for rules in (_addresses, _labels, _amounts, _peers):
+        for key, problem in rules(settings):
+            raise SettingsError(f"setting {key}: {problem}")
+
+
+def _parses(key: str, text: str, parse: Callable[[str], object]) -> Problems:
+    try:
+        parse(text)
+    except ValueError as error:
+        yield key, str(error)
+
+
+def _addresses(settings: Settings) -> Problems:
+    addresses = {f"{name}.listen": text for name, text in settings.listeners.items()}
+    if settings.smtp.next_hop:
+        addresses["smtp.next_hop"] = settings.smtp.next_hop
+    users: dict[Address, str] = {}
+    for key, text in addresses.items():
+        yield from _parses(key, text, Address.parse)
+        if (first := users.setdefault(Address.parse(text), key)) != key:
+            yield key, f"{text} is also {first}"
+    for name in settings.listeners:
+        for network in getattr(getattr(settings, name), "allowed_networks", ()):
+            yield from _parses(f"{name}.allowed_networks", network, ipaddress.ip_network)
+
+
+def _labels(settings: Settings) -> Problems:
+    addresses = [settings.feedback.spam_address, settings.feedback.ham_address]
+    for name, label in settings.labels.items():
+        addresses.append(label.address)
+        if name in RESERVED_LABELS:
+            yield f"labels.{name}", "this name is built in; choose another"
+        if not re.fullmatch(r"[a-z][a-z0-9_-]{0,31}", name):
+            yield f"labels.{name}", "a label is up to 32 letters, digits, - and _, first a letter"
+    if len(settings.report_addresses) < sum(map(bool, addresses)):
+        yield "feedback.spam_address", "each label needs a feedback address of its own"
+
+
+def _amounts(settings: Settings) -> Problems:
+    thresholds = settings.thresholds
+    if thresholds.ham > thresholds.spam:
+        yield "thresholds.ham", "must not be above thresholds.spam"
+    if thresholds.reject is not None and thresholds.reject < thresholds.spam:
+        yield "thresholds.reject", "must not be below thresholds.spam"
+    if settings.ledger.lesson_days < settings.ledger.verdict_days:
+        yield "ledger.lesson_days", "must not be below ledger.verdict_days"
+    if settings.limits.buffered_bytes < 2 * settings.limits.message_bytes:
+        yield "limits.buffered_bytes", "must be at least twice limits.message_bytes"
+
+
+def _peers(settings: Settings) -> Problems:
+    if not settings.data_dir:
+        yield "data_dir", "must name a folder"
+    if settings.smtp.tls_key and not settings.smtp.tls_certificate:
+        yield "smtp.tls_certificate", "is needed with smtp.tls_key"
+    if not re.fullmatch(r"[!-~]*", settings.smtp.hostname):
+        yield "smtp.hostname", "must be ASCII with no spaces"
+    if settings.ledger.url and not settings.ledger.url.startswith(("postgresql://", "postgres://")):
+        yield "ledger.url", "must start with postgresql://, or be unset for SQLite in data_dir"

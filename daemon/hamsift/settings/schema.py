@@ -1,0 +1,132 @@
+"""Every setting, with its type and default. docs/settings.md explains them."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct, field
+
+from hamsift_filters.models.base import (
+    DEFAULT_HAM_THRESHOLD,
+    DEFAULT_SPAM_THRESHOLD,
+    ModelKind,
+    ModelSpec,
+    Scoring,
+)
+
+Count = Annotated[int, Meta(ge=1)]
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+NonNegative = Annotated[float, Meta(ge=0, le=1e9)]
+Probability = Annotated[float, Meta(gt=0, lt=1)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+LOOPBACK = ("127.0.0.0/8", "::1/128")
+
+
+class Section(Struct, frozen=True, kw_only=True):
+    pass
+
+
+class Smtp(Section, frozen=True):
+    listen: str = "127.0.0.1:10025"
+    next_hop: str = ""
+    next_hop_timeout_seconds: Positive = 120.0
+    allowed_networks: tuple[str, ...] = LOOPBACK
+    hostname: str = ""
+    tls_certificate: str = ""
+    tls_key: str = ""
+
+
+class Feedback(Section, frozen=True):
+    listen: str = "127.0.0.1:10027"
+    allowed_networks: tuple[str, ...] = LOOPBACK
+    spam_address: str = "spam@localhost"
+    ham_address: str = "ham@localhost"
+    public_daily_limit: Annotated[int, Meta(ge=0)] = 1000
+
+
+class Http(Section, frozen=True):
+    listen: str = "127.0.0.1:9925"
+
+
+class Limits(Section, frozen=True):
+    message_bytes: Count = 50 * 2**20
+    buffered_bytes: Count = 256 * 2**20
+    connections: Count = 200
+    idle_seconds: Positive = 300.0
+    transfer_seconds: Positive = 600.0
+    drain_seconds: Positive = 30.0
+
+
+class Model(Section, frozen=True):
+    kind: ModelKind = "weighted"
+    smoothing: NonNegative = 1.0
+    top_features: Count | None = None
+    spelling: bool = ModelSpec().spelling
+    min_lessons: Annotated[int, Meta(ge=0)] = 25
+    authserv_id: str = ""
+
+
+class Thresholds(Section, frozen=True):
+    ham: Probability = DEFAULT_HAM_THRESHOLD
+    spam: Probability = DEFAULT_SPAM_THRESHOLD
+    reject: Probability | None = None
+
+
+class Label(Section, frozen=True):
+    junk: bool = False
+    address: str = ""
+
+
+class Ledger(Section, frozen=True):
+    url: str = ""
+    verdict_days: Positive = 30.0
+    verdict_megabytes: Positive = 10_000.0
+    lesson_days: Positive = 730.0
+    self_taught_days: Positive = 30.0
+
+
+class Quality(Section, frozen=True):
+    settle_hours: NonNegative = 24.0
+    beta: Positive = 1.0
+
+
+class Settings(Section, frozen=True):
+    data_dir: str = "~/.local/share/hamsift"
+    workers: Annotated[int, Meta(ge=1, le=256)] = 1
+    smtp: Smtp = field(default_factory=Smtp)
+    feedback: Feedback = field(default_factory=Feedback)
+    http: Http = field(default_factory=Http)
+    limits: Limits = field(default_factory=Limits)
+    model: Model = field(default_factory=Model)
+    thresholds: Thresholds = field(default_factory=Thresholds)
+    labels: dict[str, Label] = field(default_factory=dict)
+    ledger: Ledger = field(default_factory=Ledger)
+    quality: Quality = field(default_factory=Quality)
+
+    @property
+    def label_names(self) -> tuple[str, ...]:
+        return ("ham", "spam", *sorted(self.labels))
+
+    @property
+    def junk(self) -> frozenset[str]:
+        return frozenset(["spam", *(name for name, label in self.labels.items() if label.junk)])
+
+    @property
+    def spec(self) -> ModelSpec:
+        return ModelSpec(self.model.kind, self.label_names, self.model.spelling)
+
+    @property
+    def scoring(self) -> Scoring:
+        return Scoring(self.junk, self.model.smoothing, self.model.top_features)
+
+    @property
+    def report_addresses(self) -> dict[str, str]:
+        """The label that mail to each feedback address teaches."""
+        addresses = {"ham": self.feedback.ham_address, "spam": self.feedback.spam_address}
+        addresses |= {name: label.address for name, label in self.labels.items()}
+        return {address.lower(): label for label, address in addresses.items() if address}
+
+    @property
+    def listeners(self) -> dict[str, str]:
+        """The address of each section that listens."""
+        sections = ("smtp", "feedback", "http")
+        return {name: listen for name in sections if (listen := getattr(self, name).listen)}

@@ -1,0 +1,51 @@
+"""The confusion matrix and the figures that follow from it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from typing import Self
+
+
+def ratio(part: float, whole: float) -> float:
+    """NaN when there is nothing to measure, which is not the same as zero."""
+    return part / whole if whole else math.nan
+
+
+@dataclass(frozen=True, slots=True)
+class Confusion:
+    true_positives: float = 0
+    false_positives: float = 0
+    false_negatives: float = 0
+    true_negatives: float = 0
+
+    @classmethod
+    def of(cls, outcomes: Iterable[tuple[str, str, float]], positive: Container[str]) -> Self:
+        """From (label given, true label, number of messages)."""
+        totals: dict[tuple[bool, bool], float] = defaultdict(int)
+        for said, truth, amount in outcomes:
+            totals[said in positive, truth in positive] += amount
+        return cls(
+            totals[True, True], totals[True, False], totals[False, True], totals[False, False]
+        )
+
+    @property
+    def total(self) -> float:
+        return self.true_positives + self.true_negatives + self.errors
+
+    @property
+    def errors(self) -> float:
+        return self.false_positives + self.false_negatives
+
+    @property
+    def precision(self) -> float:
+        return ratio(self.true_positives, self.true_positives + self.false_positives)
+
+    @property
+    def recall(self) -> float:
+        return ratio(self.true_positives, self.true_positives + self.false_negatives)
+
+    def f_score(self, beta: float = 1.0) -> float:
+        """Recall counts `beta` times as much as precision."""
+        hits = (1 + beta**2) * self.true_positives
+        return ratio(hits, hits + beta**2 * self.false_negatives + self.false_positives)
