@@ -1,0 +1,1 @@
+"""One path for every message and every report, whichever inlet brought it."""

@@ -1,0 +1,50 @@
+"""One taught message with its reports, and what follows from them."""
+
+from copy import copy
+from functools import cached_property
+
+from hamsift.engine.report import Rank, Source
+from hamsift.ledger.reports import MessageRow, ReportRow
+from hamsift_filters.message import Excerpt
+from hamsift_filters.quality import Audit, Cell
+
+
+class Case:
+    """Change `history`, then hand the case to `Edit.settle`."""
+
+    def __init__(self, message: MessageRow, history: list[ReportRow]) -> None:
+        self.message = message
+        self.history = history
+        self.stored = {report.id: copy(report) for report in history}
+        """The reports as the ledger has them."""
+
+    @cached_property
+    def excerpt(self) -> Excerpt:
+        return Excerpt.from_bytes(self.message.excerpt)
+
+    def before(self) -> "Case":
+        return Case(self.message, list(self.stored.values()))
+
+    @property
+    def lesson(self) -> ReportRow | None:
+        """The report in force: the highest rank, then the latest."""
+        heeded = (report for report in self.history if report.stands and report.weight > 0)
+        return max(heeded, key=lambda report: (report.rank, report.id), default=None)
+
+    @property
+    def cell(self) -> Cell | None:
+        """Where its verdict is tallied. Imports and self-teaching grade nothing."""
+        message = self.message
+        if message.said is None or message.stratum is None:
+            return None
+        user, reviewer = self._persons_label(Rank.USER), self._persons_label(Rank.REVIEWER)
+        audit = Audit.ANSWERED if message.drawn and reviewer else Audit(message.drawn or 0)
+        reported = bool(user if message.drawn else user or reviewer)
+        return Cell(message.said, message.stratum, reviewer or user, reported, audit)
+
+    def _persons_label(self, rank: Rank) -> str:
+        for report in reversed(self.history):
+            graded = report.source != Source.IMPORT and report.stands and report.weight > 0
+            if graded and report.rank == rank:
+                return report.label or ""
+        return ""

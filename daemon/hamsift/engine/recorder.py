@@ -1,0 +1,61 @@
+"""Writes verdicts behind the mail, in batches, so that the ledger never holds a message up."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from hamsift.ledger import LedgerError
+from hamsift.ledger.verdicts import VerdictRow
+from hamsift.metrics.counters import Counters
+
+# A lone verdict is written at once; under load, this pause gathers a batch.
+GATHER_SECONDS = 0.05
+RETRY_SECONDS = 0.5
+BATCH_ROWS = 1000
+# About 8,000 verdicts on mail. Past it new ones are dropped and counted, and mail goes on.
+BUFFER_BYTES = 32 * 2**20
+ROW_BYTES = 600
+
+
+class Recorder:
+    def __init__(
+        self, store: Callable[[list[VerdictRow]], Awaitable[None]], counters: Counters
+    ) -> None:
+        self._store = store
+        self._counters = counters
+        self._rows: list[VerdictRow] = []
+        self._bytes = 0
+        self._filled = asyncio.Event()
+        self._one_writer = asyncio.Lock()
+
+    @property
+    def waiting(self) -> list[VerdictRow]:
+        return self._rows
+
+    def add(self, row: VerdictRow) -> None:
+        if self._bytes > BUFFER_BYTES:
+            self._counters.verdicts_dropped.inc()
+            return
+        self._rows.append(row)
+        self._bytes += len(row.excerpt) + ROW_BYTES
+        self._filled.set()
+
+    async def flush(self) -> None:
+        """Store all that was added before the call, or raise LedgerError."""
+        last = self._rows[-1] if self._rows else None
+        async with self._one_writer:
+            while last is not None and any(row is last for row in self._rows):
+                batch = self._rows[:BATCH_ROWS]
+                await self._store(batch)
+                del self._rows[: len(batch)]
+                self._bytes -= sum(len(row.excerpt) + ROW_BYTES for row in batch)
+
+    async def run(self) -> None:
+        while True:
+            await self._filled.wait()
+            self._filled.clear()
+            try:
+                await self.flush()
+            except LedgerError:
+                self._filled.set()
+                await asyncio.sleep(RETRY_SECONDS)
+            await asyncio.sleep(GATHER_SECONDS)

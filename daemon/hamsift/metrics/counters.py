@@ -1,0 +1,81 @@
+"""Events counted as they happen. Label sets are closed, and every series starts at zero."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from itertools import product
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+from hamsift.engine.verdict import UNSURE
+from hamsift.settings import Settings
+
+SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
+PROBABILITIES = (0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999)
+
+
+class Inlet(StrEnum):
+    SMTP = "smtp"
+
+
+class Deferral(StrEnum):
+    NEXT_HOP_DOWN = "next_hop_down"
+    NEXT_HOP_REFUSED = "next_hop_refused"
+    NO_NEXT_HOP = "no_next_hop"
+    MAILDIR = "maildir"
+    LEDGER = "ledger"
+    BUSY = "busy"
+    INTERNAL = "internal"
+
+
+class Counters:
+    def __init__(self, settings: Settings) -> None:
+        self.registry = CollectorRegistry()
+        labels = [*settings.label_names, UNSURE]
+        self._messages = self._counter(
+            "messages", "Messages passed on or finally rejected.", inlet=Inlet, label=labels
+        )
+        self.deferrals = self._counter(
+            "deferrals", "Times that a client was told to try again later.", reason=Deferral
+        )
+        self.failures = self._counter(
+            "failures", "Faults that mail was let through in spite of.", stage=["scoring", "ledger"]
+        )
+        self.verdicts_dropped = self._counter(
+            "verdicts_dropped", "Verdicts not stored because the ledger failed for too long."
+        )
+        self.scoring_seconds = self._histogram(
+            "scoring_seconds", "Time to read and score a message.", SECONDS
+        )
+        self._delivery_seconds = self._histogram(
+            "delivery_seconds", "Time from a verdict until the message was passed on.", SECONDS
+        )
+        self._probabilities = self._histogram(
+            "score_probability", "Scores given, as the probability of junk.", PROBABILITIES
+        )
+        self.ledger_up = Gauge(
+            "hamsift_ledger_up",
+            "1 while every worker can read and write the ledger.",
+            registry=self.registry,
+            multiprocess_mode="livemin",
+        )
+        self.verdicts_buffered = Gauge(
+            "hamsift_verdicts_buffered",
+            "Verdicts waiting to be written to the ledger.",
+            registry=self.registry,
+            multiprocess_mode="livesum",
+        )
+
+    def count_message(self, inlet: Inlet, label: str, probability: float, seconds: float) -> None:
+        self._messages.labels(inlet.value, label).inc()
+        self._probabilities.observe(probability)
+        self._delivery_seconds.observe(seconds)
+
+    def _counter(self, name: str, text: str, **labels: Iterable[str]) -> Counter:
+        counter = Counter(f"hamsift_{name}", text, list(labels), registry=self.registry)
+        if labels:
+            for values in product(*labels.values()):
+                counter.labels(*values)
+        return counter
+
+    def _histogram(self, name: str, text: str, buckets: tuple[float, ...]) -> Histogram:
+        return Histogram(f"hamsift_{name}", text, buckets=buckets, registry=self.registry)

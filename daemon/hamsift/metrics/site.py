@@ -1,0 +1,81 @@
+"""Metrics worked out from the ledger at each scrape. Every node of a site gives the same ones."""
+
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from itertools import product
+from operator import attrgetter, methodcaller
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from hamsift.engine.judge import Judge
+from hamsift.engine.quality import Quality, quality_by_window
+from hamsift.engine.report import Outcome, Source
+from hamsift.ledger import Database, reports
+from hamsift.settings import Settings
+
+Samples = Mapping[tuple[str, ...], float]
+
+
+def gauge(name: str, text: str, labels: tuple[str, ...], samples: Samples) -> GaugeMetricFamily:
+    family = GaugeMetricFamily(f"hamsift_{name}", text, labels=labels)
+    for values, number in samples.items():
+        family.add_metric(values, number)
+    return family
+
+
+def model_gauges(judge: Judge) -> Iterator[GaugeMetricFamily]:
+    counts = judge.counts
+    with counts.lock:
+        features = counts.model.feature_count()
+        lessons: Samples = {(label,): counts.lessons[label] for label in counts.model.spec.labels}
+        needed: Samples = {(side,): count for side, count in judge.lessons_needed().items()}
+    ready = not any(needed.values())
+    yield gauge("model_features", "Features that have a count.", (), {(): features})
+    yield gauge("model_lessons", "People's lessons in the model.", ("label",), lessons)
+    yield gauge("model_lessons_needed", "Lessons lacking until it is ready.", ("label",), needed)
+    yield gauge("model_ready", "1 once it has seen enough of both classes.", (), {(): ready})
+
+
+def ledger_metrics(db: Database, settings: Settings) -> list[Metric]:
+    receipts = CounterMetricFamily(
+        "hamsift_reports", "Reports handled, commands' included.", labels=("source", "outcome")
+    )
+    totals = reports.receipt_totals(db)
+    for key in product(Source, Outcome):
+        receipts.add_metric(key, totals.get(key, 0))
+    return [receipts, *_quality_gauges(quality_by_window(db, settings, time.time()), settings)]
+
+
+def _quality_gauges(windows: dict[str, Quality], settings: Settings) -> Iterator[GaugeMetricFamily]:
+    beta = settings.quality.beta
+    by: tuple[str, ...] = ("basis", "window")
+    matrices = {
+        (basis, window): matrix
+        for window, quality in windows.items()
+        for basis, matrix in quality.bases().items()
+    }
+    for name, text, figure in (
+        ("precision", "Share of junk verdicts that were right.", attrgetter("precision")),
+        ("recall", "Share of junk that was caught.", attrgetter("recall")),
+        ("f_score", "F-beta of precision and recall.", methodcaller("f_score", beta)),
+    ):
+        yield gauge(name, text, by, {key: figure(matrix) for key, matrix in matrices.items()})
+    cells: Samples = {
+        (*key, cell.removesuffix("s")): amount
+        for key, matrix in matrices.items()
+        for cell, amount in asdict(matrix).items()
+    }
+    yield gauge("confusion_messages", "The confusion matrix.", (*by, "outcome"), cells)
+
+    by = (*by, "label")
+    by_label = {
+        (basis, window, label): matrix
+        for window, quality in windows.items()
+        for label in settings.label_names
+        for basis, matrix in quality.plain_bases(frozenset([label])).items()
+    }
+    precisions: Samples = {key: matrix.precision for key, matrix in by_label.items()}
+    recalls: Samples = {key: matrix.recall for key, matrix in by_label.items()}
+    yield gauge("label_precision", "Precision of one label against all others.", by, precisions)
+    yield gauge("label_recall", "Recall of one label against all others.", by, recalls)
