@@ -6,11 +6,17 @@ Only attributes and inline styles are read: style sheets would need a cascade.
 import re
 from functools import lru_cache
 
-_HINT = re.compile(
-    r"display\s*+:\s*+none|visibility\s*+:\s*+hidden| hidden|opacity\s*+:\s*+0"
-    r"|font-size\s*+:\s*+[01.](?![0-9])|max-height\s*+:\s*+0"
-    r"""|color\s*+[:=][\s"'#]*+(?:white|f[a-f]f|transparent|rgb\(25)"""
-)
+# Apart, each starts with a literal, which is far faster to search for than a choice.
+_HINTS = [
+    re.compile(hint)
+    for hint in (
+        r"display\s*+:\s*+none",
+        r"hidden(?<![\"'=]hidden)",
+        r"opacity\s*+:\s*+0",
+        r"font-size\s*+:\s*+[01.](?![0-9])",
+        r"""color(?<![a-z-]color)\s*+[:=][\s"'#]*+(?:white|f[a-f]f|transparent|rgb\(25)""",
+    )
+]
 _REMOVED = re.compile(
     r"display\s*+:\s*+none|visibility\s*+:\s*+hidden|opacity\s*+:\s*+0(?!\.0?[1-9])"
 )
@@ -34,7 +40,8 @@ _Style = tuple[bool, bool | None, str | None, str | None]
 
 def may_hide(attributes: list[str]) -> bool:
     """A quick test that spares most mail the walk over its tags."""
-    return _HINT.search("".join(set(attributes)).lower()) is not None
+    joined = " ".join(set(attributes)).lower()
+    return any(hint.search(joined) for hint in _HINTS)
 
 
 def hidden_runs(names: list[str], attributes: list[str]) -> list[int]:
