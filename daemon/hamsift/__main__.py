@@ -1,0 +1,5 @@
+import sys
+
+from hamsift.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,76 @@
+"""`hamsift evaluate`"""
+
+import importlib.util
+from argparse import Namespace
+from dataclasses import fields
+from functools import partial
+from pathlib import Path
+from typing import Any, get_args
+
+from msgspec.structs import replace
+from tqdm import tqdm
+
+from hamsift.cli.evaluate_report import print_summary
+from hamsift.cli.output import print_json
+from hamsift.cli.shared import excerpt_of, labelled_paths
+from hamsift.errors import UserError
+from hamsift.evaluation import corpus
+from hamsift.evaluation.corpus import Sample
+from hamsift.evaluation.replay import Run, Scenario, replay
+from hamsift.evaluation.summary import summarise
+from hamsift.settings import Settings
+from hamsift_filters import ModelKind
+
+WORD_MODELS = ("multinomial", "bernoulli")
+DEFAULT_SWEEP = (10, 100, 1000, 10_000)
+
+
+def run(args: Namespace, settings: Settings) -> None:
+    _check_outputs(args)
+    samples = _samples(args, settings)
+    scenario = Scenario(**{field.name: getattr(args, field.name) for field in fields(Scenario)})
+
+    def run_with(**model: Any) -> tuple[Settings, Run]:
+        variant = replace(settings, model=replace(settings.model, **model))
+        progress = tqdm(samples, variant.model.kind, unit=" messages", leave=False, disable=None)
+        return variant, replay(progress, variant, scenario)
+
+    compared = get_args(ModelKind) if args.compare or args.plot else ()
+    models = [run_with(kind=kind) for kind in dict.fromkeys([settings.model.kind, *compared])]
+    sizes = () if args.top_features is None else sorted(args.top_features) or DEFAULT_SWEEP
+    sweep = [run_with(kind=kind, top_features=size) for kind in WORD_MODELS for size in sizes]
+
+    summary, *others = (summarise(run, used, args.ham_loss) for used, run in models + sweep)
+    if others:
+        summary["compared"] = others
+    (print_json if args.json else print_summary)(summary)
+    if args.scores:
+        lines = (f"{row.name} {row.truth} {row.score!r}\n" for row in models[0][1].judged)
+        Path(args.scores).write_text("".join(lines), "utf-8", "surrogateescape")
+    if args.plot:
+        from hamsift.evaluation.plots import plot
+
+        plot(args.plot, models, sweep)
+
+
+def _check_outputs(args: Namespace) -> None:
+    """Before the run, which can be long."""
+    if args.plot and not importlib.util.find_spec("matplotlib"):
+        raise UserError("--plot needs matplotlib; in the checkout, run: pip install '.[plot]'")
+    for file in filter(None, (args.scores, args.plot)):
+        if not Path(file).parent.is_dir():
+            raise UserError(f"cannot write {file}: no such folder")
+
+
+def _samples(args: Namespace, settings: Settings) -> list[Sample]:
+    sources = labelled_paths(args, settings)
+    if bool(args.index) == bool(sources):
+        raise UserError("evaluate needs either an INDEX, or --spam and --ham mailboxes")
+    read = partial(excerpt_of, kind=args.kind, settings=settings)
+    if args.index:
+        samples = list(corpus.from_index(args.index, settings.label_names, read))
+    else:
+        samples = corpus.from_mailboxes(sources, args.kind, read)
+    if len(samples) <= args.warmup:
+        raise UserError(f"nothing to measure: {len(samples)} messages, {args.warmup} of warm-up")
+    return samples

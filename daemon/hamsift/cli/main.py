@@ -1,0 +1,37 @@
+"""Runs a command. Each is imported only when asked for, which keeps start-up short."""
+
+import importlib
+import io
+import os
+import signal
+import sys
+
+from hamsift.cli.parser import build_parser
+from hamsift.errors import UserError
+
+
+def main() -> int:
+    # Nothing here gains from numpy's thread pool, and starting it costs CPU.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    args = build_parser().parse_args()
+    try:
+        from hamsift.settings import load_settings
+
+        settings = load_settings(args.config)
+        status = importlib.import_module(f"hamsift.cli.{args.command}").run(args, settings)
+        sys.stdout.flush()
+    except UserError as error:
+        print(f"hamsift: {error}", file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"hamsift: {place}{error.strerror or error}", file=sys.stderr)
+        return 1
+    return int(status or 0)

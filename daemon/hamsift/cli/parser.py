@@ -1,0 +1,131 @@
+"""The commands and their arguments. A command lives in the module of its name."""
+
+import argparse
+import math
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+
+from hamsift import __version__
+
+CONFIG_HELP = "TOML settings (default: $HAMSIFT_CONFIG, or /etc/hamsift/hamsift.toml if it exists)"
+PATH_HELP = "a Maildir, an mbox, a folder of files, one file, or - for standard input"
+
+AddCommand = Callable[..., ArgumentParser]
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="hamsift", description="A spam filter that learns from feedback.")
+    parser.add_argument("--version", action="version", version=f"hamsift {__version__}")
+    parser.add_argument("--config", metavar="FILE", help=CONFIG_HELP)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(name: str, summary: str, *, reads: bool = False, json: bool = False) -> ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.add_argument(
+            "--config", metavar="FILE", help=CONFIG_HELP, default=argparse.SUPPRESS
+        )
+        if reads:
+            command.add_argument(
+                "--kind",
+                type=str.lower,
+                choices=["mail", "text"],
+                default="mail",
+                help="mail, or bare UTF-8 text with one message a file (default: mail)",
+            )
+        if json:
+            command.add_argument("--json", action="store_true", help="print JSON")
+        return command
+
+    add("serve", "run the daemon")
+    _add_everyday(add)
+    _add_model_tools(add)
+    _add_evaluate(add)
+    _add_upkeep(add)
+    return parser
+
+
+def _add_everyday(add: AddCommand) -> None:
+    _add_mailboxes(add("train", "import mailboxes as lessons", reads=True))
+
+    score = add("score", "judge messages without recording them", reads=True, json=True)
+    score.add_argument("paths", nargs="+", metavar="PATH", help=PATH_HELP)
+
+    report = add("report", "correct a verdict, or take a correction back", reads=True, json=True)
+    label = report.add_mutually_exclusive_group(required=True)
+    for name in ("spam", "ham", "forget"):
+        label.add_argument(f"--{name}", dest="label", action="store_const", const=name)
+    label.add_argument("--label", type=str.lower, help="one of the site's own labels")
+    report.add_argument("targets", nargs="+", metavar="ID|PATH")
+    report.add_argument("--reporter", default="", metavar="NAME", help="who says so")
+    report.add_argument("--reviewer", action="store_true", help="outrank users' reports")
+
+    explain = add("explain", "show what decided a message", reads=True, json=True)
+    explain.add_argument("target", metavar="ID|PATH")
+
+    add("stats", "show the model's size and readiness, and live quality", json=True)
+
+
+def _add_model_tools(add: AddCommand) -> None:
+    features = add("features", "list the most informative words for each label", json=True)
+    features.add_argument("--top", type=_within(int, 1), default=20, metavar="N")
+    features.add_argument("--label", type=str.lower, help="only this label")
+
+    correct = add("correct", "undo disguised spellings, by the site's learned words")
+    correct.add_argument("words", nargs="+", metavar="WORD")
+
+
+def _add_evaluate(add: AddCommand) -> None:
+    command = add("evaluate", "score then learn a corpus in a scratch model", reads=True, json=True)
+    option, share, count = command.add_argument, _within(float, 0, 1), _within(int, 0)
+    option("index", nargs="?", metavar="INDEX", help="lines of `LABEL PATH`, as in TREC")
+    _add_mailboxes(command)
+    option("--scores", metavar="FILE", help="write `path label score` for every message")
+    option("--ham-loss", type=share, default=0.001, metavar="R", help="budget for the thresholds")
+    option("--compare", action="store_true", help="run every kind of model")
+    option(
+        "--top-features",
+        nargs="*",
+        type=_within(int, 1),
+        metavar="N",
+        help="also run the word models on their best N words (default: 10 100 1000 10000)",
+    )
+    option("--plot", nargs="?", const="evaluation.png", metavar="FILE", help="compare, and draw")
+    option("--warmup", type=count, default=0, metavar="N", help="learn N, and measure the rest")
+    option("--noise", type=share, default=0.0, metavar="R", help="flip this share of the labels")
+    option("--seed", type=int, default=0, metavar="S")
+
+
+def _add_upkeep(add: AddCommand) -> None:
+    check = add("check", "check the settings and print them as they take effect")
+    check.add_argument(
+        "--counts", action="store_true", help="instead, compare the counts with a rebuild"
+    )
+    add("retrain", "learn every lesson afresh, with the model in the settings")
+    purge = add("purge", "erase stored mail, and unlearn it", reads=True)
+    purge.add_argument("targets", nargs="*", metavar="ID|PATH")
+    purge.add_argument("--address", help="every message from or to this address")
+
+
+def _add_mailboxes(command: ArgumentParser) -> None:
+    for label in ("spam", "ham"):
+        command.add_argument(
+            f"--{label}", action="extend", nargs="+", default=[], metavar="PATH", help=PATH_HELP
+        )
+    command.add_argument(
+        "--label",
+        action="append",
+        nargs=2,
+        default=[],
+        metavar=("NAME", "PATH"),
+        help="messages with one of the site's own labels",
+    )
+
+
+def _within(kind: type[float], low: float, high: float = math.inf) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not low <= (value := kind(text)) <= high:
+            limits = f"at least {low}" if high == math.inf else f"from {low} to {high}"
+            raise ArgumentTypeError(f"must be {limits}, not {text}")
+        return value
+
+    return number

@@ -1,0 +1,1 @@
+"""Replays a labelled corpus through the engine, in a scratch ledger."""

@@ -1,0 +1,70 @@
+"""The figures of one run."""
+
+import math
+from typing import Any
+
+from hamsift.engine.verdict import probability_of
+from hamsift.evaluation.replay import Run
+from hamsift.settings import Settings
+from hamsift_filters.quality import Confusion, missed_at, roc_loss, threshold_for
+
+# The conventional point of comparison between filters.
+STANDARD_HAM_LOSS = 0.001
+# The ham threshold is recommended so that about this share of spam falls below it.
+SPAM_CALLED_HAM = 0.01
+
+
+def scores_and_truth(run: Run, settings: Settings) -> tuple[list[float], list[bool]]:
+    junk = settings.junk
+    return [row.score for row in run.measured], [row.truth in junk for row in run.measured]
+
+
+def summarise(run: Run, settings: Settings, ham_loss: float) -> dict[str, Any]:
+    scores, is_junk = scores_and_truth(run, settings)
+    outcomes = [(row.said, row.truth, 1) for row in run.measured]
+    matrix = Confusion.of(outcomes, settings.junk)
+    return {
+        "model": settings.model.kind,
+        "top_features": settings.model.top_features,
+        "messages": len(scores),
+        "spam": sum(is_junk),
+        "ham": len(scores) - sum(is_junk),
+        "roc_loss": roc_loss(scores, is_junk),
+        **_rates(matrix),
+        "f_score": matrix.f_score(settings.quality.beta),
+        "false_positives": matrix.false_positives,
+        "false_negatives": matrix.false_negatives,
+        "missed_at_0.1_percent_ham_loss": missed_at(scores, is_junk, STANDARD_HAM_LOSS),
+        "labels": {name: _rates(Confusion.of(outcomes, [name])) for name in settings.label_names},
+        "estimates": {basis: _rates(seen) for basis, seen in run.quality.bases().items()},
+        "recommended": _recommend(run, settings, ham_loss),
+    }
+
+
+def _rates(matrix: Confusion) -> dict[str, float]:
+    return {"precision": matrix.precision, "recall": matrix.recall}
+
+
+def _recommend(run: Run, settings: Settings, ham_loss: float) -> dict[str, Any] | None:
+    """Thresholds for a ham-loss budget, from the scores given once the model was ready."""
+    ready = [row for row in run.measured if row.ready]
+    scores, is_junk = [row.score for row in ready], [row.truth in settings.junk for row in ready]
+    if all(is_junk) or not any(is_junk):
+        return None
+    spam = probability_of(threshold_for(scores, is_junk, ham_loss))
+    mirrored = [-score for score in scores], [not junk for junk in is_junk]
+    ham = probability_of(-threshold_for(*mirrored, SPAM_CALLED_HAM))
+    # Rounded up, past the ham that sets it. A threshold is never under even odds, nor certainty.
+    spam = min(max(0.5, (math.floor(spam * 1e6) + 1) / 1e6), 1 - 1e-6)
+    probabilities = [
+        (probability_of(score), junk) for score, junk in zip(scores, is_junk, strict=True)
+    ]
+    ham_count = is_junk.count(False)
+    return {
+        "ham_loss_budget": ham_loss,
+        "spam": spam,
+        "ham": min(max(round(ham, 6), 1e-6), 0.5),
+        "ham_lost": sum(p >= spam and not junk for p, junk in probabilities) / ham_count,
+        "spam_missed": sum(p < spam and junk for p, junk in probabilities) / sum(is_junk),
+        "enough_ham": ham_count * ham_loss >= 1,
+    }

@@ -1,0 +1,1 @@
+"""SMTP and LMTP in, for mail and for reports by mail."""

@@ -1,0 +1,54 @@
+"""Finds the messages that a mail to a feedback address is about. The wrapper is never one."""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+from hamsift.engine.report import Reason, Report
+from hamsift.ledger.verdicts import ID_PATTERN
+from hamsift.tagging import ID_HEADER, Raw, issued_id
+from hamsift_filters.message import Excerpt, header_values, unwrap
+
+MAX_HEADER_CHARS = 10_000
+
+_ADDRESS = re.compile(r"[^\s<>,;\"]+")
+# Quoting may put `>`, `*` or a line break between a header's name and its value.
+_QUOTED_ID = re.compile(rf"{ID_HEADER}[:*>\s]{{1,40}}({ID_PATTERN})\b", re.IGNORECASE)
+_QUOTED_MESSAGE_ID = re.compile(r"Message-ID[:*>\s]{1,40}<?([^\s<>]{1,998})", re.IGNORECASE)
+_FORWARDED = re.compile(r"\W{0,9}(fwd?|wg|tr|rv|enc|vs|vb|doorst|转发)\s{0,3}[:：]", re.I)
+
+
+def reports_in(
+    raw: Raw, blank: Report, addresses: Collection[str], read: Callable[[Raw], Excerpt]
+) -> list[Report]:
+    """Copies of `blank` that each name a message, or say why none was found."""
+
+    def about(original: Raw) -> Report:
+        excerpt = read(original) if blank.trusted else None
+        return replace(blank, verdict_id=issued_id(original), excerpt=excerpt)
+
+    def header(*names: str) -> str:
+        return " ".join(value for name in names for value in header_values(raw, name))
+
+    # A redirected message keeps its own recipients; a wrapper is written to the feedback address.
+    recipients = _ADDRESS.findall(header("to", "cc").lower()[:MAX_HEADER_CHARS])
+    addressed = any(address in addresses for address in recipients)
+    if header("resent-from", "resent-to", "resent-date") and not addressed:
+        return [about(raw)]
+    forward = unwrap(raw)
+    redirected = bool(issued_id(raw)) and not addressed
+    if forward.messages and (not redirected or any(map(issued_id, forward.messages))):
+        overflow = [] if forward.complete else [replace(blank, flaw=Reason.TOO_MANY)]
+        return [*overflow, *map(about, forward.messages)]
+    if not redirected and (quoted := _QUOTED_ID.search(forward.text)):
+        return [replace(blank, verdict_id=quoted[1].lower())]
+    if redirected or (recipients and not addressed and not _FORWARDED.match(header("subject"))):
+        return [about(raw)]
+    cited = [
+        *_QUOTED_MESSAGE_ID.findall(forward.text)[:1],
+        *header("x-forwarded-message-id", "in-reply-to").split(),
+        *header("references").split()[-1:],
+    ]
+    if cited:
+        return [replace(blank, message_id=cited[0])]
+    return [blank]

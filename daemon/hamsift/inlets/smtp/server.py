@@ -1,0 +1,213 @@
+"""The SMTP session, on aiosmtpd. Its stock MAIL, RCPT, DATA, errors and timer would lose mail."""
+
+import asyncio
+import math
+import ssl
+from collections import defaultdict
+from typing import Any, ClassVar
+
+from aiosmtpd.smtp import SMTP, TLSSetupException
+
+from hamsift import log
+from hamsift.inlets.admission import Allowance, is_allowed
+from hamsift.inlets.smtp import syntax
+from hamsift.inlets.smtp.content import READ_BYTES, read_content
+from hamsift.inlets.smtp.syntax import RefusedError
+from hamsift.inlets.smtp.transaction import Route, Transaction
+from hamsift.metrics.counters import Deferral, Inlet
+from hamsift.outlets.base import Reply, Sender
+
+COMMAND_BYTES = 4096
+COMMANDS = ("MAIL", "RCPT", "DATA", "RSET", "NOOP", "QUIT", "VRFY", "XFORWARD", "STARTTLS")
+OUR_FAULT = Reply(451, "4.3.0 Internal error; try again later")
+
+
+class SmtpServer(SMTP):
+    greetings: ClassVar[tuple[str, ...]] = ("EHLO", "HELO")
+    line_length_limit = READ_BYTES  # Also sizes the read buffer.
+    command_size_limit = COMMAND_BYTES
+    command_size_limits = defaultdict(lambda: COMMAND_BYTES)  # noqa: RUF012
+
+    def __init__(self, route: Route, tls: ssl.SSLContext | None) -> None:
+        self._route = route
+        self._limits = route.admission.limits
+        self._transaction: Transaction | None = None
+        self._xforward: dict[str, str] = {}
+        self._deadline = math.inf
+        super().__init__(
+            None,
+            enable_SMTPUTF8=True,
+            hostname=route.hostname,
+            ident="ESMTP hamsift" if route.inlet is Inlet.SMTP else "LMTP hamsift",
+            tls_context=tls,
+            loop=asyncio.get_running_loop(),
+        )
+
+    def __dir__(self) -> list[str]:
+        """aiosmtpd offers the commands that it finds here; a short list also connects faster."""
+        return [f"smtp_{command}" for command in (*self.greetings, *COMMANDS)]
+
+    async def _handle_client(self) -> None:
+        route = self._route
+        assert self.session
+        if not is_allowed(self.session.peer, route.allowed_networks):
+            log.warning("client_refused", inlet=route.inlet, peer=self.session.peer)
+            self._hang_up("554 5.7.1 This client is not in allowed_networks")
+        elif route.admission.full:
+            route.engine.deferred(route.inlet, Deferral.BUSY)
+            self._hang_up("421 4.3.2 Too many connections; try again later")
+        else:
+            with route.admission.serving(self):
+                try:
+                    await super()._handle_client()
+                except ConnectionError:
+                    self.stop()
+                finally:
+                    self._set_rset_state()
+
+    async def push(self, status: Any) -> None:
+        self._writer.write(f"{status}\r\n".encode(errors="surrogateescape"))
+        self._reset_timeout()
+        await self._writer.drain()
+        if self._route.admission.draining:
+            self.stop_if_idle()
+
+    async def handle_exception(self, error: Exception) -> str:
+        if isinstance(error, RefusedError):
+            return str(error.reply)
+        if isinstance(error, OSError | EOFError) or self.transport is None:
+            raise asyncio.CancelledError  # The client is gone; this is how aiosmtpd ends a session.
+        if not isinstance(error, TLSSetupException):
+            self._note_fault(error)
+        self._set_rset_state()
+        return str(OUR_FAULT)
+
+    async def smtp_EHLO(self, hostname: str) -> None:  # noqa: N802
+        if not hostname:
+            raise RefusedError(501, f"5.5.4 Syntax: {self.greetings[0]} hostname")
+        assert self.session
+        self._set_rset_state()
+        self.session.host_name, self.session.extended_smtp = hostname, True
+        offers = [
+            self.hostname,
+            "PIPELINING",
+            f"SIZE {self._limits.message_bytes}",
+            "8BITMIME",
+            "SMTPUTF8",
+            "ENHANCEDSTATUSCODES",
+            f"XFORWARD {' '.join(syntax.XFORWARD_ATTRIBUTES)}",
+        ]
+        if self.tls_context and not self._tls_protocol:
+            offers.append("STARTTLS")
+        await self.push(Reply(250, "\n".join(offers)))
+
+    async def smtp_STARTTLS(self, arg: str) -> None:  # noqa: N802
+        if self._tls_protocol:
+            raise RefusedError(503, "5.5.1 TLS is already active")
+        await super().smtp_STARTTLS(arg)
+
+    async def smtp_VRFY(self, arg: str) -> None:  # noqa: N802
+        await self.push("252 2.0.0 Cannot verify; send the message")
+
+    async def smtp_XFORWARD(self, arg: str | None) -> None:  # noqa: N802
+        if self._transaction:
+            raise RefusedError(503, "5.5.1 Mail transaction in progress")
+        self._xforward |= syntax.parse_xforward(arg)
+        await self.push("250 2.0.0 OK")
+
+    async def smtp_MAIL(self, arg: str | None) -> None:  # noqa: N802
+        if not (self.session and self.session.host_name):
+            raise RefusedError(503, f"5.5.1 Send {self.greetings[0]} first")
+        if self._transaction:
+            raise RefusedError(503, "5.5.1 Nested MAIL command")
+        address, parameters = syntax.parse_path("FROM", arg)
+        syntax.check_mail_parameters(parameters, self._limits.message_bytes)
+        self._transaction = Transaction(self._route, Sender(address, parameters, self._xforward))
+        self._deadline = math.inf  # The outlet bounds its own waits.
+        reply = await self._transaction.start()
+        if not reply.ok:
+            self._set_rset_state()
+        await self.push(reply)
+
+    async def smtp_RCPT(self, arg: str | None) -> None:  # noqa: N802
+        if not self._transaction:
+            raise RefusedError(503, "5.5.1 Send MAIL first")
+        address, parameters = syntax.parse_path("TO", arg)
+        if not address:
+            raise RefusedError(501, "5.1.3 The recipient is empty")
+        if parameters:
+            raise RefusedError(555, "5.5.4 Unsupported RCPT parameter")
+        self._deadline = math.inf
+        await self.push(await self._transaction.add_recipient(address))
+
+    async def smtp_DATA(self, arg: str) -> None:  # noqa: N802
+        transaction = self._transaction
+        if not (transaction and transaction.recipients):
+            raise RefusedError(503, "5.5.1 No valid recipients")
+        await self.push("354 End data with <CR><LF>.<CR><LF>")
+        replies = await self._receive(transaction)
+        self._set_rset_state()
+        await self.push(self._final_reply(replies))
+
+    async def _receive(self, transaction: Transaction) -> list[Reply]:
+        limits = self._limits
+        cutoff = self.loop.time() + limits.transfer_seconds
+
+        def progress() -> None:
+            self._deadline = min(self.loop.time() + limits.idle_seconds, cutoff)
+
+        with Allowance(self._route.admission) as allowance:
+            try:
+                content = await read_content(
+                    self._reader, limits.message_bytes, allowance, progress
+                )
+            except RefusedError as error:
+                if error.reply.temporary:
+                    self._route.engine.deferred(self._route.inlet, Deferral.BUSY)
+                return [error.reply] * len(transaction.recipients)
+            self._deadline = math.inf
+            try:
+                return await transaction.finish(content)
+            except Exception as error:
+                self._note_fault(error)
+                return [OUR_FAULT] * len(transaction.recipients)
+
+    def _final_reply(self, replies: list[Reply]) -> str:
+        return str(next((reply for reply in replies if not reply.ok), replies[0]))
+
+    def stop_if_idle(self) -> None:
+        if not self._transaction:
+            self.stop()
+
+    def stop(self) -> None:
+        self._hang_up("421 4.3.2 Shutting down; try again later")
+
+    def _hang_up(self, reply: str) -> None:
+        if self.transport and not self.transport.is_closing():
+            self._writer.write(f"{reply}\r\n".encode())
+            # A client that reads nothing would keep a polite close waiting for ever.
+            if self._writer.transport.get_write_buffer_size():
+                self._writer.transport.abort()
+            self._writer.close()
+
+    def _note_fault(self, error: Exception) -> None:
+        log.fault("smtp_fault", error)
+        self._route.engine.deferred(self._route.inlet, Deferral.INTERNAL)
+
+    def _set_rset_state(self) -> None:
+        if self._transaction:
+            self._transaction.close()
+        self._transaction, self._xforward = None, {}
+
+    def _reset_timeout(self, duration: float | None = None) -> None:
+        """Moves a deadline that one slow timer checks, which is cheaper than a timer a command."""
+        self._deadline = self.loop.time() + self._limits.idle_seconds
+        if self._timeout_handle is None:
+            self._timeout_cb()
+
+    def _timeout_cb(self) -> None:
+        if self.loop.time() >= self._deadline:
+            self._hang_up("421 4.4.2 Timed out")
+        else:
+            tick = min(self._limits.idle_seconds, self._limits.transfer_seconds) / 10
+            self._timeout_handle = self.loop.call_later(tick, self._timeout_cb)

@@ -1,0 +1,55 @@
+"""Arguments of MAIL, RCPT and XFORWARD. Addresses are kept exactly as they were sent."""
+
+import re
+
+from hamsift.outlets.base import Reply
+
+XFORWARD_ATTRIBUTES = ("NAME", "ADDR", "PORT", "PROTO", "HELO", "IDENT", "SOURCE")
+
+# Quoted strings may hold `>` and spaces. Some clients leave out the angle brackets.
+_PATH = re.compile(
+    r'(FROM|TO): *(?:<((?:"(?:[^"\\]|\\.)*+"|[^>])*+)>|([^\s<>]+))(?: +(.*))?', re.IGNORECASE
+)
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f]")
+
+
+class RefusedError(Exception):
+    def __init__(self, code: int, text: str) -> None:
+        super().__init__(text)
+        self.reply = Reply(code, text)
+
+
+def parse_path(keyword: str, argument: str | None) -> tuple[str, dict[str, str]]:
+    parts = _PATH.fullmatch(argument or "")
+    if not parts or parts[1].upper() != keyword or _CONTROL.search(parts[0]):
+        raise RefusedError(501, f"5.5.4 Syntax: {keyword}:<address>")
+    return parts[2] or parts[3] or "", _pairs(parts[4] or "")
+
+
+def check_mail_parameters(parameters: dict[str, str], size_limit: int) -> None:
+    for name, value in parameters.items():
+        if name not in ("SIZE", "BODY", "SMTPUTF8", "AUTH"):
+            raise RefusedError(555, "5.5.4 Unsupported MAIL parameter")
+        if name == "BODY" and value.upper() not in ("7BIT", "8BITMIME"):
+            raise RefusedError(501, "5.5.4 BODY must be 7BIT or 8BITMIME")
+        if name == "SIZE" and not re.fullmatch("[0-9]{1,20}", value):
+            raise RefusedError(501, "5.5.4 SIZE must be a number")
+    if int(parameters.get("SIZE", 0)) > size_limit:
+        raise too_big(size_limit)
+    parameters.pop("AUTH", None)  # We cannot vouch for it.
+
+
+def parse_xforward(argument: str | None) -> dict[str, str]:
+    attributes = _pairs(argument or "")
+    if not attributes or attributes.keys() - XFORWARD_ATTRIBUTES or _CONTROL.search(argument or ""):
+        raise RefusedError(501, "5.5.4 Syntax: XFORWARD attribute=value...")
+    return attributes
+
+
+def too_big(size_limit: int) -> RefusedError:
+    return RefusedError(552, f"5.3.4 Message is over the limit of {size_limit} bytes")
+
+
+def _pairs(text: str) -> dict[str, str]:
+    pairs = (word.partition("=") for word in text.split())
+    return {name.upper(): value for name, _, value in pairs}

@@ -1,0 +1,183 @@
+"""One mail transaction: which recipients are reports, and the path of the message itself."""
+
+import asyncio
+from dataclasses import dataclass, field, replace
+
+from hamsift import log, tagging
+from hamsift.engine.report import Reason, Report, Source
+from hamsift.engine.service import Engine, Fate
+from hamsift.inlets.admission import Admission
+from hamsift.inlets.smtp.report_mail import reports_in
+from hamsift.ledger import LedgerError
+from hamsift.metrics.counters import Deferral, Inlet
+from hamsift.outlets.base import OK, Delivery, Outlet, OutletError, Reply, Sender
+
+# Postfix's own limit. RFC 5321 has the client send the rest in another transaction.
+MAX_RECIPIENTS = 1000
+RECEIPTS_IN_REPLY = 5
+
+TOO_MANY = Reply(452, "4.5.3 Too many recipients")
+LEDGER_DOWN = Reply(451, "4.3.0 Reports cannot be stored now; try again later")
+LOOPING = Reply(554, "5.4.6 Routing loop: the message has passed through hamsift too often")
+REJECTED = Reply(550, "5.7.1 Message rejected as spam")
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """What a listener does with its mail."""
+
+    engine: Engine
+    outlet: Outlet
+    admission: Admission
+    inlet: Inlet
+    hostname: str
+    allowed_networks: tuple[str, ...]
+    trusted: bool = False
+    report_addresses: dict[str, str] = field(default_factory=dict)
+
+
+class Transaction:
+    def __init__(self, route: Route, sender: Sender) -> None:
+        self._route = route
+        self._engine = route.engine
+        self._sender = sender
+        self._delivery: Delivery | None = None
+        self._outlet_error: OutletError | None = None
+        self.recipients: list[str | None] = []
+        """For each accepted recipient, the label it reports, or None if it gets the message."""
+
+    async def start(self) -> Reply:
+        # Nearly all mail to the feedback listener is reports, which need no outlet.
+        if self._route.trusted:
+            return OK
+        try:
+            return await self._open_outlet()
+        except OutletError as error:
+            # Held for RCPT, so that reports are taken even while the next hop is down.
+            self._outlet_error = error
+            return OK if error.reason is Deferral.NEXT_HOP_DOWN else self._defer(error)
+
+    async def add_recipient(self, address: str) -> Reply:
+        if len(self.recipients) >= MAX_RECIPIENTS:
+            return TOO_MANY
+        label = self._route.report_addresses.get(address.lower())
+        if label is None:
+            reply = await self._relay_recipient(address)
+        else:
+            # Deferring it here leaves the other recipients free to get their copy.
+            reply = OK if self._engine.ledger_healthy else self._defer_report()
+        if reply.ok:
+            self.recipients.append(label)
+        return reply
+
+    async def finish(self, content: bytearray) -> list[Reply]:
+        """A reply for each accepted recipient."""
+        # Reports go first: if the client must retry, a repeat changes nothing.
+        receipt = await self._report(content) if any(self.recipients) else OK
+        one_reply = self._route.inlet is Inlet.SMTP
+        if None not in self.recipients or (one_reply and not receipt.ok):
+            return [receipt] * len(self.recipients)
+        delivered = iter(await self._deliver(content))
+        return [receipt if label else next(delivered) for label in self.recipients]
+
+    def close(self) -> None:
+        if self._delivery:
+            self._delivery.close()
+            self._delivery = None
+
+    async def _open_outlet(self) -> Reply:
+        self._delivery = self._route.outlet.begin()
+        reply = await self._delivery.mail(self._sender)
+        if not reply.ok:
+            self.close()
+        return self._passed_back(reply)
+
+    async def _relay_recipient(self, address: str) -> Reply:
+        if self._outlet_error:
+            return self._defer(self._outlet_error)
+        route = self._route
+        if (
+            route.outlet.replies_per_recipient
+            and route.inlet is Inlet.SMTP
+            and None in self.recipients
+        ):
+            return TOO_MANY  # SMTP's one reply could not tell their outcomes apart.
+        try:
+            if not self._delivery and not (refusal := await self._open_outlet()).ok:
+                return refusal
+            assert self._delivery
+            return self._passed_back(await self._delivery.rcpt(address))
+        except OutletError as error:
+            self._outlet_error = error
+            return self._defer(error)
+
+    async def _deliver(self, content: bytearray) -> list[Reply]:
+        engine, copies = self._engine, self.recipients.count(None)
+        assert self._delivery
+        if tagging.is_looping(content):
+            log.warning("loop_refused", queue_id=self._sender.xforward.get("IDENT"))
+            return [LOOPING] * copies
+        verdict = await engine.judge_mail(content)
+        replies, fate = [REJECTED] * copies, Fate.DEFERRED
+        try:
+            if not engine.judge.rejects(verdict):
+                pieces = tagging.tagged(content, tagging.headers_for(verdict))
+                replies = await self._delivery.data(pieces, junk=verdict.junk)
+            fate = self._fate(replies)
+        except OutletError as error:
+            replies = [self._defer(error)] * copies
+        finally:
+            # Also when cancelled: the next hop may have the message, and its id must be known.
+            engine.record(
+                verdict,
+                self._route.inlet,
+                fate,
+                bytes=len(content),
+                recipients=copies,
+                queue_id=self._sender.xforward.get("IDENT"),
+            )
+        return replies
+
+    def _fate(self, replies: list[Reply]) -> Fate:
+        if any(reply.ok for reply in replies):
+            return Fate.PASSED
+        temporary = [reply for reply in replies if reply.temporary]
+        if temporary:
+            self._passed_back(temporary[0])
+        return Fate.DEFERRED if temporary else Fate.REJECTED
+
+    async def _report(self, content: bytearray) -> Reply:
+        route, engine = self._route, self._engine
+        labels = set(filter(None, self.recipients))
+        source = Source.MAIL if route.trusted else Source.PUBLIC_MAIL
+        blank = Report(min(labels), source, self._sender.address)
+        if len(labels) > 1:
+            reports = [replace(blank, flaw=Reason.CONTRADICTORY)]
+        elif not self._sender.address:
+            # Spam sent in the name of the ham address would bounce to it, with its id attached.
+            reports = [replace(blank, flaw=Reason.BOUNCE)]
+        else:
+            reports = await asyncio.to_thread(
+                reports_in, content, blank, route.report_addresses, engine.read_mail
+            )
+        try:
+            receipts = await engine.learn(reports)
+        except LedgerError:
+            return self._defer_report()
+        # Even a refusal is 250: a bounce would go to an address that proves nothing.
+        shown = receipts[:RECEIPTS_IN_REPLY]
+        lines = [str(r) if route.trusted else f"{r.outcome}: {r.reason}" for r in shown]
+        return Reply(250, "\n".join(f"2.0.0 {line}" for line in lines))
+
+    def _passed_back(self, reply: Reply) -> Reply:
+        if reply.temporary:
+            self._engine.deferred(self._route.inlet, Deferral.NEXT_HOP_REFUSED, str(reply.code))
+        return reply
+
+    def _defer(self, error: OutletError) -> Reply:
+        self._engine.deferred(self._route.inlet, error.reason, str(error))
+        return error.reply
+
+    def _defer_report(self) -> Reply:
+        self._engine.deferred(self._route.inlet, Deferral.LEDGER)
+        return LEDGER_DOWN

@@ -1,0 +1,1 @@
+"""The ways out for mail that came by SMTP or LMTP."""

@@ -1,0 +1,113 @@
+"""One connection to the next hop: commands out, replies in, every wait bounded."""
+
+import asyncio
+import re
+from collections import deque
+from typing import cast
+
+from hamsift.outlets.base import Reply
+
+MAX_REPLY_BYTES = 64 * 1024
+
+_REPLY_LINE = re.compile(rb"([2-5]\d\d)(?:([ -])(.*))?", re.DOTALL)
+
+
+class Connection(asyncio.Protocol):
+    """Any failure closes it, so that a late reply is never taken for the next command's."""
+
+    def __init__(self, timeout: float) -> None:
+        self.extensions: dict[str, str] = {}
+        self._timeout = timeout
+        self._loop = asyncio.get_running_loop()
+        self._unread = b""
+        self._lines: list[bytes] = []
+        self._reply_bytes = 0
+        self._replies: deque[Reply] = deque()
+        self._waiter: asyncio.Future[None] | None = None
+        self._failure: OSError | None = None
+        self._paused = False
+
+    @property
+    def reusable(self) -> bool:
+        """False once the server has closed it, or has said something unasked."""
+        return not (self._failure or self._replies or self._unread or self._lines)
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._fail(ConnectionError("the connection was closed"))
+
+    def pause_writing(self) -> None:
+        self._paused = True
+
+    def resume_writing(self) -> None:
+        self._paused = False
+        self._wake()
+
+    def data_received(self, data: bytes) -> None:
+        self._reply_bytes += len(data)
+        *lines, self._unread = (self._unread + data).split(b"\n")
+        for line in lines:
+            if not (parts := _REPLY_LINE.fullmatch(line.rstrip(b"\r"))):
+                self._fail(ConnectionError("the reply was not SMTP"))
+                return
+            self._lines.append((parts[3] or b"").replace(b"\r", b" "))
+            if parts[2] != b"-":
+                text = b"\n".join(self._lines).decode(errors="replace")
+                self._replies.append(Reply(int(parts[1]), text))
+                self._lines = []
+        if self._reply_bytes > MAX_REPLY_BYTES:
+            self._fail(ConnectionError("the reply was too long"))
+        self._wake()
+
+    def write(self, data: bytes | bytearray) -> None:
+        if self._failure:
+            raise self._failure
+        self._transport.write(data)
+
+    async def drain(self) -> None:
+        while self._paused:
+            await self._wait()
+
+    async def ask(self, command: str) -> Reply:
+        self.write(f"{command}\r\n".encode(errors="surrogateescape"))
+        return await self.reply()
+
+    async def reply(self) -> Reply:
+        while not self._replies:
+            await self._wait()
+        self._reply_bytes = 0
+        return self._replies.popleft()
+
+    def quit(self) -> None:
+        if not self._failure:
+            self._transport.write(b"QUIT\r\n")
+            self._failure = ConnectionError("the connection was closed")
+            self._transport.close()
+
+    def abort(self) -> None:
+        self._fail(ConnectionError("the transaction was abandoned"))
+
+    async def _wait(self) -> None:
+        if self._failure:
+            raise self._failure
+        self._waiter = self._loop.create_future()
+        timer = self._loop.call_later(self._timeout, self._time_out)
+        try:
+            await self._waiter
+        finally:
+            timer.cancel()
+
+    def _time_out(self) -> None:
+        self._fail(TimeoutError(f"no reply in {self._timeout:g} seconds"))
+
+    def _fail(self, error: OSError) -> None:
+        if not self._failure:
+            self._failure = error
+            self._transport.abort()
+        self._wake()
+
+    def _wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)

@@ -1,0 +1,83 @@
+"""Delivers to a Maildir with a Junk folder, for trying hamsift with no mail server."""
+
+import asyncio
+import contextlib
+import secrets
+import time
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+
+from hamsift.metrics.counters import Deferral
+from hamsift.outlets.base import OK, Delivery, Outlet, OutletError, Reply, Sender
+from hamsift.private_files import sync_folder, write_synced
+
+JUNK_FOLDER = ".Junk"
+
+
+class Maildir(Outlet):
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def begin(self) -> Delivery:
+        return _Delivery(self)
+
+    def close(self) -> None:
+        """It holds nothing open."""
+
+    def store(self, pieces: Iterable[bytes | bytearray], *, junk: bool) -> None:
+        folder = self.root / JUNK_FOLDER if junk else self.root
+        if not (folder / "new").is_dir():
+            self._create()
+        name = f"{time.time():.6f}".replace(".", ".M") + f"R{secrets.token_hex(8)}.hamsift"
+        draft = folder / "tmp" / name
+        try:
+            write_synced(draft, pieces)
+            draft.rename(folder / "new" / name)
+        except OSError:
+            with contextlib.suppress(OSError):
+                draft.unlink()
+            raise
+        sync_folder(folder / "new")
+
+    def _create(self) -> None:
+        for folder in (self.root, self.root / JUNK_FOLDER):
+            for path in (folder, folder / "tmp", folder / "cur", folder / "new"):
+                path.mkdir(mode=0o700, exist_ok=True)
+                sync_folder(path.parent)
+
+
+class _Delivery(Delivery):
+    def __init__(self, maildir: Maildir) -> None:
+        self._maildir = maildir
+        self._sender = ""
+        self._recipients: list[str] = []
+
+    async def mail(self, sender: Sender) -> Reply:
+        if sender.xforward:
+            # A mail server sent this and expects it back; here its users would never see it.
+            raise OutletError(
+                Deferral.NO_NEXT_HOP, "4.3.5 Set smtp.next_hop in hamsift to get mail back from it"
+            )
+        self._sender = sender.address
+        return OK
+
+    async def rcpt(self, address: str) -> Reply:
+        self._recipients.append(address)
+        return OK
+
+    async def data(self, pieces: Iterable[bytes | bytearray], *, junk: bool) -> list[Reply]:
+        # All recipients share the folder, and the message's own headers may not name them.
+        envelope = f"X-Hamsift-Envelope-From: <{self._sender}>\r\n" + "".join(
+            f"X-Hamsift-Envelope-To: <{address}>\r\n" for address in self._recipients
+        )
+        content = chain([envelope.encode(errors="surrogateescape")], pieces)
+        try:
+            await asyncio.to_thread(self._maildir.store, content, junk=junk)
+        except OSError as error:
+            public = "4.3.0 Cannot store the message"
+            raise OutletError(Deferral.MAILDIR, public, str(error)) from error
+        return [Reply(250, "2.0.0 Delivered")] * len(self._recipients)
+
+    def close(self) -> None:
+        """Nothing exists until `data`."""

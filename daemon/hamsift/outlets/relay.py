@@ -1,0 +1,210 @@
+"""Relays to the next hop in step with our own client, over pooled connections."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from hamsift.metrics.counters import Deferral
+from hamsift.outlets.base import Delivery, Outlet, OutletError, Reply, Sender
+from hamsift.outlets.connection import Connection
+from hamsift.settings import Address
+
+# An idle connection holds one of the next hop's processes.
+IDLE_SECONDS = 5.0
+CONNECT_SECONDS = 10.0
+WRITE_BYTES = 128 * 1024
+
+# A dot alone after a bare CR or LF ends DATA on lax servers ("SMTP smuggling").
+_SMUGGLED_DOT = re.compile(rb"(?:\r|(?<!\r)\n)\.(?=[\r\n])")
+_DOT_STARTS_LINE = re.compile(rb"\.(?<=[\r\n]\.)")
+
+
+class Relay(Outlet):
+    def __init__(self, address: Address, hostname: str, timeout: float, *, lmtp: bool) -> None:
+        self.address = address
+        self.replies_per_recipient = lmtp
+        self._greeting = f"{'LHLO' if lmtp else 'EHLO'} {hostname}"
+        self._timeout = timeout
+        self._idle: list[tuple[float, Connection]] = []
+        self._sweep: asyncio.TimerHandle | None = None
+
+    def begin(self) -> Delivery:
+        return _Delivery(self)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop()[1].quit()
+
+    def take_idle(self) -> Connection | None:
+        while self._idle:
+            if (connection := self._idle.pop()[1]).reusable:
+                return connection
+            connection.abort()
+        return None
+
+    def give_back(self, connection: Connection) -> None:
+        loop = asyncio.get_running_loop()
+        self._idle.append((loop.time(), connection))
+        self._sweep = self._sweep or loop.call_later(IDLE_SECONDS, self._close_idle)
+
+    async def connect(self) -> Connection:
+        loop, address = asyncio.get_running_loop(), self.address
+        factory = partial(Connection, self._timeout)
+        async with asyncio.timeout(min(CONNECT_SECONDS, self._timeout)):
+            if address.path:
+                _, connection = await loop.create_unix_connection(factory, address.path)
+            else:
+                _, connection = await loop.create_connection(factory, address.host, address.port)
+        try:
+            await self._greet(connection)
+        except BaseException:
+            connection.abort()
+            raise
+        return connection
+
+    async def _greet(self, connection: Connection) -> None:
+        reply = await connection.reply()
+        if reply.ok:
+            reply = await connection.ask(self._greeting)
+            if reply.code >= 500 and not self.replies_per_recipient:
+                reply = await connection.ask(self._greeting.replace("EHLO", "HELO", 1))
+        if not reply.ok:
+            # About us, not about the message, so even a 5xx must not bounce it.
+            raise ConnectionError(f"it turned us away: {reply.code} {reply.text[:200]}")
+        lines = (line.upper().partition(" ") for line in reply.text.split("\n")[1:])
+        connection.extensions = {name: arguments for name, _, arguments in lines}
+
+    def _close_idle(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._idle and self._idle[0][0] < loop.time() - IDLE_SECONDS / 2:
+            self._idle.pop(0)[1].quit()
+        self._sweep = loop.call_later(IDLE_SECONDS, self._close_idle) if self._idle else None
+
+
+class _Delivery(Delivery):
+    def __init__(self, relay: Relay) -> None:
+        self._relay = relay
+        self._connection: Connection | None = None
+        self._accepted = 0
+        self._finished = False
+        self._between_commands = False
+
+    async def mail(self, sender: Sender) -> Reply:
+        with self._talking():
+            if pooled := self._relay.take_idle():
+                # It may have gone stale; nothing is at stake yet, so try a fresh one.
+                with contextlib.suppress(ConnectionError):
+                    return await self._send_mail(pooled, sender)
+                pooled.abort()
+            return await self._send_mail(await self._relay.connect(), sender)
+
+    async def rcpt(self, address: str) -> Reply:
+        assert self._connection
+        with self._talking():
+            reply = _checked(await self._connection.ask(f"RCPT TO:<{address}>"))
+        self._accepted += reply.ok
+        return reply
+
+    async def data(self, pieces: Iterable[bytes | bytearray], *, junk: bool) -> list[Reply]:
+        connection = self._connection
+        assert connection
+        with self._talking():
+            go_ahead = await connection.ask("DATA")
+            if go_ahead.code != 354:
+                return [_checked(go_ahead, may_succeed=False)] * self._accepted
+            for block in _on_the_wire(pieces):
+                await connection.drain()
+                connection.write(block)
+            replies = await self._final_replies(connection)
+        self._finished = True
+        return replies
+
+    def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is None:
+            return
+        if self._finished:
+            self._relay.give_back(connection)
+        elif self._between_commands:
+            connection.quit()
+        else:
+            connection.abort()
+
+    async def _send_mail(self, connection: Connection, sender: Sender) -> Reply:
+        self._connection = connection
+        for command in _xforward_commands(sender, connection.extensions):
+            _checked(await connection.ask(command))
+        return _checked(await connection.ask(_mail_command(sender, connection.extensions)))
+
+    async def _final_replies(self, connection: Connection) -> list[Reply]:
+        replies = [_checked(await connection.reply())]
+        if not self._relay.replies_per_recipient:
+            return replies * self._accepted
+        try:
+            while len(replies) < self._accepted:
+                replies.append(_checked(await connection.reply()))
+        except OSError:
+            # Those already delivered must not be sent again.
+            connection.abort()
+            replies += [Reply(451, "4.4.2 Lost the next hop")] * (self._accepted - len(replies))
+        return replies
+
+    @contextlib.contextmanager
+    def _talking(self) -> Iterator[None]:
+        self._between_commands = False
+        try:
+            yield
+        except OSError as error:
+            if self._connection:
+                self._connection.abort()
+            cause = f"{self._relay.address}: {str(error) or 'timed out'}"
+            public = "4.4.1 The next hop is not answering; try again later"
+            raise OutletError(Deferral.NEXT_HOP_DOWN, public, cause) from error
+        self._between_commands = True
+
+
+def _checked(reply: Reply, *, may_succeed: bool = True) -> Reply:
+    """Replies about the message go back to our client; those about the session do not."""
+    about_session = reply.code in (421, 500, 502, 503, 530) or 300 <= reply.code < 400
+    if about_session or (reply.ok and not may_succeed):
+        raise ConnectionError(f"it answered {reply.code} {reply.text[:200]}")
+    return reply
+
+
+def _xforward_commands(sender: Sender, extensions: dict[str, str]) -> Iterator[str]:
+    """As few commands as fit in SMTP's 512-byte line."""
+    known, command = extensions.get("XFORWARD", "").split(), ""
+    for attribute in (f" {k}={v}" for k, v in sender.xforward.items() if k in known):
+        if command and len(command + attribute) > 500:
+            yield f"XFORWARD{command}"
+            command = ""
+        command += attribute
+    if command:
+        yield f"XFORWARD{command}"
+
+
+def _mail_command(sender: Sender, extensions: dict[str, str]) -> str:
+    command = f"MAIL FROM:<{sender.address}>"
+    for name, value in sender.parameters.items():
+        if {"BODY": "8BITMIME"}.get(name, name) in extensions:
+            command += f" {name}={value}" if value else f" {name}"
+    return command
+
+
+def _on_the_wire(pieces: Iterable[bytes | bytearray]) -> Iterator[bytearray]:
+    """Dot-stuffed blocks, the last with the final dot. A small message is one write."""
+    block, tail = bytearray(), b"\r\n"
+    for piece in pieces:
+        if len(block) > WRITE_BYTES:
+            yield block
+            block = bytearray()
+        # Pieces are cut after a CRLF or before the empty line, so the tail is never rewritten.
+        text = tail + piece
+        if _DOT_STARTS_LINE.search(text, len(tail)):
+            text = tail + _SMUGGLED_DOT.sub(b"\r\n.", piece)
+            text = text.replace(b"\r\n.", b"\r\n..")
+        block += memoryview(text)[len(tail) :]
+        tail = text[-2:]
+    yield block + (b".\r\n" if tail == b"\r\n" else b"\r\n.\r\n")

@@ -1,0 +1,106 @@
+"""One process's engine and inlets, from start to drain."""
+
+import asyncio
+import contextlib
+import signal
+import socket
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+
+from aiohttp import web
+
+from hamsift import log
+from hamsift.engine.service import Engine
+from hamsift.inlets.admission import Admission
+from hamsift.inlets.http.monitoring import monitoring_routes
+from hamsift.inlets.smtp.server import SmtpServer
+from hamsift.inlets.smtp.transaction import Route
+from hamsift.metrics.counters import Counters, Inlet
+from hamsift.outlets.base import Outlet
+from hamsift.outlets.maildir import Maildir
+from hamsift.outlets.relay import Relay
+from hamsift.server.sockets import BACKLOG, Sockets
+from hamsift.server.tls import tls_context
+from hamsift.settings import Address, Settings
+
+ProtocolFactory = Callable[[], asyncio.Protocol]
+
+
+class Worker:
+    def __init__(self, settings: Settings, sockets: Sockets) -> None:
+        self._settings = settings
+        self._sockets = sockets
+        self._hostname = settings.smtp.hostname or socket.gethostname()
+        self._tls = tls_context(settings)
+        self._engine = Engine(settings, Counters(settings))
+        self._admission = Admission(settings.limits)
+        self._outlet = self._make_outlet()
+        self._checks: dict[str, Callable[[], bool]] = {
+            "ledger": lambda: self._engine.ledger_healthy,
+            "accepting": lambda: not self._admission.draining,
+        }
+
+    async def run(self) -> None:
+        loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, stopping.set)
+        async with self._engine.running(), self._serving_http(), self._serving_mail():
+            log.info("ready", listening=self._settings.listeners, mail_goes_to=self._destination)
+            await stopping.wait()
+            log.info("draining")
+        log.info("stopped")
+
+    @property
+    def _destination(self) -> str:
+        return self._settings.smtp.next_hop or str(Path(self._settings.data_dir) / "Maildir")
+
+    def _make_outlet(self) -> Outlet:
+        smtp = self._settings.smtp
+        if not smtp.next_hop:
+            return Maildir(Path(self._destination))
+        next_hop = Address.parse(smtp.next_hop)
+        return Relay(next_hop, self._hostname, smtp.next_hop_timeout_seconds, lmtp=False)
+
+    def _protocols(self) -> dict[str, ProtocolFactory]:
+        return {"smtp": self._mail_protocol("smtp"), "feedback": self._mail_protocol("feedback")}
+
+    def _mail_protocol(self, section: str) -> ProtocolFactory:
+        route = Route(
+            self._engine,
+            self._outlet,
+            self._admission,
+            Inlet.SMTP,
+            self._hostname,
+            getattr(self._settings, section).allowed_networks,
+            trusted=section == "feedback",
+            report_addresses=self._settings.report_addresses,
+        )
+        return lambda: SmtpServer(route, self._tls)
+
+    @contextlib.asynccontextmanager
+    async def _serving_mail(self) -> AsyncIterator[None]:
+        loop = asyncio.get_running_loop()
+        servers = []
+        for section, factory in self._protocols().items():
+            if listener := self._sockets.get(section):
+                servers.append(await loop.create_server(factory, sock=listener, backlog=BACKLOG))
+        try:
+            yield
+        finally:
+            for server in servers:
+                server.close()
+            await self._admission.drain()
+            self._outlet.close()
+
+    @contextlib.asynccontextmanager
+    async def _serving_http(self) -> AsyncIterator[None]:
+        app = web.Application()
+        app.add_routes(monitoring_routes(self._engine, self._checks))
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=5)
+        await runner.setup()
+        if listener := self._sockets.get("http"):
+            await web.SockSite(runner, listener).start()
+        try:
+            yield
+        finally:
+            await runner.cleanup()

@@ -1,0 +1,38 @@
+import os
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from tests.support.sink import Sink
+from tests.support.site import Site
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture
+def site(tmp_path):
+    site = Site(tmp_path / "site")
+    yield site
+    site.kill()
+
+
+@pytest.fixture
+def sink(site):
+    """The site's next hop."""
+    sink = Sink()
+    site.relay_to(sink.port)
+    yield sink
+    sink.release.set()
+    sink.stop()
+
+
+def pytest_terminal_summary(terminalreporter):
+    for report in terminalreporter.stats.get("skipped", []):
+        terminalreporter.write_line(f"skipped {report.nodeid}: {report.longrepr[2]}")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("FAIL_ON_SKIP") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -1,0 +1,58 @@
+import random
+
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from tests.support.mail import mail, text, write_mailbox
+
+
+@pytest.fixture
+def index(tmp_path):
+    """A corpus in which the classes overlap, so that any filter makes mistakes."""
+    chance, lines = random.Random(3), []
+    for number in range(400):
+        label, other = chance.sample(["spam", "ham"], 2)
+        body = f"{text(label, number, 4)} {text(other, number, chance.randrange(5))}"
+        (tmp_path / str(number)).write_text(body)
+        lines.append(f"{label} {number}\n")
+    (tmp_path / "index").write_text("".join(lines))
+    return tmp_path / "index"
+
+
+def test_figures_agree_with_the_scores_file(site, index):
+    scores = site.folder / "scores"
+    summary = site.json("evaluate", index, "--kind", "text", "--scores", scores, "--warmup", 100)
+    rows = [line.split() for line in scores.read_text().splitlines()]
+    assert [f"{label} {name}" for name, label, _ in rows] == index.read_text().splitlines()
+    truth, values = [row[1] == "spam" for row in rows[100:]], [float(row[2]) for row in rows[100:]]
+    assert 0 < summary["roc_loss"] == pytest.approx(1 - roc_auc_score(truth, values))
+    assert summary["estimates"]["labelled"] == {k: summary[k] for k in ("precision", "recall")}
+    assert summary["recommended"]["ham_lost"] == 0
+    assert not site.data.exists()
+
+    noisy = site.json("evaluate", index, "--kind", "text", "--warmup", 100, "--noise", 0.4)
+    assert noisy["roc_loss"] > summary["roc_loss"]
+
+
+def test_plot_compares_the_models(site, index):
+    picture = site.folder / "plot.svg"
+    options = ("--kind", "text", "--top-features", 2, 20, "--plot", picture)
+    table = site.run("evaluate", index, *options).stdout
+    assert table.count("bernoulli") == table.count("multinomial") == 3
+    assert all(title in picture.read_text() for title in ("ROC", "Learning", "Feature selection"))
+
+
+def test_mailboxes_are_replayed_by_arrival(site):
+    folders = {
+        label: write_mailbox(site.folder / label, label, range(3)) for label in ("spam", "ham")
+    }
+    for offset, (label, folder) in enumerate(folders.items()):
+        for seed, path in enumerate(sorted(folder.iterdir())):
+            path.write_bytes(
+                mail(label, seed, f"Date: {20 - 2 * seed - offset} Jan 2020 10:00 +0000\r\n")
+            )
+    scores = site.folder / "scores"
+    site.run("evaluate", "--spam", folders["spam"], "--ham", folders["ham"], "--scores", scores)
+    order = [line.split()[:2] for line in scores.read_text().splitlines()]
+    assert [label for _, label in order] == ["ham", "spam"] * 3
+    assert order[0][0].endswith("00002.eml")

@@ -1,0 +1,140 @@
+"""Feedback by mail, through a real daemon."""
+
+import math
+
+import pytest
+
+from tests.support.mail import forward, header, inline_forward, mail, untagged
+from tests.support.waiting import wait_for
+
+SPAM, HAM = "spam@localhost", "ham@localhost"
+
+
+@pytest.fixture
+def deliver(site, sink):
+    """Passes a message through the trained daemon, and gives it as the user has it."""
+    site.set({"feedback.public_daily_limit": 6}).train().start()
+
+    def deliver(raw):
+        assert site.send(raw)[0] == 250
+        return sink.received[-1].content
+
+    return deliver
+
+
+def outcomes(site, raw, to=SPAM, **options):
+    already = len(site.events("report"))
+    assert site.send(raw, to, **options)[0] == 250
+    return [event["outcome"] for event in site.events("report")[already:]]
+
+
+def test_every_form_that_carries_an_id_works_on_the_public_path(site, sink, deliver):
+    one, two, three, four, five, six, seven = (deliver(mail("ham", n)) for n in range(100, 107))
+    assert outcomes(site, forward(SPAM, one, two)) == ["learned", "learned"]
+    assert outcomes(site, forward(SPAM, three, one, subtype="digest")) == ["learned", "unchanged"]
+    assert outcomes(site, b"Resent-From: user@site.test\r\n" + four) == ["learned"]
+    assert outcomes(site, five, to="Spam@LOCALHOST") == ["learned"]
+    assert outcomes(site, inline_forward(SPAM, six)) == ["learned"]
+    assert outcomes(site, forward(SPAM, seven)) == ["refused"]
+    assert "public_daily_limit" in site.events("report")[-1]["reason"]
+    assert len(sink.received) == 7
+    assert site.metric("model_lessons", label="spam") == 36
+
+
+def test_one_report_flips_the_message_and_moves_the_figures(site, deliver):
+    assert math.isnan(site.metric("precision", basis="labelled", window="24h"))
+    deliver(mail("spam", 100))
+    wrong = deliver(mail("spam", 101))
+    assert site.metric("precision", basis="assumed", window="24h") == 1
+    untaught = site.digest()
+
+    assert outcomes(site, forward(HAM, wrong), HAM) == ["learned"]
+    receipt = site.events("report")[-1]
+    assert receipt["score_before"] > 0 > receipt["score_after"]
+    assert site.metric("precision", basis="assumed", window="24h") == 0.5
+    assert site.metric("precision", basis="labelled", window="30d") == 0
+    assert "label=ham" in header(deliver(untagged(wrong)), "X-Spam-Status")
+
+    assert outcomes(site, forward(SPAM, wrong)) == ["replaced"]
+    site.kill()
+    site.start()
+    assert site.metric("precision", basis="labelled", window="7d") == 1
+    assert site.metric("confusion_messages", basis="labelled", window="7d") == 1
+
+    site.run("report", "--forget", header(wrong, "X-Hamsift-Id"))
+    assert site.digest() == untaught
+    assert math.isnan(site.metric("precision", basis="labelled", window="24h"))
+
+
+def test_the_public_cannot_teach_without_an_issued_id(site, deliver):
+    delivered, untaught = deliver(mail("spam", 100)), site.digest()
+    invented = b"X-Hamsift-Id: " + b"0" * 32 + b"\r\n" + mail("spam", 100)
+    for raw in (
+        forward(HAM, mail("spam", 100)),
+        forward(HAM, invented),
+        inline_forward(HAM, mail("spam", 100)),
+        mail("spam", 100),
+    ):
+        assert outcomes(site, raw, HAM) == ["refused"]
+    assert outcomes(site, forward(HAM, delivered), HAM, sender="") == ["refused"]
+    assert outcomes(site, forward(HAM, delivered), [HAM, SPAM]) == ["refused"]
+    assert site.digest() == untaught
+    assert site.metric("reports_total", outcome="refused") == 6
+
+
+def test_with_an_id_the_stored_excerpt_is_learned_not_the_attachment(site, deliver):
+    verdict_id = header(deliver(mail("ham", 100)), "X-Hamsift-Id")
+    site.run("report", "--ham", verdict_id)
+    honest = site.digest()
+    site.run("report", "--forget", verdict_id)
+    swapped = mail("spam", 100, f"X-Hamsift-Id: {verdict_id}\r\n")
+    assert outcomes(site, forward(HAM, swapped), HAM) == ["learned"]
+    assert site.digest() == honest
+
+
+def test_the_trusted_path_takes_unseen_mail_and_message_ids(site, deliver):
+    def trusted(raw):
+        return outcomes(site, raw, section="feedback", sender="user@site.test")
+
+    assert trusted(forward(SPAM, mail("ham", 200))) == ["learned"]
+    assert trusted(mail("ham", 200)) == ["unchanged"]
+    assert header(deliver(mail("ham", 200)), "X-Spam-Flag") == "YES"
+    assert site.metric("confusion_messages", basis="labelled", window="1h") == 0
+
+    deliver(mail("ham", 201))
+    assert trusted(inline_forward(SPAM, mail("ham", 201))) == ["learned"]
+    assert site.metric("recall", basis="labelled", window="1h") == 0
+    assert site.events("report")[-1]["reporter"] == "user@site.test"
+
+    deliver(mail("ham", 202)), deliver(mail("ham", 202, body="borrowed its Message-ID"))
+    assert trusted(inline_forward(SPAM, mail("ham", 202))) == ["refused"]
+    assert trusted(inline_forward(SPAM, b"just some words")) == ["refused"]
+
+
+def test_a_wrapper_that_was_itself_tagged_is_not_learned(site, deliver):
+    original = deliver(mail("ham", 100))
+    for wrapper in (forward("abuse@site.test", original), inline_forward(SPAM, original)):
+        outcomes(site, deliver(wrapper), section="feedback")
+        assert site.events("report")[-1]["id"] == header(original, "X-Hamsift-Id")
+
+
+def test_other_recipients_get_their_copy_and_reports_need_no_next_hop(site, sink, deliver):
+    one, two = deliver(mail("ham", 100)), deliver(mail("ham", 101))
+    assert outcomes(site, forward(SPAM, one), [SPAM, "boss@site.test"]) == ["learned"]
+    assert sink.received[-1].recipients == ["boss@site.test"]
+    assert untagged(sink.received[-1].content) == forward(SPAM, one)
+    sink.stop()
+    assert outcomes(site, forward(SPAM, two)) == ["learned"]
+
+
+def test_the_daemon_follows_the_command_line_and_says_what_it_needs(site, sink):
+    site.start().send(mail("spam", 100))
+    assert "label=unsure note=untrained" in header(sink.wait(1).content, "X-Spam-Status")
+    assert site.events("model_not_ready")[0]["needs"] == {"ham": 25, "spam": 25}
+    assert site.metric("model_lessons_needed", label="ham") == 25
+    assert (site.get("/healthz")[0], site.get("/readyz")[0]) == (200, 200)
+    site.train()
+    wait_for(lambda: site.metric("model_ready"))
+    site.send(mail("spam", 100))
+    assert header(sink.wait(2).content, "X-Spam-Flag") == "YES"
+    assert site.metric("confusion_messages", basis="labelled", window="1h") == 0

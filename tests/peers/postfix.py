@@ -1,0 +1,102 @@
+"""A private Postfix, configured by the very files in deploy/ with only the ports changed."""
+
+import contextlib
+import os
+import shutil
+import smtplib
+import subprocess
+import time
+
+from tests.peers.programs import DEPLOY, open_folder, require
+from tests.support.waiting import free_port, is_listening, wait_for
+
+MAIN = """
+compatibility_level = 3.6
+queue_directory = {home}/queue
+data_directory = {home}/data
+maillog_file = {home}/log
+maillog_file_prefixes = {home}
+myhostname = mx.site.test
+mydestination =
+alias_maps =
+inet_interfaces = 127.0.0.1
+inet_protocols = ipv4
+mynetworks = 127.0.0.0/8
+relayhost = [127.0.0.1]:{relay_port}
+smtp_dns_support_level = disabled
+smtp_host_lookup = native
+smtp_line_length_limit = 0
+lmtp_dns_support_level = disabled
+lmtp_host_lookup = native
+smtpd_peername_lookup = no
+local_header_rewrite_clients =
+in_flow_delay = 0
+"""
+SERVICES = {
+    "smtp": "unix - - n - - smtp",
+    "lmtp": "unix - - n - - lmtp",
+    "cleanup": "unix n - n - 0 cleanup",
+    "qmgr": "unix n - n 300 1 qmgr",
+    "rewrite": "unix - - n - - trivial-rewrite",
+    "flush": "unix n - n 1000? 0 flush",
+    "proxymap": "unix - - n - - proxymap",
+    "anvil": "unix - - n - 1 anvil",
+    "scache": "unix - - n - 1 scache",
+    "showq": "unix n - n - - showq",
+    "postlog": "unix-dgram n - n - 1 postlogd",
+    **dict.fromkeys(["bounce", "defer", "trace"], "unix - - n - 0 bounce"),
+    **dict.fromkeys(["error", "retry"], "unix - - n - - error"),
+}
+
+
+def deployed(path, replacements):
+    text = (DEPLOY / path).read_text()
+    for old, new in replacements.items():
+        text = text.replace(str(old), str(new))
+    return text
+
+
+class Postfix:
+    def __init__(self, home, port):
+        self.home = home
+        self.port = port
+
+    def send(self, raw, to="user@site.test", sender="sender@far.test", options=()):
+        with smtplib.SMTP("127.0.0.1", self.port, "far.test", timeout=60) as client:
+            client.sendmail(sender, to, raw, options)
+
+    def log(self):
+        log = self.home / "log"
+        return log.read_text() if log.exists() else ""
+
+    def control(self, command):
+        return subprocess.run([require("postfix"), "-c", self.home / "etc", command]).returncode
+
+
+@contextlib.contextmanager
+def running_postfix(relay_port, snippets, replacements, main="", master=""):
+    """Mail that it does not deliver otherwise leaves to `relay_port`."""
+    require("postfix", root=True)
+    with open_folder() as home:
+        postfix = Postfix(home, free_port())
+        for name in ("etc", "queue", "data"):
+            (home / name).mkdir()
+        shutil.chown(home / "data", "postfix")
+        services = {f"127.0.0.1:{postfix.port}": "inet n - n - - smtpd", **SERVICES}
+        files = {
+            "main.cf": [MAIN.format(home=home, relay_port=relay_port)],
+            "master.cf": [f"{name} {rest}" for name, rest in services.items()],
+        }
+        for name, extra in (("main.cf", main), ("master.cf", master)):
+            paths = [f"postfix/{snippet}.{name}" for snippet in snippets]
+            parts = [deployed(path, replacements) for path in paths if (DEPLOY / path).exists()]
+            (home / "etc" / name).write_text("\n".join([*files[name], *parts, extra, ""]))
+            # Postfix waits for a file that was changed a moment ago to settle.
+            os.utime(home / "etc" / name, (time.time() - 60,) * 2)
+        assert postfix.control("start") == 0, postfix.log()
+        try:
+            wait_for(lambda: is_listening(postfix.port), "Postfix")
+            yield postfix
+        finally:
+            print(postfix.log())
+            postfix.control("abort")

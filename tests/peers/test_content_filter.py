@@ -1,0 +1,66 @@
+import subprocess
+
+import pytest
+
+from tests.peers.postfix import running_postfix
+from tests.peers.programs import require
+from tests.support.mail import forward, header, mail
+from tests.support.signing import signed_mail, verifies
+from tests.support.waiting import free_port, wait_for
+
+
+@pytest.fixture
+def postfix(site, sink):
+    ports = {10025: site.ports["smtp"], 10026: free_port()}
+    with running_postfix(sink.port, ["content-filter"], ports) as postfix:
+        site.set({"feedback.spam_address": "spam@site.test"})
+        site.relay_to(ports[10026]).train().start()
+        yield postfix
+
+
+def test_mail_is_tagged_reinjected_reported_and_relearned(site, sink, postfix):
+    postfix.send(mail("spam", 100))
+    assert header(sink.wait(1).content, "X-Spam-Flag") == "YES"
+
+    missed = mail("ham", 101)
+    postfix.send(missed)
+    delivered = sink.wait(2).content
+    assert header(delivered, "X-Spam-Status").startswith("No")
+    assert site.metric("recall", basis="assumed", window="1h") == 1
+
+    postfix.send(forward("spam@site.test", delivered), to="spam@site.test")
+    wait_for(lambda: site.metric("reports_total", outcome="learned", source="public-mail"))
+    assert site.metric("recall", basis="assumed", window="1h") == 0.5
+    assert site.metric("recall", basis="labelled", window="1h") == 0
+
+    postfix.send(missed)
+    assert header(sink.wait(3).content, "X-Spam-Flag") == "YES"
+    assert "orig_client=unknown[127.0.0.1]" in postfix.log()
+
+
+def test_signatures_null_senders_and_utf8_addresses_survive(sink, postfix):
+    postfix.send(signed_mail(), options=["BODY=8BITMIME"])
+    assert verifies(sink.wait(1).content)
+    assert not verifies(sink.wait(1).content.replace(b"space  ", b"space"))
+    postfix.send(mail("ham", 1), sender="")
+    assert sink.wait(2).mail.startswith("MAIL FROM:<>")
+    postfix.send(mail("ham", 2), to="δοκιμή@site.test", options=["SMTPUTF8"])
+    assert sink.wait(3).recipients == ["δοκιμή@site.test"]
+
+
+def test_mail_waits_in_the_queue_while_hamsift_is_down(site, sink, postfix):
+    site.kill()
+    postfix.send(mail("ham", 1))
+    wait_for(lambda: "status=deferred" in postfix.log())
+    site.start()
+    postfix.control("flush")
+    assert header(sink.wait(1).content, "X-Hamsift-Id")
+    assert "status=bounced" not in postfix.log()
+
+
+def test_promtool_accepts_the_metrics(site):
+    promtool = require("promtool")
+    site.start().send(mail("ham", 1))
+    page = site.get("/metrics")[1]
+    result = subprocess.run([promtool, "check", "metrics"], input=page, capture_output=True)
+    assert (result.returncode, result.stderr) == (0, b"")

@@ -1,0 +1,34 @@
+"""DKIM with a throwaway key and no DNS."""
+
+import base64
+from functools import cache
+
+import dkim
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from tests.support.mail import mail
+
+AWKWARD_BODY = "trailing space  \r\n.a dot\r\n..two\r\n.\r\n\tGrüße\r\n" + "long " * 400
+
+
+@cache
+def _key():
+    return rsa.generate_private_key(65537, 2048)
+
+
+def signed_mail(label="ham"):
+    """Under `simple` canonicalisation, which forgives nothing."""
+    raw = mail(label, 777, "Date: Thu, 1 Jan 2026 10:00:00 +0000\r\n", AWKWARD_BODY)
+    pem = _key().private_bytes(
+        serialization.Encoding.PEM,
+        serialization.PrivateFormat.TraditionalOpenSSL,
+        serialization.NoEncryption(),
+    )
+    return dkim.sign(raw, b"test", b"ham.example", pem, canonicalize=(b"simple", b"simple")) + raw
+
+
+def verifies(raw):
+    form = (serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
+    record = b"v=DKIM1; k=rsa; p=" + base64.b64encode(_key().public_key().public_bytes(*form))
+    return dkim.verify(raw, dnsfunc=lambda name, timeout=5: record)
