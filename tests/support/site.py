@@ -140,6 +140,15 @@ class Site:
     def get(self, path, headers=None):
         return http(self.ports["http"], path, headers=headers)
 
+    def api(self, path, body=None, content_type=None, token="client"):
+        headers = {"Authorization": f"Bearer {(self.data / f'{token}.token').read_text().strip()}"}
+        if isinstance(body, dict):
+            body, content_type = json.dumps(body).encode(), "application/json"
+        if content_type:
+            headers["Content-Type"] = content_type
+        status, answer = http(self.ports["http"], path, body, headers)
+        return status, json.loads(answer)
+
     def samples(self):
         status, page = self.get("/metrics")
         assert status == 200

@@ -11,6 +11,7 @@ from hamsift.ledger import LedgerError, open_database
 from hamsift.server.sockets import bind_all
 from hamsift.server.worker import Worker
 from hamsift.settings import Settings
+from hamsift.tokens import Tokens
 
 
 def run(args: Namespace, settings: Settings) -> None:
@@ -19,7 +20,7 @@ def run(args: Namespace, settings: Settings) -> None:
     _prepare_ledger(settings)
     # The ledger thread must hand back to the event loop quickly.
     sys.setswitchinterval(0.001)
-    uvloop.run(Worker(settings, sockets).run())
+    uvloop.run(Worker(settings, sockets, Tokens.load(settings)).run())
 
 
 def _prepare_ledger(settings: Settings) -> None:

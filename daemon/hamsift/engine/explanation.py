@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 
 from hamsift.engine.case import Case
 from hamsift.engine.judge import Judge
+from hamsift.engine.lookup import by_name
 from hamsift.engine.verdict import Verdict, finite, probability_of
 from hamsift.ledger import Database, reports, verdicts
 from hamsift.ledger.reports import MessageRow, ReportRow
@@ -41,3 +42,8 @@ def explain(db: Database, judge: Judge, message: MessageRow) -> Explanation:
     case = Case(message, reports.about(db, message.id))
     excerpt, given = case.excerpt, verdicts.get(db, message.name)
     return Explanation(excerpt, given, case.lesson, judge.judge(excerpt), judge.explain(excerpt))
+
+
+def explain_stored(db: Database, judge: Judge, name: str) -> Explanation | None:
+    message = by_name(db, name)
+    return explain(db, judge, message) if message else None

@@ -1,6 +1,7 @@
 """Writes verdicts behind the mail, in batches, so that the ledger never holds a message up."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable
 
 from hamsift.ledger import LedgerError
@@ -10,6 +11,7 @@ from hamsift.metrics.counters import Counters
 # A lone verdict is written at once; under load, this pause gathers a batch.
 GATHER_SECONDS = 0.05
 RETRY_SECONDS = 0.5
+PATIENCE_SECONDS = 1.0
 BATCH_ROWS = 1000
 # About 8,000 verdicts on mail. Past it new ones are dropped and counted, and mail goes on.
 BUFFER_BYTES = 32 * 2**20
@@ -25,6 +27,8 @@ class Recorder:
         self._rows: list[VerdictRow] = []
         self._bytes = 0
         self._filled = asyncio.Event()
+        self._hurried = asyncio.Event()
+        self._next_batch: asyncio.Event | None = None
         self._one_writer = asyncio.Lock()
 
     @property
@@ -49,13 +53,31 @@ class Recorder:
                 del self._rows[: len(batch)]
                 self._bytes -= sum(len(row.excerpt) + ROW_BYTES for row in batch)
 
+    async def stored(self) -> None:
+        """Hurry the next batch, and wait for it, but not for long. All callers share the wait."""
+        if not self._rows:
+            return
+        if not self._next_batch:
+            loop = asyncio.get_running_loop()
+            self._next_batch = asyncio.Event()
+            loop.call_later(PATIENCE_SECONDS, self._next_batch.set)
+            self._filled.set()
+            self._hurried.set()
+        await self._next_batch.wait()
+
     async def run(self) -> None:
         while True:
             await self._filled.wait()
             self._filled.clear()
+            self._hurried.clear()
+            awaited, self._next_batch = self._next_batch, None
             try:
                 await self.flush()
             except LedgerError:
                 self._filled.set()
                 await asyncio.sleep(RETRY_SECONDS)
-            await asyncio.sleep(GATHER_SECONDS)
+            if awaited:
+                awaited.set()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(GATHER_SECONDS):
+                    await self._hurried.wait()

@@ -22,6 +22,8 @@ class Source(StrEnum):
     MAIL = "mail"
     IMPORT = "import"
     COMMAND = "command"
+    QUEUE = "queue"
+    API = "api"
 
 
 class Outcome(StrEnum):
@@ -71,6 +73,11 @@ class Report:
     @property
     def trusted(self) -> bool:
         return self.source is not Source.PUBLIC_MAIL
+
+    @property
+    def named_by(self) -> str:
+        """The field to blame if its message is not found."""
+        return "message_id" if self.message_id and not self.verdict_id else "id"
 
     @property
     def reporter_name(self) -> str:

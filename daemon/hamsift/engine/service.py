@@ -16,7 +16,7 @@ from hamsift.engine.lookup import is_awaited
 from hamsift.engine.recorder import Recorder
 from hamsift.engine.report import Receipt, Report
 from hamsift.engine.verdict import Verdict, finite
-from hamsift.ledger import Database, LedgerError, open_database
+from hamsift.ledger import Database, LedgerError, open_database, verdicts
 from hamsift.ledger.verdicts import VerdictRow
 from hamsift.metrics.counters import Counters, Deferral, Inlet
 from hamsift.settings import Settings
@@ -78,8 +78,7 @@ class Engine:
     async def judge_with(self, read: Callable[[], Excerpt], size: int) -> Verdict:
         started = time.perf_counter()
         try:
-            excerpt = read() if size <= INLINE_BYTES else await asyncio.to_thread(read)
-            verdict = self.judge.judge(excerpt)
+            verdict = self.judge.judge(await off_loop_if_large(read, size))
         except Exception as error:
             log.fault("scoring_failed", error)
             self.counters.failures.labels("scoring").inc()
@@ -126,8 +125,7 @@ class Engine:
         """The reports are safely stored when it returns. LedgerError means try again later."""
         if not self._opened:
             raise LedgerError("the ledger is not open yet")
-        await self._recorder.flush()
-        await self._wait_for_verdicts(reports)
+        await self.wait_for_verdicts(reports)
         receipts = await self.change(lambda core: core.learn(reports))
         for report, receipt in zip(reports, receipts, strict=True):
             who = {"source": report.source, "reporter": report.reporter_name}
@@ -139,19 +137,30 @@ class Engine:
 
     async def read(self, query: Callable[[Database], T]) -> T:
         """Query the ledger, with this process's verdicts so far in it if it can be written."""
-        if self.ledger_healthy and self._recorder.waiting:
-            flush = asyncio.ensure_future(self._flush_quietly())
-            await asyncio.wait([flush], timeout=0.25)
+        await self.verdicts_stored()
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._reader, query, self._reader_db)
 
-    async def _flush_quietly(self) -> None:
-        with contextlib.suppress(LedgerError):
-            await self._recorder.flush()
+    async def verdicts_stored(self) -> None:
+        """Wait briefly for the verdicts so far to be stored. A failing ledger delays nothing."""
+        if self.ledger_healthy:
+            await self._recorder.stored()
 
-    async def _wait_for_verdicts(self, reports: Sequence[Report]) -> None:
+    async def earlier_verdict(self, verdict: Verdict, origin: int) -> Verdict | None:
+        """The verdict that a redelivered queue message got the first time."""
+        if not (verdict.excerpt and self.ledger_healthy):
+            return None
+        with contextlib.suppress(LedgerError):
+            for row in await self.read(lambda db: verdicts.by_origin(db, origin)):
+                if row.inlet == Inlet.AMQP and row.fingerprint == verdict.excerpt.fingerprint:
+                    junk = row.label in self.settings.junk
+                    return Verdict(row.id, row.at, row.label, junk, row.score, verdict.excerpt)
+        return None
+
+    async def wait_for_verdicts(self, reports: Sequence[Report]) -> None:
         """Feedback can outrun its verdict, when that is still buffered in another process."""
         asked = time.time()
+        await self._recorder.flush()
 
         def any_awaited(core: Core) -> bool:
             recovered = self._ledger.recovered_at
@@ -194,12 +203,17 @@ class Engine:
             await self.change(lambda core: core.snapshot(after_changes=SNAPSHOT_AFTER_CHANGES))
 
     async def _stop(self) -> None:
-        await self._flush_quietly()
+        with contextlib.suppress(LedgerError):
+            await self._recorder.flush()
         if lost := len(self._recorder.waiting):
             log.warning("verdicts_not_stored", count=lost)
         await self._ledger.close(self._core.db.close)
         self._reader.submit(self._reader_db.close)
         self._reader.shutdown()
+
+
+async def off_loop_if_large(read: Callable[[], T], size: int) -> T:
+    return read() if size <= INLINE_BYTES else await asyncio.to_thread(read)
 
 
 async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from enum import StrEnum
 from itertools import product
+from typing import Literal
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
@@ -15,6 +16,8 @@ PROBABILITIES = (0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999)
 
 class Inlet(StrEnum):
     SMTP = "smtp"
+    AMQP = "amqp"
+    HTTP = "http"
 
 
 class Deferral(StrEnum):
@@ -23,6 +26,7 @@ class Deferral(StrEnum):
     NO_NEXT_HOP = "no_next_hop"
     MAILDIR = "maildir"
     LEDGER = "ledger"
+    BROKER = "broker"
     BUSY = "busy"
     INTERNAL = "internal"
 
@@ -43,6 +47,9 @@ class Counters:
         self.verdicts_dropped = self._counter(
             "verdicts_dropped", "Verdicts not stored because the ledger failed for too long."
         )
+        self.dead_letters = self._counter(
+            "dead_letters", "Deliveries moved to the dead queue.", queue=["messages", "feedback"]
+        )
         self.scoring_seconds = self._histogram(
             "scoring_seconds", "Time to read and score a message.", SECONDS
         )
@@ -52,17 +59,11 @@ class Counters:
         self._probabilities = self._histogram(
             "score_probability", "Scores given, as the probability of junk.", PROBABILITIES
         )
-        self.ledger_up = Gauge(
-            "hamsift_ledger_up",
-            "1 while every worker can read and write the ledger.",
-            registry=self.registry,
-            multiprocess_mode="livemin",
-        )
-        self.verdicts_buffered = Gauge(
-            "hamsift_verdicts_buffered",
-            "Verdicts waiting to be written to the ledger.",
-            registry=self.registry,
-            multiprocess_mode="livesum",
+        self.ledger_up = self._gauge("ledger_up", "1 while the ledger can be read and written.")
+        self.amqp_up = self._gauge("amqp_up", "1 while messages flow through the broker.")
+        self._gauge("amqp_enabled", "1 if amqp.url is set.").set(bool(settings.amqp.url))
+        self.verdicts_buffered = self._gauge(
+            "verdicts_buffered", "Verdicts waiting to be written to the ledger.", "livesum"
         )
 
     def count_message(self, inlet: Inlet, label: str, probability: float, seconds: float) -> None:
@@ -79,3 +80,8 @@ class Counters:
 
     def _histogram(self, name: str, text: str, buckets: tuple[float, ...]) -> Histogram:
         return Histogram(f"hamsift_{name}", text, buckets=buckets, registry=self.registry)
+
+    def _gauge(
+        self, name: str, text: str, workers: Literal["livemin", "livesum"] = "livemin"
+    ) -> Gauge:
+        return Gauge(f"hamsift_{name}", text, registry=self.registry, multiprocess_mode=workers)

@@ -11,8 +11,9 @@ from aiohttp import web
 
 from hamsift import log
 from hamsift.engine.service import Engine
-from hamsift.inlets.admission import Admission
+from hamsift.inlets.http.api import Api
 from hamsift.inlets.http.monitoring import monitoring_routes
+from hamsift.inlets.shared.admission import Admission
 from hamsift.inlets.smtp.server import SmtpServer
 from hamsift.inlets.smtp.transaction import Route
 from hamsift.metrics.counters import Counters, Inlet
@@ -22,14 +23,16 @@ from hamsift.outlets.relay import Relay
 from hamsift.server.sockets import BACKLOG, Sockets
 from hamsift.server.tls import tls_context
 from hamsift.settings import Address, Settings
+from hamsift.tokens import Tokens
 
 ProtocolFactory = Callable[[], asyncio.Protocol]
 
 
 class Worker:
-    def __init__(self, settings: Settings, sockets: Sockets) -> None:
+    def __init__(self, settings: Settings, sockets: Sockets, tokens: Tokens) -> None:
         self._settings = settings
         self._sockets = sockets
+        self._tokens = tokens
         self._hostname = settings.smtp.hostname or socket.gethostname()
         self._tls = tls_context(settings)
         self._engine = Engine(settings, Counters(settings))
@@ -44,7 +47,12 @@ class Worker:
         loop, stopping = asyncio.get_running_loop(), asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, stopping.set)
-        async with self._engine.running(), self._serving_http(), self._serving_mail():
+        async with (
+            self._engine.running(),
+            self._serving_http(),
+            self._consuming(),
+            self._serving_mail(),
+        ):
             log.info("ready", listening=self._settings.listeners, mail_goes_to=self._destination)
             await stopping.wait()
             log.info("draining")
@@ -77,6 +85,15 @@ class Worker:
         )
         return lambda: SmtpServer(route, self._tls)
 
+    def _consuming(self) -> contextlib.AbstractAsyncContextManager[None]:
+        if not self._settings.amqp.url:
+            return contextlib.nullcontext()
+        from hamsift.inlets.amqp.consumer import Consumer
+
+        consumer = Consumer(self._engine)
+        self._checks["amqp"] = lambda: consumer.flowing
+        return consumer.running()
+
     @contextlib.asynccontextmanager
     async def _serving_mail(self) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
@@ -96,6 +113,7 @@ class Worker:
     async def _serving_http(self) -> AsyncIterator[None]:
         app = web.Application()
         app.add_routes(monitoring_routes(self._engine, self._checks))
+        app.add_routes(Api(self._engine, self._tokens, self._admission).routes())
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=5)
         await runner.setup()
         if listener := self._sockets.get("http"):

@@ -97,7 +97,7 @@ def _leaf_types(node: inspect.Type, key: str = "") -> Iterator[tuple[str, inspec
 
 
 def _convert(key: str, value: Any, types: dict[str, inspect.Type]) -> Any:
-    kind = types.get(re.sub(r"^labels\.[^.]+\.", "labels.NAME.", key))
+    kind = types.get(re.sub(r"^(labels|amqp\.queues)\.[^.]+", r"\1.NAME", key))
     if kind is None:
         raise SettingsError(f"unknown setting {key}; did you mean {_nearest(key, list(types))}?")
     if not isinstance(value, str):

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Callable, Iterator
+from urllib.parse import urlsplit
 
 from hamsift.errors import SettingsError
 from hamsift.settings.address import Address
@@ -15,7 +16,7 @@ Problems = Iterator[tuple[str, str]]
 
 
 def check_rules(settings: Settings) -> None:
-    for rules in (_addresses, _labels, _amounts, _peers):
+    for rules in (_addresses, _labels, _amounts, _queues, _peers):
         for key, problem in rules(settings):
             raise SettingsError(f"setting {key}: {problem}")
 
@@ -63,6 +64,23 @@ def _amounts(settings: Settings) -> Problems:
         yield "ledger.lesson_days", "must not be below ledger.verdict_days"
     if settings.limits.buffered_bytes < 2 * settings.limits.message_bytes:
         yield "limits.buffered_bytes", "must be at least twice limits.message_bytes"
+
+
+def _queues(settings: Settings) -> Problems:
+    url, queues = settings.amqp.url, settings.queues
+    if url and not url.startswith(("amqp://", "amqps://")):
+        yield "amqp.url", "must start with amqp:// or amqps://"
+    # The parser's own message could quote the password.
+    if any(_parses("", url, lambda text: urlsplit(text).port)):
+        yield "amqp.url", "is not a URL; percent-encode any of @ / # ? : in the password"
+    for role in settings.amqp.queues.keys() - queues:
+        yield f"amqp.queues.{role}", f"is not one of {', '.join(queues)}"
+    names = list(queues.values())
+    for role, name in queues.items():
+        if not re.fullmatch(r"[\w.:@#,/ -]{1,255}", name, re.ASCII):
+            yield f"amqp.queues.{role}", f"{name!r} must be up to 255 letters, digits and -_.:@#,/"
+        if role in ("messages", "feedback") and names.count(name) > 1:
+            yield f"amqp.queues.{role}", "must not be used for anything else"
 
 
 def _peers(settings: Settings) -> Problems:

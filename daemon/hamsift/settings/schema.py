@@ -1,6 +1,6 @@
 """Every setting, with its type and default. docs/settings.md explains them."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
@@ -45,6 +45,20 @@ class Feedback(Section, frozen=True):
 
 class Http(Section, frozen=True):
     listen: str = "127.0.0.1:9925"
+
+
+class Amqp(Section, frozen=True):
+    url: str = ""
+    queue_prefix: str = "hamsift."
+    queues: dict[str, str] = field(default_factory=dict)
+    queue_type: Literal["classic", "quorum"] = "classic"
+    declare: bool = True
+    prefetch: Annotated[int, Meta(ge=1, le=65535)] = 64
+
+
+class Json(Section, frozen=True):
+    text_fields: Annotated[tuple[str, ...], Meta(min_length=1)] = ("text",)
+    metadata_fields: tuple[str, ...] = ("author", "subject")
 
 
 class Limits(Section, frozen=True):
@@ -95,6 +109,8 @@ class Settings(Section, frozen=True):
     smtp: Smtp = field(default_factory=Smtp)
     feedback: Feedback = field(default_factory=Feedback)
     http: Http = field(default_factory=Http)
+    amqp: Amqp = field(default_factory=Amqp)
+    json: Json = field(default_factory=Json)
     limits: Limits = field(default_factory=Limits)
     model: Model = field(default_factory=Model)
     thresholds: Thresholds = field(default_factory=Thresholds)
@@ -124,6 +140,12 @@ class Settings(Section, frozen=True):
         addresses = {"ham": self.feedback.ham_address, "spam": self.feedback.spam_address}
         addresses |= {name: label.address for name, label in self.labels.items()}
         return {address.lower(): label for label, address in addresses.items() if address}
+
+    @property
+    def queues(self) -> dict[str, str]:
+        """The name of the queue for each role and label."""
+        roles = ("messages", "feedback", "dead", "unsure", *self.label_names)
+        return {role: self.amqp.queues.get(role, self.amqp.queue_prefix + role) for role in roles}
 
     @property
     def listeners(self) -> dict[str, str]:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hamsift import tagging
-from hamsift.inlets.admission import Admission, Allowance
+from hamsift.inlets.shared.admission import Admission, Allowance
 from hamsift.inlets.smtp.content import read_content
 from hamsift.outlets.relay import _on_the_wire
 from hamsift.settings.schema import Limits

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from hamsift.inlets.admission import Allowance
+from hamsift.inlets.shared.admission import Allowance
 from hamsift.inlets.smtp.syntax import RefusedError, too_big
 
 END = b"\r\n.\r\n"

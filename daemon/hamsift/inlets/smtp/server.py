@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from aiosmtpd.smtp import SMTP, TLSSetupException
 
 from hamsift import log
-from hamsift.inlets.admission import Allowance, is_allowed
+from hamsift.inlets.shared.admission import Allowance, is_allowed
 from hamsift.inlets.smtp import syntax
 from hamsift.inlets.smtp.content import READ_BYTES, read_content
 from hamsift.inlets.smtp.syntax import RefusedError

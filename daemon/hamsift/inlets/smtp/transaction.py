@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from hamsift import log, tagging
 from hamsift.engine.report import Reason, Report, Source
 from hamsift.engine.service import Engine, Fate
-from hamsift.inlets.admission import Admission
+from hamsift.inlets.shared.admission import Admission
 from hamsift.inlets.smtp.report_mail import reports_in
 from hamsift.ledger import LedgerError
 from hamsift.metrics.counters import Deferral, Inlet

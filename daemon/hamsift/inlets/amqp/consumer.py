@@ -1,0 +1,65 @@
+"""Keeps a session with the broker going, whatever the broker does."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator
+
+from hamsift import log
+from hamsift.engine.service import Engine
+from hamsift.inlets.amqp.properties import keep_properties_raw
+from hamsift.inlets.amqp.session import Session
+from hamsift.settings.address import without_password
+
+FIRST_PAUSE_SECONDS, LAST_PAUSE_SECONDS = 0.25, 4.0
+
+
+class Consumer:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._hindrance = "not connected yet"
+        self._session: Session | None = None
+
+    @property
+    def flowing(self) -> bool:
+        return not self._hindrance
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        keep_properties_raw()
+        task = asyncio.create_task(self._stay_connected())
+        try:
+            yield
+        finally:
+            if self._session and self.flowing:
+                await self._session.drain()
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+
+    async def _stay_connected(self) -> None:
+        pause = FIRST_PAUSE_SECONDS
+        while True:
+            self._session, started = Session(self._engine, self._set_state), time.monotonic()
+            # In a task of its own, since the client library reports some faults by cancelling.
+            attempt = asyncio.create_task(self._session.run())
+            try:
+                await asyncio.wait([attempt])
+                error = None if attempt.cancelled() else attempt.exception()
+                self._set_state(without_password(str(error or "") or "no answer from the broker"))
+            finally:
+                attempt.cancel()
+                await self._session.close()
+            lasted = time.monotonic() - started > LAST_PAUSE_SECONDS
+            pause = FIRST_PAUSE_SECONDS if lasted else min(2 * pause, LAST_PAUSE_SECONDS)
+            await asyncio.sleep(pause)
+
+    def _set_state(self, hindrance: str) -> None:
+        if hindrance == self._hindrance:
+            return
+        self._hindrance = hindrance
+        self._engine.counters.amqp_up.set(self.flowing)
+        broker = without_password(self._engine.settings.amqp.url)
+        if hindrance:
+            log.warning("amqp_down", broker=broker, cause=hindrance)
+        else:
+            log.info("amqp_up", broker=broker)

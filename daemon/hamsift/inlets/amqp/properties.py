@@ -1,0 +1,130 @@
+"""A message's properties, kept as the bytes that the publisher sent (AMQP 0-9-1, 4.2.6.1).
+
+The client library's own decoding would round doubles to 32 bits, change timestamps, invent a
+message_id, and drop the connection, at every redelivery, on a binary correlation_id.
+"""
+
+import struct
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from pamqp.header import ContentHeader
+
+SHORT_STRING, TABLE = -1, -4
+"""Negative sizes are the width of a length prefix."""
+
+PROPERTY_SIZES = {
+    "content_type": SHORT_STRING,
+    "content_encoding": SHORT_STRING,
+    "headers": TABLE,
+    "delivery_mode": 1,
+    "priority": 1,
+    "correlation_id": SHORT_STRING,
+    "reply_to": SHORT_STRING,
+    "expiration": SHORT_STRING,
+    "message_id": SHORT_STRING,
+    "timestamp": 8,
+    "type": SHORT_STRING,
+    "user_id": SHORT_STRING,
+    "app_id": SHORT_STRING,
+    "cluster_id": SHORT_STRING,
+}
+_FLAGS = {name: 1 << (15 - place) for place, name in enumerate(PROPERTY_SIZES)}
+_VALUE_SIZES = {
+    tag: size
+    for tags, size in ((b"V", 0), (b"tbB", 1), (b"su", 2), (b"Iif", 4), (b"D", 5), (b"lLdT", 8))
+    for tag in tags
+} | dict.fromkeys(b"SxAF", TABLE)
+
+PERSISTENT = b"\x02"
+# The broker acts on these when we publish, so they cannot go on under their own names:
+# it checks user_id against our login, would expire the sorted message, and routes by CC.
+MOVED_PROPERTIES = {"user_id": "x-hamsift-user-id", "expiration": "x-hamsift-expiration"}
+MOVED_HEADERS = {b"CC": b"x-hamsift-cc", b"BCC": b"x-hamsift-bcc"}
+# What an earlier pass or a quorum queue wrote.
+STALE_HEADERS = (b"x-hamsift-reason", b"x-delivery-count")
+
+
+class Properties:
+    message_id = "unused"
+    """The client library invents one if this is empty. It is never sent."""
+
+    def __init__(self, fields: dict[str, bytes]) -> None:
+        self.fields = fields
+        """Encoded values, each with its length prefix."""
+
+    @classmethod
+    def parse(cls, data: bytes) -> "Properties":
+        flags, offset, fields = int.from_bytes(data[:2]), 2, {}
+        for name, flag in _FLAGS.items():
+            if flags & flag:
+                end = _end(data, offset, PROPERTY_SIZES[name])
+                fields[name], offset = data[offset:end], end
+        return cls(fields)
+
+    def marshal(self) -> bytes:
+        flags = sum(_FLAGS[name] for name in self.fields)
+        return flags.to_bytes(2) + b"".join(self.fields.get(name, b"") for name in _FLAGS)
+
+    def text(self, name: str) -> str:
+        return self.fields.get(name, b"")[1:].decode(errors="backslashreplace")
+
+    def header_text(self, name: str) -> str:
+        value = dict(self._headers).get(name.encode(), b"")
+        return value[5:].decode(errors="replace") if value[:1] in (b"S", b"x") else ""
+
+    def passed_on(self, added: Mapping[str, str]) -> "Properties":
+        """For publishing the same message again, with `added` in its headers."""
+        fields = self.fields | {"delivery_mode": PERSISTENT}
+        ours = {name.encode(): _long_string(text.encode()) for name, text in added.items()}
+        for name, header in MOVED_PROPERTIES.items():
+            if name in fields:
+                ours[header.encode()] = _long_string(fields.pop(name)[1:])
+        kept = [
+            (MOVED_HEADERS.get(name, name), value)
+            for name, value in self._headers
+            if name not in ours and name not in STALE_HEADERS
+        ]
+        table = b"".join(
+            bytes([len(name)]) + name + value for name, value in [*kept, *ours.items()]
+        )
+        return Properties(fields | {"headers": len(table).to_bytes(4) + table})
+
+    def without_headers(self) -> "Properties":
+        return Properties({name: data for name, data in self.fields.items() if name != "headers"})
+
+    def for_reply(self) -> "Properties":
+        fields = {"content_type": b"\x10application/json", "delivery_mode": PERSISTENT}
+        return Properties(fields | {k: v for k, v in self.fields.items() if k == "correlation_id"})
+
+    @cached_property
+    def _headers(self) -> list[tuple[bytes, bytes]]:
+        return list(_entries(self.fields.get("headers", b"")[4:]))
+
+
+def keep_properties_raw() -> None:
+    """From now on, this process's deliveries carry `Properties`."""
+
+    def unmarshal(self: ContentHeader, data: bytes) -> None:
+        self.class_id, self.weight, self.body_size = struct.unpack_from(">HHQ", data)
+        self.properties = Properties.parse(bytes(data[12:]))  # type: ignore[assignment]
+
+    ContentHeader.unmarshal = unmarshal  # type: ignore[method-assign]
+
+
+def _end(data: bytes, offset: int, size: int) -> int:
+    return offset + (size if size >= 0 else -size + int.from_bytes(data[offset : offset - size]))
+
+
+def _entries(table: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """The broker has parsed the table before us, so it is well formed."""
+    offset = 0
+    while offset < len(table):
+        tag = _end(table, offset, SHORT_STRING)
+        end = _end(table, tag + 1, _VALUE_SIZES[table[tag]])
+        yield table[offset + 1 : tag], table[tag:end]
+        offset = end
+
+
+def _long_string(data: bytes) -> bytes:
+    return b"S" + len(data).to_bytes(4) + data

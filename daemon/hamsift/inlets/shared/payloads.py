@@ -1,0 +1,135 @@
+"""Messages and reports as programs send them, over a queue or HTTP."""
+
+import codecs
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from email.message import Message
+from functools import lru_cache, partial
+from typing import Any
+
+import msgspec
+
+from hamsift.engine.report import FORGET, Report
+from hamsift.settings import Settings
+from hamsift.tagging import issued_id
+from hamsift_filters.message import Excerpt, decode_text, read_mail, read_text
+
+MAIL, TEXT, JSON = "message/rfc822", "text/plain", "application/json"
+# What HTTP and AMQP clients send when they were given no type.
+UNSTATED = ("", "application/octet-stream", "application/x-www-form-urlencoded")
+REPORT_FIELDS = ("label", "id", "message_id", "reporter")
+
+Document = dict[str, Any]
+
+
+class PayloadError(Exception):
+    """It is wrong in itself, so sending it again cannot help."""
+
+    def __init__(self, field: str, problem: str, status: int = 400) -> None:
+        super().__init__(f"{field}: {problem}")
+        self.field = field
+        self.status = status
+
+
+@dataclass(frozen=True, slots=True)
+class Payload:
+    body: bytes
+    content_type: str = ""
+    content_encoding: str = ""
+
+
+def too_big(settings: Settings) -> PayloadError:
+    return PayloadError("body", f"over the limit of {settings.limits.message_bytes} bytes", 413)
+
+
+def message_reader(payload: Payload, settings: Settings) -> Callable[[], Excerpt]:
+    """Checks the payload now. The reading is left to the engine, which survives its failure."""
+    media_type, charset = _checked_type(payload, MAIL, settings)
+    if media_type == MAIL:
+        return partial(read_mail, payload.body, settings.model.authserv_id or None)
+    if media_type == TEXT:
+        return lambda: read_text(decode_text(payload.body, charset))
+    reader = _document_reader(_document(payload.body), settings)
+    if not reader:
+        raise PayloadError(" or ".join(settings.json.text_fields), "is required")
+    return reader
+
+
+def read_report(
+    payload: Payload, outside: Mapping[str, str], blank: Report, settings: Settings
+) -> Report:
+    """`outside` holds the fields given beside the body: a query string, or AMQP headers."""
+    media_type, _ = _checked_type(payload, JSON, settings)
+    document = _document(payload.body) if media_type == JSON else {}
+    label, verdict_id, message_id, reporter = (
+        (_text_at(document, name) or outside.get(name, "")).strip() for name in REPORT_FIELDS
+    )
+    choices = (*settings.label_names, FORGET)
+    if label.lower() not in choices:
+        raise PayloadError("label", f"must be one of {', '.join(choices)}")
+    if media_type == JSON:
+        reader = _document_reader(document, settings)
+    else:
+        reader = message_reader(payload, settings)
+        verdict_id = verdict_id or (issued_id(payload.body) if media_type == MAIL else "")
+    if not (verdict_id or message_id or reader):
+        raise PayloadError("id", "give an id, a message_id or the content")
+    return replace(
+        blank,
+        label=label.lower(),
+        verdict_id=verdict_id.lower()[:64],
+        message_id=message_id,
+        reporter=reporter,
+        excerpt=reader() if reader else None,
+    )
+
+
+def _checked_type(payload: Payload, unstated: str, settings: Settings) -> tuple[str, str | None]:
+    if len(payload.body) > settings.limits.message_bytes:
+        raise too_big(settings)
+    if payload.content_encoding.lower() in ("gzip", "deflate", "br", "zstd", "bzip2", "compress"):
+        raise PayloadError("content_encoding", "compressed content is not read", 415)
+    media_type, charset = _parse_type(payload.content_type[:255])
+    if media_type not in (MAIL, TEXT, JSON, *UNSTATED):
+        raise PayloadError("content_type", f"must be {MAIL}, {TEXT} or {JSON}", 415)
+    return unstated if media_type in UNSTATED else media_type, charset
+
+
+@lru_cache(maxsize=64)
+def _parse_type(content_type: str) -> tuple[str, str | None]:
+    parsed = Message()
+    parsed["Content-Type"] = content_type
+    return content_type.partition(";")[0].strip().lower(), parsed.get_content_charset()
+
+
+def _document(body: bytes) -> Document:
+    try:
+        return msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=Document)
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise PayloadError("body", f"not a JSON object in UTF-8 ({error})") from None
+
+
+def _document_reader(document: Document, settings: Settings) -> Callable[[], Excerpt] | None:
+    texts = [
+        text for path in settings.json.text_fields if (text := _text_at(document, path)) is not None
+    ]
+    if not texts:
+        return None
+    # Metadata is optional, so one of an odd shape is passed over rather than refused.
+    values = {path: _value_at(document, path) for path in settings.json.metadata_fields}
+    metadata = {path: str(value) for path, value in values.items() if isinstance(value, str | int)}
+    return partial(read_text, "\n".join(texts), metadata)
+
+
+def _text_at(document: Document, path: str) -> str | None:
+    value = _value_at(document, path)
+    if value is None or isinstance(value, str) or type(value) is int:
+        return None if value is None else str(value)
+    raise PayloadError(path, "must be a string")
+
+
+def _value_at(document: Document, path: str) -> Any:
+    value: Any = document
+    for key in path.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

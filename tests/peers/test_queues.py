@@ -1,0 +1,275 @@
+import json
+import re
+import sqlite3
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from tests.peers.rabbitmq import PASSWORD, running_broker
+from tests.support.mail import header, mail, text
+from tests.support.waiting import wait_for
+
+SORTED = ("ham", "unsure", "spam")
+
+
+@pytest.fixture(scope="module")
+def broker():
+    with running_broker() as broker:
+        yield broker
+
+
+@pytest.fixture
+def connect(site, broker, request):
+    """Starts the daemon on queues of this test's own, and gives a client for them."""
+    prefix = re.sub(r"\W", "", request.node.name) + "."
+    site.set({"amqp.url": broker.url, "amqp.queue_prefix": prefix})
+
+    def connect(settings=()):
+        site.set(dict(settings)).start()
+        wait_until(site, up=True)
+        return broker.client(site.settings["amqp.queue_prefix"])
+
+    return connect
+
+
+def wait_until(site, *, up):
+    wait_for(lambda: site.metric("amqp_up") == up, f"amqp_up {up}", 60)
+    assert site.get("/readyz")[0] == (200 if up else 503)
+
+
+def report(client, **fields):
+    client.channel.queue_declare(f"{client.prefix}replies")
+    client.publish("feedback", json.dumps(fields), reply_to=f"{client.prefix}replies")
+    return json.loads(client.take("replies")[1])
+
+
+def test_the_documented_publisher_and_consumer(site, broker, connect):
+    client = connect({"amqp.queue_prefix": "hamsift.", "smtp.listen": "", "feedback.listen": ""})
+    page = (Path(__file__).parent.parent.parent / "docs/queues.md").read_text()
+    publisher, consumer = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+
+    def run(script):
+        env = {"HAMSIFT_AMQP__URL": broker.url}
+        return subprocess.check_output([sys.executable, "-c", script], env=env, timeout=60)
+
+    run(publisher)
+    assert run(consumer).startswith(b'unsure {"text": "Cheap watches')
+    wait_for(lambda: site.metric("reports_total", source="queue", outcome="learned"))
+    run(publisher)
+    assert client.take("spam")[0].message_id == "comment-17"
+
+
+def test_each_content_type_is_sorted(site, connect):
+    site.set({"labels.phishing.junk": True}).train(["spam", "ham", "phishing"])
+    client = connect({"json.text_fields": ["title", "post.body"]})
+    for queue, body, content_type in [
+        ("spam", mail("spam", 100), "message/rfc822"),
+        ("ham", mail("ham", 100), None),
+        ("phishing", mail("phishing", 100), None),
+        ("spam", text("spam", 1).encode("utf-16-le"), "Text/Plain; charset=UTF-16LE"),
+        ("spam", json.dumps({"post": {"body": text("spam", 2)}}).encode(), "application/json"),
+    ]:
+        client.publish("messages", body, content_type)
+        properties, sorted_body = client.take(queue)
+        assert (sorted_body, properties.headers["x-hamsift-label"]) == (body, queue)
+        assert (float(properties.headers["x-hamsift-score"]) < 0) == (queue == "ham")
+        assert properties.message_id is None
+    assert site.metric("messages_total", inlet="amqp") == 5
+
+
+def test_properties_come_out_unchanged_and_the_verdict_goes_back(connect):
+    client = connect()
+    client.channel.queue_declare(f"{client.prefix}replies")
+    kept = {
+        "content_encoding": "utf-8",
+        "priority": 3,
+        "correlation_id": b"\xff\xfebinary",
+        "reply_to": f"{client.prefix}replies",
+        "message_id": "one",
+        "timestamp": 1_800_000_000_123,
+        "type": "comment",
+        "app_id": "blog",
+    }
+    headers = {"big": 2**40, "bytes": b"\xff", "nested": {"list": [1, "é", None, True]}}
+    forged = {"x-hamsift-label": "ham", "CC": ["nowhere"]}
+    changed = {"user_id": "tester", "expiration": "600000", "delivery_mode": 1}
+    client.publish(
+        "messages", b"\x00\xff", "text/plain", headers=headers | forged, **kept, **changed
+    )
+
+    properties, body = client.take("unsure")
+    assert (body, {name: getattr(properties, name) for name in kept}) == (b"\x00\xff", kept)
+    assert (properties.user_id, properties.expiration, properties.delivery_mode) == (None, None, 2)
+    reply_properties, reply = client.take("replies")
+    assert reply_properties.correlation_id == kept["correlation_id"]
+    assert properties.headers == headers | {
+        "x-hamsift-id": json.loads(reply)["id"],
+        "x-hamsift-label": "unsure",
+        "x-hamsift-score": repr(json.loads(reply)["score"]),
+        "x-hamsift-user-id": "tester",
+        "x-hamsift-expiration": "600000",
+        "x-hamsift-cc": ["nowhere"],
+    }
+
+
+def test_feedback_in_every_form_and_across_inlets(site, sink, connect):
+    client = connect()
+    client.publish("messages", "first", "text/plain", message_id="17")
+    verdict_id = client.take("unsure")[0].headers["x-hamsift-id"]
+    assert report(client, id=verdict_id, label="Spam", reporter="mod")["outcome"] == "learned"
+    assert report(client, message_id=17, label="ham")["outcome"] == "replaced"
+    assert (
+        site.api("/v1/feedback", {"id": verdict_id, "label": "forget"})[1]["outcome"] == "forgotten"
+    )
+    assert report(client, text="never scored", author="x", label="spam")["outcome"] == "learned"
+
+    site.send(mail("spam", 1))
+    by_smtp = header(sink.wait(1).content, "X-Hamsift-Id")
+    assert report(client, id=by_smtp, label="spam")["outcome"] == "learned"
+    client.publish("feedback", mail("ham", 2), "message/rfc822", headers={"label": "ham"})
+    wait_for(lambda: site.metric("model_lessons", label="ham") == 1)
+
+    for label in ("spam", "ham"):
+        client.publish("feedback", json.dumps({"message_id": "early", "label": label}))
+    client.publish("messages", "outrun by its feedback", "text/plain", message_id="early")
+    wait_for(lambda: site.metric("model_lessons", label="ham") == 2)
+    assert site.metric("dead_letters_total") == 0
+
+
+def test_what_cannot_be_handled_goes_to_the_dead_queue(site, connect):
+    client = connect({"limits.message_bytes": 200_000})
+    for queue, body, content_type, reason in [
+        ("messages", b"{nope", "application/json", "body: not a JSON object"),
+        ("messages", b"[" * 100_000, "application/json", "body: not a JSON object"),
+        ("messages", b'{"text": []}', "application/json", "text: must be a string"),
+        ("messages", b"{}", "application/json", "text: is required"),
+        ("messages", b"GIF89a", "image/gif", "content_type"),
+        ("messages", b"x" * 200_001, "text/plain", "over the limit"),
+        ("feedback", b'{"id": "x", "label": "eggs"}', None, "label: must be one of"),
+        ("feedback", b'{"label": "spam"}', None, "id: give"),
+        ("feedback", b'{"id": "\\u0000", "label": "spam"}', None, "id: no verdict"),
+        ("feedback", b'{"message_id": "x", "label": "spam"}', None, "message_id: no verdict"),
+    ]:
+        client.publish(queue, body, content_type)
+        properties, dead_body = client.take("dead")
+        assert dead_body == body
+        assert reason in properties.headers["x-hamsift-reason"]
+    client.publish("messages", b"crowded", headers={"filler": "x" * 131_000})
+    assert len(client.take("dead")[0].headers["filler"]) == 131_000
+    for reply_to in ("gone", "amq.rabbitmq.reply-to.garbage", "amq.rabbitmq.reply-to.AAAA.b"):
+        client.publish("messages", reply_to, reply_to=reply_to)
+    client.publish("messages", b"fine")
+    wait_for(lambda: client.take("unsure")[1] == b"fine")
+    wait_for(lambda: client.depth("messages") == 0)
+
+
+def test_reports_wait_for_a_locked_ledger_while_messages_flow(site, connect):
+    client = connect()
+    locker = sqlite3.connect(site.data / "ledger.sqlite3", isolation_level=None)
+    locker.execute("BEGIN IMMEDIATE")
+    client.publish("messages", b"words")
+    verdict_id = client.take("unsure")[0].headers["x-hamsift-id"]
+    client.publish("feedback", json.dumps({"id": verdict_id, "label": "spam"}))
+    wait_for(lambda: site.metric("deferrals_total", reason="ledger"))
+    locker.close()
+    wait_for(lambda: site.metric("model_lessons", label="spam"))
+    assert client.depth("dead") == 0
+
+
+def test_deleted_and_full_queues_lose_nothing(site, connect):
+    client = connect()
+    client.channel.queue_delete(f"{client.prefix}unsure")
+    for number in range(20):
+        client.publish("messages", str(number), message_id="shared")
+    wait_for(lambda: len(site.events("amqp_up")) == 2)
+    wait_for(lambda: client.depth("unsure") >= 20)
+    assert len({body for _, body in client.take_all("unsure")}) == 20
+
+    client.channel.queue_delete(f"{client.prefix}unsure")
+    one_at_a_time = {"x-max-length": 1, "x-overflow": "reject-publish"}
+    client.channel.queue_declare(f"{client.prefix}unsure", durable=True, arguments=one_at_a_time)
+    client.channel.queue_delete(f"{client.prefix}messages")
+    wait_for(lambda: len(site.events("amqp_up")) == 3)
+    client.publish("messages", b"a"), client.publish("messages", b"b")
+    wait_until(site, up=False)
+    assert {client.take("unsure")[1], client.take("unsure")[1]} == {b"a", b"b"}
+    wait_until(site, up=True)
+
+
+def test_existing_queues_over_tls(site, broker):
+    url = f"{broker.tls_url}?cafile={broker.home}/ca.pem"
+    names = {"amqp.queue_prefix": "own.", "amqp.queues.unsure": "own.review"}
+    site.set({"amqp.url": url, "amqp.declare": False, **names}).start()
+    wait_for(lambda: "no queue own.messages" in site.log_file.read_text())
+    client = broker.client("own.")
+    for queue in ("messages", "feedback", "dead", "ham", "review", "spam"):
+        client.channel.queue_declare(f"own.{queue}", arguments={"x-max-priority": 3})
+    client.publish("messages", b"hello")
+    assert client.take("review")[1] == b"hello"
+    site.stop()
+
+    for bad, cause in ((broker.tls_url, "certificate"), (url.replace("tester", "x"), "REFUSED")):
+        site.set({"amqp.url": bad}).start()
+        wait_for(lambda cause=cause: cause in site.events("amqp_down")[-1]["cause"])
+        site.stop()
+    assert PASSWORD not in site.log_file.read_text() + site.run("check").stdout
+
+
+def test_a_broker_that_blocks_publishers(site, sink, broker, connect):
+    client = connect()
+    site.stop()
+    client.publish_safely("messages", {"held": b"held"})
+    broker.control("set_vm_memory_high_watermark", "0")
+    try:
+        site.start()
+        wait_for(lambda: "blocking" in site.log_file.read_text())
+        wait_until(site, up=False)
+        assert site.send(mail("ham", 1))[0] == 250
+    finally:
+        broker.control("set_vm_memory_high_watermark", "0.4")
+    assert client.take("unsure")[1] == b"held"
+    wait_until(site, up=True)
+
+
+@pytest.mark.parametrize("queue_type", ["classic", "quorum"])
+def test_killing_daemon_and_broker_loses_nothing_and_doubles_no_lesson(
+    site, sink, broker, connect, queue_type
+):
+    client = connect({"amqp.queue_type": queue_type})
+    site.stop()
+    bodies = {f"m{n}": f"{text('spam', n, 8)} {n}" for n in range(3000)}
+    reports = {
+        f"r{n}": json.dumps({"text": f"{text('ham', n)} {n}", "label": "ham"}) for n in range(600)
+    }
+    client.publish_safely("messages", bodies, "text/plain")
+    client.publish_safely("feedback", reports)
+
+    site.start()
+    wait_for(lambda: client.depth(*SORTED) > 300)
+    site.kill()
+    reached = client.depth(*SORTED)
+    site.start()
+    wait_for(lambda: client.depth(*SORTED) > reached + 300)
+    assert client.depth("messages") > 0
+    broker.kill()
+    wait_until(site, up=False)
+    site.stop()
+    assert site.start().send(mail("ham", 1))[0] == 250
+    broker.start()
+    wait_until(site, up=True)
+
+    client = broker.client(client.prefix)
+    wait_for(lambda: client.depth("messages", "feedback") == 0, seconds=120)
+    site.stop()
+    ids = defaultdict(set)
+    for properties, body in client.take_all(*SORTED):
+        assert body.decode() == bodies[properties.message_id]
+        ids[properties.message_id].add(properties.headers["x-hamsift-id"])
+    assert {name: len(given) for name, given in ids.items()} == dict.fromkeys(bodies, 1)
+    stats = site.json("stats")
+    assert (stats["verdicts"], stats["lessons"]["ham"]) == (len(bodies) + 1, len(reports))
+    assert client.depth("messages", "feedback", "dead") == 0
+    site.digest()
