@@ -1,0 +1,83 @@
+"""Facts that tell a sender's own mail from an imitation with the same wording.
+
+None has a weight of its own: each is a feature, and the site's lessons decide what it means.
+"""
+
+import re
+
+from hamsift_filters.message.excerpt import Excerpt
+from hamsift_filters.tokens.addresses import domain, link_host, mail_domain
+
+_RESULT = re.compile(r"\b(?:spf|dkim|dmarc)=[a-z]++")
+_NAME_WORD = re.compile(r"[^\W_]{3,}+")
+_SHOWN_HOST = re.compile(r"(?:https?://)?((?:[\w-]++\.)++[a-z]{2,}+)(?:/|$)")
+_NAME_WORDS = 4
+
+
+def sender_facts(excerpt: Excerpt) -> list[str]:
+    """Short readable phrases, such as `reply-to at another domain`."""
+    headers = dict(reversed(excerpt.headers))
+    mailbox = headers.get("from", "").lower()
+    sender = mail_domain(mailbox)
+    facts = _link_facts(excerpt, sender) if excerpt.links else []
+    for attachment in excerpt.attachments:
+        extension = attachment.name.rpartition(".")[2][:8].lower()
+        facts.append(f"attached .{extension} as {attachment.content_type}")
+    if not mailbox:
+        return facts
+    facts += _name_facts(mailbox)
+    for name in ("reply-to", "return-path", "message-id"):
+        if name in headers:
+            same = mail_domain(headers[name]) == sender
+            facts.append(f"{name} at {'the sender' if same else 'another'} domain")
+    results: list[str] = []
+    if "authentication-results" in headers or "dkim-signature" in headers:
+        results = _authentication(excerpt, sender)
+    # A known domain that arrives in an unusual way is a new feature, not a trusted one.
+    return [*facts, *results, " ".join((f"from {sender}", *results))]
+
+
+def _authentication(excerpt: Excerpt, sender: str) -> list[str]:
+    results = set()
+    for name, value in excerpt.headers:
+        if name == "authentication-results":
+            results.update(_RESULT.findall(value.lower()))
+        elif name == "dkim-signature" and domain(value[2:].lower()) == sender:
+            results.add("signed by the sender domain")
+    return sorted(results)
+
+
+def _name_facts(mailbox: str) -> list[str]:
+    name, _, address = mailbox.rpartition("<")
+    words = _NAME_WORD.findall(name)[:_NAME_WORDS]
+    if not words:
+        return ["no display name"]
+    if "@" in name and mail_domain(name) != mail_domain(address):
+        return ["display name shows another address"]
+    local, _, host = address.rpartition("@")
+    if any(map(host.__contains__, words)):
+        place = "in the domain"
+    else:
+        place = "only before the @" if any(map(local.__contains__, words)) else "not in the address"
+    return [f"display name {place}", f"name {words[0]} {place}"]
+
+
+def _link_facts(excerpt: Excerpt, sender: str) -> list[str]:
+    facts = []
+    domains = set()
+    for link in excerpt.links:
+        target = domain(link_host(link.target))
+        domains.add(target)
+        if "." in link.text and (shown := _SHOWN_HOST.match(link.text.lower())):
+            same = domain(shown[1]) == target
+            facts.append(f"link text shows {'its own' if same else 'another'} domain")
+    domains.discard("")
+    for target in sorted(domains):
+        if target[-1].isdigit():
+            facts.append("link to an IP address")
+        else:
+            facts += f"link to {target}", f"link under .{target.rpartition('.')[2]}"
+    if sender and domains:
+        share = "no" if sender not in domains else "all" if len(domains) == 1 else "some"
+        facts.append(f"{share} links to the sender domain")
+    return facts
