@@ -8,7 +8,10 @@ from pathlib import Path
 
 def family(pid):
     children = Path(f"/proc/{pid}/task").glob("*/children")
-    return [pid, *(p for f in children for child in f.read_text().split() for p in family(int(child)))]
+    return [
+        pid,
+        *(p for f in children for child in f.read_text().split() for p in family(int(child))),
+    ]
 
 
 def cpu_seconds(pid):
@@ -18,7 +21,9 @@ def cpu_seconds(pid):
 
 def megabytes(pid, field="VmRSS"):
     """Of the largest process. VmHWM gives the peak."""
-    lines = (line for p in family(pid) for line in Path(f"/proc/{p}/status").read_text().splitlines())
+    lines = (
+        line for p in family(pid) for line in Path(f"/proc/{p}/status").read_text().splitlines()
+    )
     return max(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 

@@ -16,7 +16,8 @@ from hamsift.cli.shared import excerpt_of, labelled_paths
 from hamsift.errors import UserError
 from hamsift.evaluation import corpus
 from hamsift.evaluation.corpus import Sample
-from hamsift.evaluation.replay import Run, Scenario, replay
+from hamsift.evaluation.people import Scenario
+from hamsift.evaluation.replay import Run, replay
 from hamsift.evaluation.summary import summarise
 from hamsift.settings import Settings
 from hamsift_filters import ModelKind

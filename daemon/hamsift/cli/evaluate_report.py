@@ -1,5 +1,6 @@
 """An evaluation's summary, for a person."""
 
+import math
 from typing import Any
 
 from hamsift.cli.output import percent, print_table
@@ -35,7 +36,11 @@ def print_summary(summary: Summary) -> None:
 def _print_rates(heading: str, rates: dict[str, Summary]) -> None:
     def cell(figures: Summary, name: str) -> str:
         interval = figures.get(f"{name}_interval")
-        spread = f" ({percent(interval[0])} to {percent(interval[1])})" if interval else ""
+        spread = (
+            f" ({percent(interval[0])} to {percent(interval[1])})"
+            if interval and not math.isnan(interval[0])
+            else ""
+        )
         return percent(figures[name]) + spread
 
     print()

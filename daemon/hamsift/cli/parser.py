@@ -2,8 +2,11 @@
 
 import argparse
 import math
+import re
+import time
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from datetime import datetime
 
 from hamsift import __version__
 
@@ -39,6 +42,7 @@ def build_parser() -> ArgumentParser:
     add("serve", "run the daemon")
     _add_everyday(add)
     _add_model_tools(add)
+    _add_lessons(add)
     _add_evaluate(add)
     _add_upkeep(add)
     return parser
@@ -74,6 +78,21 @@ def _add_model_tools(add: AddCommand) -> None:
     correct.add_argument("words", nargs="+", metavar="WORD")
 
 
+def _add_lessons(add: AddCommand) -> None:
+    lessons = add("lessons", "list standing reports, newest first", json=True)
+    lessons.add_argument("--limit", type=_within(int, 0), default=50, help="0 lists all")
+    undo = add("undo", "take reports back", json=True)
+    undo.add_argument("--dry-run", action="store_true", help="only list them")
+    for command in (lessons, undo):
+        option = command.add_argument
+        option("ids", nargs="*", metavar="ID", help="a lesson's number, or a verdict id")
+        option("--reporter", default="", metavar="NAME")
+        option("--label", type=str.lower, default="")
+        for edge in ("--since", "--until"):
+            option(edge, type=_moment, metavar="TIME", help="2026-03-01T14:00, or ago: 90m, 2h, 7d")
+    add("reporters", "show how far each reporter is trusted", json=True)
+
+
 def _add_evaluate(add: AddCommand) -> None:
     command = add("evaluate", "score then learn a corpus in a scratch model", reads=True, json=True)
     option, share, count = command.add_argument, _within(float, 0, 1), _within(int, 0)
@@ -91,6 +110,12 @@ def _add_evaluate(add: AddCommand) -> None:
     )
     option("--plot", nargs="?", const="evaluation.png", metavar="FILE", help="compare, and draw")
     option("--warmup", type=count, default=0, metavar="N", help="learn N, and measure the rest")
+    option(
+        "--report-rate", type=share, metavar="R", help="users report only this share of mistakes"
+    )
+    option("--audit-rate", type=share, default=0.0, metavar="A", help="share of messages reviewed")
+    option("--delay", type=count, default=0, metavar="N", help="feedback comes N messages later")
+    option("--liars", type=_within(int, 0, 10), default=0, metavar="N", help="of the ten users")
     option("--noise", type=share, default=0.0, metavar="R", help="flip this share of the labels")
     option("--seed", type=int, default=0, metavar="S")
 
@@ -129,3 +154,12 @@ def _within(kind: type[float], low: float, high: float = math.inf) -> Callable[[
         return value
 
     return number
+
+
+def _moment(text: str) -> float:
+    if ago := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhd])", text.strip().lower()):
+        return time.time() - float(ago[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[ago[2]]
+    try:
+        return datetime.fromisoformat(text.strip()).timestamp()
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not like 2026-03-01T14:00, 90m, 2h or 7d") from None

@@ -42,6 +42,23 @@ class Case:
         reported = bool(user if message.drawn else user or reviewer)
         return Cell(message.said, message.stratum, reviewer or user, reported, audit)
 
+    @property
+    def review(self) -> ReportRow | None:
+        standing = (r for r in reversed(self.history) if r.stands and r.rank == Rank.REVIEWER)
+        return next(standing, None)
+
+    def reviewed_reporters(self) -> dict[str, bool]:
+        """Whether the review confirmed each user's last word on the message."""
+        if not (review := self.review):
+            return {}
+        return {
+            report.reporter: report.label == review.label
+            for report in self.history
+            if report.label and report.rank == Rank.USER and report.source != Source.IMPORT
+            # Undoing a liar's reports afterwards must not clear their record.
+            if report.withdrawn_at is None or report.withdrawn_at >= review.at
+        }
+
     def _persons_label(self, rank: Rank) -> str:
         for report in reversed(self.history):
             graded = report.source != Source.IMPORT and report.stands and report.weight > 0

@@ -1,35 +1,44 @@
 """The filter over one ledger connection, blocking. The daemon, commands and evaluation share it."""
 
 import contextlib
+import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 
-from hamsift.engine import retention, retraining
+from hamsift.engine import retention, retraining, silence
 from hamsift.engine.counts import Counts
 from hamsift.engine.edit import Edit, editing
 from hamsift.engine.judge import Judge
 from hamsift.engine.report import Receipt, Report
+from hamsift.engine.sampler import Sampler, stratum_of
 from hamsift.engine.teacher import Teacher
 from hamsift.engine.verdict import Verdict
-from hamsift.ledger import Database, journal, verdicts
+from hamsift.ledger import Database, journal, reports, reviews, verdicts
+from hamsift.ledger.reports import Selection
 from hamsift.ledger.verdicts import VerdictRow
 from hamsift.settings import Settings
 
 HEADLINE_HEADERS = ("from", "to", "subject", "author")
 HEADLINE_LENGTH = 300
+UNDO_STEP = 200
 
 
 class Core:
     """Use it from one thread; `judge` and `verdict_row` may also be used from another."""
 
     def __init__(
-        self, settings: Settings, db: Database, clock: Callable[[], float] = time.time
+        self,
+        settings: Settings,
+        db: Database,
+        clock: Callable[[], float] = time.time,
+        chance: random.Random | None = None,
     ) -> None:
         self.settings = settings
         self.db = db
         self.clock = clock
         self.counts = Counts(settings.spec, settings.scoring)
         self.judge = Judge(self.counts, settings, clock)
+        self._sampler = Sampler(settings.audit.daily_budget, chance or random.Random())
         self._teacher = Teacher(self.judge, settings)
 
     def open(self, *, impose_model: bool = False) -> None:
@@ -43,10 +52,10 @@ class Core:
     def editing(self) -> contextlib.AbstractContextManager[Edit]:
         return editing(self.db, self.counts, self.clock())
 
-    def learn(self, reports: Sequence[Report]) -> list[Receipt]:
+    def learn(self, batch: Sequence[Report]) -> list[Receipt]:
         """All the reports are safely stored when it returns, or none is and it raises."""
         with self.editing() as edit:
-            return [self._teacher.learn(edit, report) for report in reports]
+            return [self._teacher.learn(edit, report) for report in batch]
 
     def verdict_row(
         self, verdict: Verdict, inlet: str, *, counted: bool = True, origin: int | None = None
@@ -59,6 +68,8 @@ class Core:
         headline = [headers[name] for name in HEADLINE_HEADERS if name in headers]
         if "subject" not in headers:
             headline.append(excerpt.text)
+        stratum = stratum_of(verdict.score - self.judge.spam_score, junk=verdict.junk)
+        chance, drawn = self._sampler.draw(stratum, verdict.at) if counted else (0.0, False)
         return VerdictRow(
             id=verdict.id,
             at=verdict.at,
@@ -66,9 +77,9 @@ class Core:
             label=verdict.label,
             score=verdict.score,
             counted=int(counted),
-            stratum=0,
-            chance=0.0,
-            drawn=0,
+            stratum=stratum,
+            chance=chance,
+            drawn=int(drawn),
             origin=origin,
             fingerprint=excerpt.fingerprint,
             headline=" ".join(part[:HEADLINE_LENGTH] for part in headline).lower(),
@@ -78,6 +89,31 @@ class Core:
     def store(self, rows: Sequence[VerdictRow]) -> None:
         with self.db.writing(durable=False):
             verdicts.add(self.db, rows)
+            reviews.add(self.db, [row.id for row in rows if row.drawn], self.clock())
+
+    def refresh_sampler(self) -> None:
+        self._sampler.refresh(self.db, self.clock())
+
+    def undo(self, selection: Selection) -> int:
+        """Withdraw reports, which brings back any beneath them. Says how many."""
+        chosen = reports.selected(self.db, selection)
+        # In steps, so that a large undo does not keep others from the ledger.
+        for start in range(0, len(chosen), UNDO_STEP):
+            with self.editing() as edit:
+                for report in chosen[start : start + UNDO_STEP]:
+                    edit.withdraw(report)
+        return len(chosen)
+
+    def learn_from_silence(self, before: float) -> Iterator[None]:
+        """Teach the undisputed verdicts given before that time, yielding between short steps."""
+        while self.settings.silence.learn:
+            with self.editing() as edit:
+                step = silence.undisputed(edit, before)
+                for report in step or ():
+                    self._teacher.learn(edit, report)
+            if step is None:
+                return
+            yield
 
     def probe(self) -> None:
         """Raise LedgerError unless a write works."""

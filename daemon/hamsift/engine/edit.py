@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from hamsift.engine.case import Case
 from hamsift.engine.counts import Counts
-from hamsift.ledger import Database, journal, reports, tallies
+from hamsift.ledger import Database, journal, reporters, reports, reviews, tallies
 from hamsift.ledger.journal import Change, Head
+from hamsift.ledger.reporters import Record
 from hamsift.ledger.reports import MessageRow, ReportRow
 from hamsift_filters.message import Excerpt
 from hamsift_filters.quality import Cell
@@ -64,8 +65,17 @@ class Edit:
             self._remember(case)
         if regrade:
             self._regrade(before, case)
+            if before.review or case.review:
+                self._note_review(before, case)
         if not case.history:
             reports.drop_message(self.db, case.message.id, self.head.last_change)
+
+    def withdraw(self, report: ReportRow) -> None:
+        case = self.open(reports.message(self.db, report.message))
+        for row in case.history:
+            if row.id == report.id and row.stands:
+                row.withdrawn_at = self.now
+        self.settle(case)
 
     def finish(self) -> None:
         journal.add_changes(self.db, self._changes)
@@ -132,3 +142,10 @@ class Edit:
         for case, amount in ((before, -1), (after, 1)):
             if case.message.judged_at is not None and (cell := case.cell):
                 self._regraded[tallies.minute(case.message.judged_at), cell] += amount
+
+    def _note_review(self, before: Case, after: Case) -> None:
+        reviews.set_answered(self.db, after.message.name, after.review is not None)
+        for case, amount in ((before, -1), (after, 1)):
+            for name, right in case.reviewed_reporters().items():
+                amounts = Record(confirmed=amount) if right else Record(overruled=amount)
+                reporters.add(self.db, name, amounts)

@@ -2,16 +2,17 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 from hamsift.ledger import Database, tallies
 from hamsift.ledger.tallies import DAY, HOUR
 from hamsift.settings import Settings
-from hamsift_filters.quality import Cell, Confusion, assumed, labelled
+from hamsift_filters.quality import AuditEstimate, Cell, Confusion, assumed, audited, labelled
 
 WINDOWS = {"1h": HOUR, "24h": DAY, "7d": 7 * DAY, "30d": 30 * DAY}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Quality:
     """One window of verdicts."""
 
@@ -22,7 +23,11 @@ class Quality:
     junk: frozenset[str]
 
     def bases(self) -> dict[str, Confusion]:
-        return self.plain_bases(self.junk)
+        return self.plain_bases(self.junk) | {"audited": self.audited.matrix}
+
+    @cached_property
+    def audited(self) -> AuditEstimate:
+        return audited(self.recent, self.junk)
 
     def plain_bases(self, positive: frozenset[str]) -> dict[str, Confusion]:
         return {

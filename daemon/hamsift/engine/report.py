@@ -24,6 +24,8 @@ class Source(StrEnum):
     COMMAND = "command"
     QUEUE = "queue"
     API = "api"
+    REVIEW = "review"
+    SILENCE = "silence"
 
 
 class Outcome(StrEnum):
@@ -49,6 +51,7 @@ class Reason(StrEnum):
     TOO_MANY = "too many attached messages; send the rest in another report"
     CONTRADICTORY = "it was sent to more than one feedback address"
     BOUNCE = "a bounce or an automatic reply is not a report"
+    DISTRUSTED = "reviews have overruled this reporter too often"
     DAILY_LIMIT = "the public path has reached feedback.public_daily_limit"
     UNKNOWN_LABEL = "the model has no such label"
 

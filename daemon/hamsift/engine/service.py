@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from enum import StrEnum
 from functools import partial
+from itertools import chain
 from typing import TypeVar
 
 from hamsift import log
@@ -25,6 +26,7 @@ from hamsift_filters.message import Excerpt, read_mail
 T = TypeVar("T")
 
 FOLLOW_SECONDS = 0.2
+SAMPLER_SECONDS = 2
 UPKEEP_SECONDS = 60
 SNAPSHOT_AFTER_CHANGES = 1000
 # Larger messages are read in a thread, so that they hold up no others.
@@ -59,7 +61,12 @@ class Engine:
     @contextlib.asynccontextmanager
     async def running(self, *, does_upkeep: bool = True) -> AsyncIterator[None]:
         await self._follow()
-        chores = [self._recorder.run(), _every(FOLLOW_SECONDS, self._follow)]
+        await self._refresh_sampler()
+        chores = [
+            self._recorder.run(),
+            _every(FOLLOW_SECONDS, self._follow),
+            _every(SAMPLER_SECONDS, self._refresh_sampler),
+        ]
         if does_upkeep:
             chores.append(_every(UPKEEP_SECONDS, self._upkeep))
         tasks = [asyncio.create_task(chore) for chore in chores]
@@ -182,6 +189,13 @@ class Engine:
                 await self.change(Core.probe)
         self._publish_state()
 
+    async def _refresh_sampler(self) -> None:
+        # Draws still in the buffer would be forgotten, and the budget overspent.
+        await self.verdicts_stored()
+        if self.ledger_healthy:
+            with contextlib.suppress(LedgerError):
+                await self._ledger.run(READ, self._core.refresh_sampler)
+
     def _publish_state(self) -> None:
         self.counters.ledger_up.set(self.ledger_healthy)
         self.counters.verdicts_buffered.set(len(self._recorder.waiting))
@@ -197,7 +211,8 @@ class Engine:
         if not self.ledger_healthy:
             return
         with contextlib.suppress(LedgerError):
-            steps = self._core.expire()
+            settled = time.time() - self.settings.quality.settle_hours * 3600
+            steps = chain(self._core.learn_from_silence(settled), self._core.expire())
             while await self.change(lambda _: next(steps, steps) is not steps):  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
             await self.change(lambda core: core.snapshot(after_changes=SNAPSHOT_AFTER_CHANGES))

@@ -1,11 +1,13 @@
 """Decides what a report changes, and says so in a receipt."""
 
+from hamsift.engine import trust
 from hamsift.engine.case import Case
 from hamsift.engine.edit import Edit
 from hamsift.engine.judge import Judge
 from hamsift.engine.lookup import find_message
 from hamsift.engine.report import FORGET, PUBLIC, Outcome, Rank, Reason, Receipt, Report, Source
-from hamsift.ledger import reports
+from hamsift.ledger import reporters, reports
+from hamsift.ledger.reporters import Record
 from hamsift.ledger.reports import ReportRow
 from hamsift.ledger.tallies import DAY
 from hamsift.settings import Settings
@@ -36,7 +38,8 @@ class Teacher:
         return Receipt(outcome, reason, report.label, found.name, before, after)
 
     def _score(self, case: Case, report: Report) -> float | None:
-        return None if report.source is Source.IMPORT else self._judge.judge(case.excerpt).score
+        in_bulk = report.source in (Source.IMPORT, Source.SILENCE)
+        return None if in_bulk else self._judge.judge(case.excerpt).score
 
     def _consider(self, edit: Edit, case: Case, report: Report) -> tuple[Outcome, Reason]:
         if report.redelivered and reports.was_delivered(edit.db, report.delivery or 0):
@@ -49,7 +52,10 @@ class Teacher:
         if not report.trusted and reports.count_since(edit.db, PUBLIC, edit.now - DAY) >= limit:
             return Outcome.REFUSED, Reason.DAILY_LIMIT
         old = case.lesson
-        self._log(edit, case, report)
+        weight = self._weigh(edit, case, report)
+        self._log(edit, case, report, weight)
+        if not weight:
+            return Outcome.REFUSED, Reason.DISTRUSTED
         if old is None:
             return Outcome.LEARNED, Reason.NEW
         if case.lesson is old or old.label == report.label:
@@ -68,7 +74,23 @@ class Teacher:
             return Outcome.FORGOTTEN, Reason.WITHDRAWN
         return Outcome.UNCHANGED, Reason.NOTHING_TO_FORGET
 
-    def _log(self, edit: Edit, case: Case, report: Report) -> None:
+    def _weigh(self, edit: Edit, case: Case, report: Report) -> float:
+        """Also adds the report to its reporter's record."""
+        settings, name = self._settings, report.reporter_name
+        if report.rank is Rank.SELF_TAUGHT:
+            return settings.silence.weight
+        if report.rank is Rank.REVIEWER or report.source is Source.IMPORT:
+            return 1.0
+        record, said = reporters.get(edit.db, name), case.message.said
+        corrects = said is not None and (said in settings.junk) != (report.label in settings.junk)
+        reporters.add(edit.db, name, Record(reports=1, corrections=int(corrects)))
+        if corrects and not case.review:
+            trust.maybe_check(
+                edit.db, settings, case.message.name, record.corrections + 1, edit.now
+            )
+        return trust.standing(name, record, settings).weight
+
+    def _log(self, edit: Edit, case: Case, report: Report, weight: float = 0.0) -> None:
         personal = report.source is not Source.IMPORT and report.rank > Rank.SELF_TAUGHT
         row = ReportRow(
             id=edit.next_report_id(),
@@ -78,7 +100,7 @@ class Teacher:
             rank=int(report.rank),
             source=report.source.value,
             reporter=report.reporter_name,
-            weight=1.0,
+            weight=weight,
             fingerprint=case.excerpt.fingerprint if personal else None,
             delivery=report.delivery,
         )

@@ -1,26 +1,29 @@
-"""Scores then learns each message, with the code that the daemon runs."""
+"""Scores then learns each message, with the daemon's own sampling, learning and estimating."""
 
 import contextlib
 import random
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import msgspec
+from msgspec.structs import replace
 
 from hamsift.engine.core import Core
 from hamsift.engine.quality import Quality, quality_over
-from hamsift.engine.report import Rank, Report, Source
+from hamsift.engine.report import Report, Source
 from hamsift.evaluation.corpus import Sample
+from hamsift.evaluation.people import People, Scenario
+from hamsift.ledger import reviews
 from hamsift.ledger.sqlite import Sqlite
+from hamsift.ledger.tallies import DAY
+from hamsift.ledger.verdicts import VerdictRow
 from hamsift.settings import Settings
 
-
-@dataclass(frozen=True, slots=True)
-class Scenario:
-    warmup: int = 0
-    noise: float = 0.0
-    seed: int = 0
+# The simulated site's traffic, which turns an audit rate into a daily budget.
+MESSAGES_A_DAY = 1000
+MESSAGE_SECONDS = DAY / MESSAGES_A_DAY
+UPKEEP_EVERY = 50
 
 
 class Judged(NamedTuple):
@@ -44,32 +47,79 @@ class Run:
 
 
 def replay(samples: Iterable[Sample], settings: Settings, scenario: Scenario) -> Run:
-    settings = msgspec.structs.replace(
-        settings, quality=msgspec.structs.replace(settings.quality, settle_hours=0)
-    )
-    chance, judged = random.Random(scenario.seed), []
-    with contextlib.closing(Sqlite(None)) as db:
-        core = Core(settings, db)
-        core.open()
+    with contextlib.closing(Replay(settings, scenario)) as site:
+        return site.run(samples)
+
+
+class Replay:
+    def __init__(self, settings: Settings, scenario: Scenario) -> None:
+        settings = replace(
+            settings,
+            quality=replace(settings.quality, settle_hours=0),
+            audit=replace(settings.audit, daily_budget=scenario.audit_rate * MESSAGES_A_DAY),
+        )
+        self._scenario = scenario
+        self._people = People(scenario, settings.junk)
+        self._now = float(DAY)
+        self.core = Core(settings, Sqlite(None), lambda: self._now, random.Random(scenario.seed))
+        self.core.open()
+        self._unstored: list[VerdictRow] = []
+        self._truths: dict[str, str] = {}
+        self._coming: deque[tuple[int, Report]] = deque()
+        self._asked: set[str] = set()
+
+    def run(self, samples: Iterable[Sample]) -> Run:
+        judged, warmup = [], self._scenario.warmup
         for number, sample in enumerate(samples):
-            verdict = core.judge.judge(sample.excerpt)
-            judged.append(
-                Judged(
-                    sample.name,
-                    sample.label,
-                    verdict.label,
-                    verdict.score,
-                    verdict.note != "untrained",
-                )
-            )
-            label = sample.label
-            if chance.random() < scenario.noise:
-                label = "ham" if label in settings.junk else "spam"
-            if number < scenario.warmup:
-                core.learn([Report(label, Source.IMPORT, excerpt=sample.excerpt)])
-            else:
-                core.store([core.verdict_row(verdict, "evaluate")])
-                core.learn(
-                    [Report(label, Source.COMMAND, rank=Rank.REVIEWER, verdict_id=verdict.id)]
-                )
-        return Run(judged, scenario.warmup, quality_over(db, settings, core.clock(), core.clock()))
+            excerpt = sample.excerpt
+            verdict = self.core.judge.judge(excerpt)
+            ready = verdict.note != "untrained"
+            judged.append(Judged(sample.name, sample.label, verdict.label, verdict.score, ready))
+            if number < warmup:
+                label = self._people.perceived(sample.label)
+                self.core.learn([Report(label, Source.IMPORT, excerpt=excerpt)])
+                continue
+            row = self.core.verdict_row(verdict, "evaluate")
+            self._unstored.append(row)
+            self._truths[verdict.id] = sample.label
+            if report := self._people.reaction(verdict, sample.label):
+                self._coming.append((number + self._scenario.delay, report))
+            self._take_feedback(number, look_for_reviews=bool(row.drawn))
+            self._now += MESSAGE_SECONDS
+            if number % UPKEEP_EVERY == 0:
+                self._upkeep()
+        self._take_feedback(len(judged) + 2 * self._scenario.delay, look_for_reviews=True)
+        core = self.core
+        return Run(judged, warmup, quality_over(core.db, core.settings, self._now, self._now))
+
+    def close(self) -> None:
+        self.core.db.close()
+
+    def _take_feedback(self, number: int, *, look_for_reviews: bool) -> None:
+        if look_for_reviews:
+            self._ask_reviewer(number)
+        while self._coming and self._coming[0][0] <= number:
+            self._store()
+            self.core.learn([self._coming.popleft()[1]])
+            if self._scenario.audit_rate:
+                self._ask_reviewer(number)
+
+    def _ask_reviewer(self, number: int) -> None:
+        self._store()
+        for row in reviews.pending(self.core.db, limit=len(self._coming) + 10):
+            if row.id not in self._asked:
+                self._asked.add(row.id)
+                review = self._people.review(row.id, self._truths[row.id])
+                self._coming.append((number + self._scenario.delay, review))
+
+    def _store(self) -> None:
+        if self._unstored:
+            self.core.store(self._unstored)
+            self._unstored = []
+
+    def _upkeep(self) -> None:
+        self._store()
+        self.core.refresh_sampler()
+        settled = self._now - (self._scenario.delay + 1) * MESSAGE_SECONDS
+        for _ in self.core.learn_from_silence(settled):
+            pass

@@ -36,13 +36,20 @@ def summarise(run: Run, settings: Settings, ham_loss: float) -> dict[str, Any]:
         "false_negatives": matrix.false_negatives,
         "missed_at_0.1_percent_ham_loss": missed_at(scores, is_junk, STANDARD_HAM_LOSS),
         "labels": {name: _rates(Confusion.of(outcomes, [name])) for name in settings.label_names},
-        "estimates": {basis: _rates(seen) for basis, seen in run.quality.bases().items()},
+        "estimates": _estimates(run),
         "recommended": _recommend(run, settings, ham_loss),
     }
 
 
-def _rates(matrix: Confusion) -> dict[str, float]:
+def _rates(matrix: Confusion) -> dict[str, Any]:
     return {"precision": matrix.precision, "recall": matrix.recall}
+
+
+def _estimates(run: Run) -> dict[str, dict[str, Any]]:
+    estimates = {basis: _rates(matrix) for basis, matrix in run.quality.bases().items()}
+    details = ("precision_interval", "recall_interval", "sample_size", "reported_share")
+    estimates["audited"] |= {name: getattr(run.quality.audited, name) for name in details}
+    return estimates
 
 
 def _recommend(run: Run, settings: Settings, ham_loss: float) -> dict[str, Any] | None:

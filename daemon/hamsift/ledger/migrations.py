@@ -32,8 +32,12 @@ CREATE TABLE verdicts (
 CREATE INDEX verdicts_by_origin ON verdicts (origin) WHERE origin IS NOT NULL;
 
 CREATE TABLE reviews (
-    verdict TEXT PRIMARY KEY
+    verdict TEXT PRIMARY KEY,
+    queued_at DOUBLE PRECISION NOT NULL,
+    is_check SMALLINT NOT NULL,
+    answered SMALLINT NOT NULL
 );
+CREATE INDEX reviews_by_age ON reviews (queued_at);
 
 CREATE TABLE messages (
     id {key} PRIMARY KEY,
@@ -70,6 +74,8 @@ CREATE INDEX reports_by_delivery ON reports (delivery) WHERE delivery IS NOT NUL
 
 CREATE TABLE reporters (
     name TEXT PRIMARY KEY,
+    reports BIGINT NOT NULL,
+    corrections BIGINT NOT NULL,
     confirmed BIGINT NOT NULL,
     overruled BIGINT NOT NULL
 );

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from enum import IntEnum
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
-from hamsift.ledger.database import Database
+from hamsift.ledger.database import Database, placeholders
 
 PAGE_ROWS = 500
 
@@ -56,6 +57,16 @@ class ReportRow:
         return self.label is not None and self.withdrawn_at is None
 
 
+class Selection(NamedTuple):
+    """Standing reports that match every part given."""
+
+    ids: tuple[int, ...] = ()
+    reporter: str = ""
+    since: float | None = None
+    until: float | None = None
+    label: str = ""
+
+
 class Lesson(NamedTuple):
     id: int
     label: str
@@ -98,6 +109,21 @@ def select(db: Database, clause: str, *parameters: object) -> list[ReportRow]:
 
 def about(db: Database, message_id: int) -> list[ReportRow]:
     return select(db, "WHERE message = ? ORDER BY id", message_id)
+
+
+def selected(db: Database, selection: Selection, limit: int | None = None) -> list[ReportRow]:
+    """Newest first."""
+    conditions = {
+        f"id IN {placeholders(selection.ids)}": selection.ids,
+        "reporter = ?": [selection.reporter] if selection.reporter else [],
+        "at >= ?": [] if selection.since is None else [selection.since],
+        "at < ?": [] if selection.until is None else [selection.until],
+        "label = ?": [selection.label] if selection.label else [],
+    }
+    used = [sql for sql, values in conditions.items() if values]
+    where = " AND ".join(["label IS NOT NULL", "withdrawn_at IS NULL", *used])
+    parameters = [*chain.from_iterable(conditions.values()), limit or 2**62]
+    return select(db, f"WHERE {where} ORDER BY id DESC LIMIT ?", *parameters)
 
 
 def add(db: Database, row: ReportRow) -> None:

@@ -45,6 +45,12 @@ def between(db: Database, start: float, end: float) -> Counter[Cell]:
     return +totals
 
 
+def first_minute(db: Database, after: float) -> int | None:
+    sql = "SELECT min(start) FROM tallies WHERE span = ? AND start > ?"
+    first: int | None = db.value(sql, MINUTE, int(after))
+    return first
+
+
 def _cover(start: int, end: int, spans: tuple[int, ...]) -> Iterator[tuple[int, int, int]]:
     """Ranges of the largest buckets that tile `start` to `end`."""
     if start >= end:

@@ -72,7 +72,6 @@ def add(db: Database, rows: Sequence[VerdictRow]) -> None:
         stored |= set(db.run(f"SELECT id FROM verdicts WHERE id IN {placeholders(ids)}", *ids))
     rows = [row for row in rows if (row.id,) not in stored]
     db.insert(f"verdicts ({COLUMNS})", rows)
-    db.insert("reviews", [(row.id,) for row in rows if row.drawn])
     tallies.add(
         db,
         Counter(

@@ -11,7 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from hamsift.engine.judge import Judge
 from hamsift.engine.quality import Quality, quality_by_window
 from hamsift.engine.report import Outcome, Source
-from hamsift.ledger import Database, reports
+from hamsift.ledger import Database, reports, reviews
 from hamsift.settings import Settings
 
 Samples = Mapping[tuple[str, ...], float]
@@ -44,7 +44,29 @@ def ledger_metrics(db: Database, settings: Settings) -> list[Metric]:
     totals = reports.receipt_totals(db)
     for key in product(Source, Outcome):
         receipts.add_metric(key, totals.get(key, 0))
-    return [receipts, *_quality_gauges(quality_by_window(db, settings, time.time()), settings)]
+    windows = quality_by_window(db, settings, time.time())
+    pending = gauge("reviews_pending", "Messages waiting for review.", (), {(): reviews.count(db)})
+    return [receipts, pending, *_quality_gauges(windows, settings), *_audit_gauges(windows)]
+
+
+def _audit_gauges(windows: dict[str, Quality]) -> Iterator[GaugeMetricFamily]:
+    for figure in ("precision", "recall"):
+        bounds: Samples = {
+            (window, bound): value
+            for window, quality in windows.items()
+            for bound, value in zip(
+                ("lower", "upper"), getattr(quality.audited, f"{figure}_interval"), strict=True
+            )
+        }
+        text = f"The 90 % credible interval of the audited {figure}."
+        yield gauge(f"{figure}_interval", text, ("window", "bound"), bounds)
+    for name, text, figure in (
+        ("audit_sample_size", "Randomly drawn reviews that were answered.", "sample_size"),
+        ("audit_response_rate", "Share of the drawn reviews that were answered.", "response_rate"),
+        ("mistakes_reported_ratio", "Estimated share of mistakes reported.", "reported_share"),
+    ):
+        values: Samples = {(key,): getattr(value.audited, figure) for key, value in windows.items()}
+        yield gauge(name, text, ("window",), values)
 
 
 def _quality_gauges(windows: dict[str, Quality], settings: Settings) -> Iterator[GaugeMetricFamily]:

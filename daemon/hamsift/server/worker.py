@@ -24,6 +24,7 @@ from hamsift.server.sockets import BACKLOG, Sockets
 from hamsift.server.tls import tls_context
 from hamsift.settings import Address, Settings
 from hamsift.tokens import Tokens
+from hamsift.web.routes import web_routes
 
 ProtocolFactory = Callable[[], asyncio.Protocol]
 
@@ -114,6 +115,7 @@ class Worker:
         app = web.Application()
         app.add_routes(monitoring_routes(self._engine, self._checks))
         app.add_routes(Api(self._engine, self._tokens, self._admission).routes())
+        app.add_routes(web_routes(self._engine, self._tokens))
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=5)
         await runner.setup()
         if listener := self._sockets.get("http"):

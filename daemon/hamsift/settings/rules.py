@@ -60,6 +60,8 @@ def _amounts(settings: Settings) -> Problems:
         yield "thresholds.ham", "must not be above thresholds.spam"
     if thresholds.reject is not None and thresholds.reject < thresholds.spam:
         yield "thresholds.reject", "must not be below thresholds.spam"
+    if len(settings.trust.prior) != len(settings.trust.hypotheses) or not any(settings.trust.prior):
+        yield "trust.prior", "needs one weight for each of trust.hypotheses, not all zero"
     if settings.ledger.lesson_days < settings.ledger.verdict_days:
         yield "ledger.lesson_days", "must not be below ledger.verdict_days"
     if settings.limits.buffered_bytes < 2 * settings.limits.message_bytes:

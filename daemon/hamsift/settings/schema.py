@@ -103,6 +103,20 @@ class Quality(Section, frozen=True):
     beta: Positive = 1.0
 
 
+class Audit(Section, frozen=True):
+    daily_budget: NonNegative = 20.0
+
+
+class Trust(Section, frozen=True):
+    hypotheses: tuple[Share, ...] = (0.05, 0.5, 0.8, 0.97)
+    prior: tuple[NonNegative, ...] = (0.02, 0.03, 0.15, 0.8)
+
+
+class Silence(Section, frozen=True):
+    learn: bool = False
+    weight: Probability = 0.1
+
+
 class Settings(Section, frozen=True):
     data_dir: str = "~/.local/share/hamsift"
     workers: Annotated[int, Meta(ge=1, le=256)] = 1
@@ -117,6 +131,9 @@ class Settings(Section, frozen=True):
     labels: dict[str, Label] = field(default_factory=dict)
     ledger: Ledger = field(default_factory=Ledger)
     quality: Quality = field(default_factory=Quality)
+    audit: Audit = field(default_factory=Audit)
+    trust: Trust = field(default_factory=Trust)
+    silence: Silence = field(default_factory=Silence)
 
     @property
     def label_names(self) -> tuple[str, ...]:

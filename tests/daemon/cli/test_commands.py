@@ -137,3 +137,25 @@ def test_mistakes_get_one_clear_line(site):
     assert json.loads(result.stdout)["probability"] == 0.5
     (site.data / "ledger.sqlite3").write_bytes(b"not a database" * 100)
     assert "backup" in site.run("serve", status=1).stderr
+
+
+def test_lessons_undo_and_reporters(site):
+    untaught = site.train().digest()
+    bad = write_mailbox(site.folder / "bad", "spam", range(100, 103))
+    site.run("report", "--ham", bad, "--reporter", "Liar")
+    listed = site.run("lessons", "--reporter", "liar", "--json").stdout.splitlines()
+    lessons = list(map(json.loads, listed))
+    assert [(row["label"], row["in_force"]) for row in lessons] == [("ham", True)] * 3
+
+    site.run("report", "--spam", lessons[0]["id"], "--reviewer")
+    assert site.json("reporters")["overruled"] == 1
+    assert "liar" in site.run("reporters").stdout
+    taught = site.digest()
+    assert "Would take back 3 " in site.run("undo", "--reporter", "liar", "--dry-run").stdout
+    assert site.digest() == taught
+    assert "Took back 2 " in site.run("undo", lessons[0]["id"]).stdout
+    assert "Took back 1 " in site.run("undo", lessons[1]["lesson"]).stdout
+    site.run("undo", "--reporter", "liar", "--until", "2001-02-03", status=1)
+    site.run("undo", "--reporter", "liar", "--since", "1h")
+    assert site.digest() == untaught
+    assert "needs an ID" in site.run("undo", status=1).stderr

@@ -56,3 +56,20 @@ def test_mailboxes_are_replayed_by_arrival(site):
     order = [line.split()[:2] for line in scores.read_text().splitlines()]
     assert [label for _, label in order] == ["ham", "spam"] * 3
     assert order[0][0].endswith("00002.eml")
+
+
+def test_the_simulator_shows_what_silence_hides(site, index):
+    def simulate(*options):
+        return site.json("evaluate", index, "--kind", "text", "--warmup", 60, *options)
+
+    silent = simulate("--report-rate", 0)
+    assert silent["recall"] < silent["estimates"]["assumed"]["recall"] == 1
+    assert silent["estimates"]["audited"]["recall"] is None
+
+    options = ("--report-rate", 0.3, "--audit-rate", 0.2, "--delay", 5, "--seed", 1)
+    run = simulate(*options)
+    errors = {name: abs(seen["recall"] - run["recall"]) for name, seen in run["estimates"].items()}
+    assert errors["audited"] < min(errors["assumed"], errors["labelled"])
+    low, high = run["estimates"]["audited"]["recall_interval"]
+    assert low < run["estimates"]["audited"]["recall"] < high
+    assert simulate(*options) == run != simulate(*options, "--seed", 2)

@@ -1,0 +1,57 @@
+"""The simulated users and reviewer."""
+
+import random
+from dataclasses import dataclass
+
+from hamsift.engine.report import Rank, Report, Source
+from hamsift.engine.verdict import Verdict
+
+USERS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Scenario:
+    warmup: int = 0
+    report_rate: float | None = None
+    """The share of mistakes that users report. With neither rate, every message is labelled."""
+    audit_rate: float = 0.0
+    delay: int = 0
+    """How many messages pass before feedback arrives."""
+    noise: float = 0.0
+    liars: int = 0
+    seed: int = 0
+
+
+def user_name(number: int) -> str:
+    return f"user{number}"
+
+
+class People:
+    def __init__(self, scenario: Scenario, junk: frozenset[str]) -> None:
+        self._scenario = scenario
+        self._junk = junk
+        self._chance = random.Random(f"people {scenario.seed}")
+
+    def perceived(self, truth: str) -> str:
+        return self._opposite(truth) if self._chance.random() < self._scenario.noise else truth
+
+    def reaction(self, verdict: Verdict, truth: str) -> Report | None:
+        scenario = self._scenario
+        if scenario.report_rate is None and not scenario.audit_rate:
+            return self.review(verdict.id, truth)
+        user, label = self._chance.randrange(USERS), self.perceived(truth)
+        bothers = self._chance.random() < (scenario.report_rate or 0)
+        if user < scenario.liars:
+            # A liar sees a mistake in nearly every verdict, so reports far more than others.
+            label = self._opposite(truth)
+        if bothers and (label in self._junk) != verdict.junk:
+            return Report(label, Source.API, user_name(user), verdict_id=verdict.id)
+        return None
+
+    def review(self, verdict_id: str, truth: str) -> Report:
+        return Report(
+            self.perceived(truth), Source.REVIEW, rank=Rank.REVIEWER, verdict_id=verdict_id
+        )
+
+    def _opposite(self, label: str) -> str:
+        return "ham" if label in self._junk else "spam"

@@ -1,0 +1,153 @@
+"""Precision and recall corrected for the mistakes that nobody reports.
+
+Within each stratum, answered reviews are a random sample of the unreported messages, so they
+measure its hidden mistakes however many reviews go unanswered. Alone, that is too noisy where few
+messages are reviewed. So the prior says that hidden mistakes are roughly proportional to reported
+ones (capture-recapture), by a factor that the reviews of all strata estimate together. A stratum
+with enough reviews of its own overrules that.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hamsift_filters.quality.cells import Audit, Cell
+from hamsift_filters.quality.confusion import Confusion, ratio
+
+Floats = NDArray[np.float64]
+Interval = tuple[float, float]
+
+CREDIBILITY = 0.9
+DRAWS = 2000
+STEP = 0.1
+# The log of hidden mistakes per reported one: about a third are reported, but anything may be.
+FACTOR_MEAN, FACTOR_SPREAD = 0.7, 2.0
+# How far one stratum's log factor may stray from the common one.
+STRATUM_SPREAD = 0.6
+# Added to each stratum's reported mistakes, so that one with none may still hide some.
+PSEUDO_REPORTS = 0.3
+# Even where nearly all verdicts are wrong, one review may find a right one.
+HIGHEST_RATE = 0.99
+
+_LOG_RATES = np.arange(-200, 11, dtype=np.float64) * STEP
+_FACTOR_STEPS = np.arange(-50, 91, 2)
+_UNKNOWN: Interval = (math.nan, math.nan)
+
+
+@dataclass(frozen=True, slots=True)
+class AuditEstimate:
+    matrix: Confusion
+    """With the median estimate of the hidden mistakes. Empty until a review is answered."""
+    precision_interval: Interval
+    recall_interval: Interval
+    sample_size: int
+    response_rate: float
+    reported_share: float
+    """The estimated share of mistakes that people report."""
+
+
+@dataclass(slots=True)
+class _Stratum:
+    messages: int = 0
+    unlabelled: int = 0
+    reported_mistakes: int = 0
+    reviewed: int = 0
+    """Answered reviews of messages that nobody reported."""
+    found_mistakes: int = 0
+
+    def add(self, cell: Cell, count: int, wrong: bool) -> None:
+        self.messages += count
+        if not cell.truth:
+            self.unlabelled += count
+        elif cell.reported:
+            self.reported_mistakes += count * wrong
+        else:
+            self.reviewed += count
+            self.found_mistakes += count * wrong
+
+
+def audited(cells: Mapping[Cell, int], positive: Container[str]) -> AuditEstimate:
+    answered = sum(n for cell, n in cells.items() if cell.audit is Audit.ANSWERED)
+    response_rate = ratio(answered, sum(n for cell, n in cells.items() if cell.audit))
+    if not answered:
+        return AuditEstimate(Confusion(), _UNKNOWN, _UNKNOWN, 0, response_rate, math.nan)
+    caught, passed = _strata(cells, positive, True), _strata(cells, positive, False)
+    # Seeded, so that the same tallies give the same figures at every scrape and on every node.
+    chance = np.random.default_rng(0)
+    # The two sides are apart, since people see missed spam far more readily than lost ham.
+    lost, missed = _draw_mistakes(caught, chance), _draw_mistakes(passed, chance)
+    flagged, unflagged = (sum(stratum.messages for stratum in side) for side in (caught, passed))
+    typical_lost, typical_missed = float(np.median(lost)), float(np.median(missed))
+    matrix = Confusion(
+        flagged - typical_lost, typical_lost, typical_missed, unflagged - typical_missed
+    )
+    hits, reported = flagged - lost, sum(s.reported_mistakes for s in caught + passed)
+    return AuditEstimate(
+        matrix,
+        _interval(hits, hits + lost),
+        _interval(hits, hits + missed),
+        answered,
+        response_rate,
+        ratio(reported, matrix.errors),
+    )
+
+
+def _strata(cells: Mapping[Cell, int], positive: Container[str], flagged: bool) -> list[_Stratum]:
+    strata: dict[int, _Stratum] = defaultdict(_Stratum)
+    for cell, count in cells.items():
+        if (cell.said in positive) == flagged:
+            strata[cell.stratum].add(cell, count, (cell.truth in positive) != flagged)
+    return [strata[key] for key in sorted(strata)]
+
+
+def _draw_mistakes(strata: list[_Stratum], chance: np.random.Generator) -> Floats:
+    """Draws from the posterior of all mistakes on one side, known and hidden."""
+    joints = [_joint(stratum) for stratum in strata]
+    log_posterior = -0.5 * ((_FACTOR_STEPS * STEP - FACTOR_MEAN) / FACTOR_SPREAD) ** 2
+    for joint in joints:
+        log_posterior += np.log(joint.sum(axis=1))
+    posterior = np.exp(log_posterior - log_posterior.max())
+    factors = chance.choice(posterior.size, DRAWS, p=posterior / posterior.sum())
+    mistakes = np.zeros(DRAWS)
+    for stratum, joint in zip(strata, joints, strict=True):
+        # Row r's cumulative shares run from r to r + 1, so one search draws from any row.
+        cumulative = (joint / joint.sum(axis=1, keepdims=True)).cumsum()
+        places = cumulative.searchsorted(factors + chance.random(DRAWS)) % _LOG_RATES.size
+        rates = _rate(_LOG_RATES[places] + chance.uniform(-STEP / 2, STEP / 2, DRAWS))
+        mistakes += chance.binomial(stratum.unlabelled, rates)
+        mistakes += stratum.reported_mistakes + stratum.found_mistakes
+    return mistakes
+
+
+def _joint(stratum: _Stratum) -> Floats:
+    """Prior times likelihood, by common factor (rows) and by rate of hidden mistakes (columns)."""
+    # Reported mistakes per unreported message are about gamma-distributed.
+    shape = stratum.reported_mistakes + PSEUDO_REPORTS
+    exposure = stratum.messages - stratum.reported_mistakes + 1
+    steps = np.arange(-300, 201)
+    log_density = shape * steps * STEP - exposure * np.exp(steps * STEP)
+    stray = np.exp(-0.5 * (np.arange(-20, 21) * STEP / STRATUM_SPREAD) ** 2)
+    density = np.convolve(np.exp(log_density - log_density.max()), stray, "same")
+    prior = density[np.rint(_LOG_RATES / STEP).astype(int) - _FACTOR_STEPS[:, None] - steps[0]]
+
+    rates, found = _rate(_LOG_RATES), stratum.found_mistakes
+    log_likelihood = found * np.log(rates) + (stratum.reviewed - found) * np.log1p(-rates)
+    # The floor lets reviews that flatly contradict the prior win.
+    joint: Floats = (prior / density.sum() + 1e-9) * np.exp(log_likelihood - log_likelihood.max())
+    return joint
+
+
+def _rate(log_rates: Floats) -> Floats:
+    return np.minimum(np.exp(log_rates), HIGHEST_RATE)
+
+
+def _interval(parts: Floats, wholes: Floats) -> Interval:
+    shares = parts[wholes > 0] / wholes[wholes > 0]
+    if not shares.size:
+        return _UNKNOWN
+    low, high = np.quantile(shares, [(1 - CREDIBILITY) / 2, (1 + CREDIBILITY) / 2])
+    return float(low), float(high)
