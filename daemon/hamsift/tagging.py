@@ -22,9 +22,9 @@ Raw = bytes | bytearray
 Header = tuple[str, str]
 
 
-def headers_for(verdict: Verdict) -> list[Header]:
+def headers_for(verdict: Verdict, score: str) -> list[Header]:
     status = (
-        f"{'Yes' if verdict.junk else 'No'}, score={verdict.score:.2f} "
+        f"{'Yes' if verdict.junk else 'No'}, score={score} "
         f"probability={verdict.probability:.4f} label={verdict.label}"
     )
     if verdict.note:

@@ -125,6 +125,10 @@ def _add_upkeep(add: AddCommand) -> None:
     check.add_argument(
         "--counts", action="store_true", help="instead, compare the counts with a rebuild"
     )
+    backup = add("backup", "copy the ledger to one file, while daemons run")
+    backup.add_argument("file", nargs="?", default=".", metavar="FILE", help="or a folder")
+    restore = add("restore", "fill an empty ledger from a backup or another SQLite ledger")
+    restore.add_argument("file", metavar="FILE")
     add("retrain", "learn every lesson afresh, with the model in the settings")
     purge = add("purge", "erase stored mail, and unlearn it", reads=True)
     purge.add_argument("targets", nargs="*", metavar="ID|PATH")

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from functools import partial
 
 import uvloop
 
@@ -9,8 +10,9 @@ from hamsift import log
 from hamsift.engine.retraining import prepare
 from hamsift.ledger import LedgerError, open_database
 from hamsift.server.sockets import bind_all
+from hamsift.server.systemd import notify
 from hamsift.server.worker import Worker
-from hamsift.settings import Settings
+from hamsift.settings import Settings, load_settings
 from hamsift.tokens import Tokens
 
 
@@ -20,7 +22,11 @@ def run(args: Namespace, settings: Settings) -> None:
     _prepare_ledger(settings)
     # The ledger thread must hand back to the event loop quickly.
     sys.setswitchinterval(0.001)
-    uvloop.run(Worker(settings, sockets, Tokens.load(settings)).run())
+    uvloop.run(
+        Worker(settings, sockets, Tokens.load(settings)).run(
+            partial(load_settings, args.config), notify
+        )
+    )
 
 
 def _prepare_ledger(settings: Settings) -> None:

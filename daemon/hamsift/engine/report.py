@@ -24,6 +24,8 @@ class Source(StrEnum):
     COMMAND = "command"
     QUEUE = "queue"
     API = "api"
+    SPAMD = "spamd"
+    SPOOL = "spool"
     REVIEW = "review"
     SILENCE = "silence"
 

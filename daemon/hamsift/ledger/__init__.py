@@ -7,9 +7,13 @@ from hamsift.ledger.migrations import migrate
 from hamsift.ledger.sqlite import Sqlite
 from hamsift.settings import Settings
 
-__all__ = ["Database", "LedgerError", "migrate", "open_database"]
+__all__ = ["Database", "LedgerError", "migrate", "open_database", "sqlite_path"]
 
 
 def open_database(settings: Settings) -> Database:
     """A handle for one thread. It connects when first used, and again after a failure."""
-    return Sqlite(Path(settings.data_dir) / "ledger.sqlite3")
+    return Sqlite(sqlite_path(settings))
+
+
+def sqlite_path(settings: Settings) -> Path:
+    return Path(settings.data_dir) / "ledger.sqlite3"

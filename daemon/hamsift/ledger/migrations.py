@@ -118,6 +118,19 @@ CREATE TABLE tallies (
 
 STEPS = [VERSION_1]
 
+# Every table but `head`, with its primary key, which is always its first columns.
+TABLE_KEYS = {
+    "verdicts": ("id",),
+    "reviews": ("verdict",),
+    "messages": ("id",),
+    "reports": ("id",),
+    "reporters": ("name",),
+    "receipts": ("source", "outcome"),
+    "changes": ("id",),
+    "snapshot": ("section", "part"),
+    "tallies": ("span", "start", "said", "stratum", "truth", "reported", "audit"),
+}
+
 
 def migrate(db: Database) -> None:
     """Bring the ledger to the current format, all at once or not at all."""

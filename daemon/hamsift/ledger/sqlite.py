@@ -16,10 +16,14 @@ class Sqlite(Database):
     key_type = "INTEGER"
     driver_error = sqlite3.Error
 
-    def __init__(self, path: Path | None) -> None:
-        """With no path, a scratch database that vanishes when closed."""
+    def __init__(self, path: Path | None, *, shared: bool = True) -> None:
+        """With no path, a scratch database that vanishes when closed.
+
+        One that is not `shared` keeps its journal mode, so that a backup stays a single file.
+        """
         super().__init__(str(path or ""))
         self.path = path
+        self._shared = shared
 
     def _connect(self) -> sqlite3.Connection:
         if self.path:
@@ -32,12 +36,13 @@ class Sqlite(Database):
             cached_statements=256,
         )
         # Pages of 16 KB hold several excerpts each, where 4 KB would waste a third.
-        for pragma in ("page_size=16384", "journal_mode=WAL", "journal_size_limit=67108864"):
-            connection.execute(f"PRAGMA {pragma}")
+        connection.execute("PRAGMA page_size=16384")
+        if self._shared:
+            connection.execute("PRAGMA journal_mode=WAL")
+            connection.execute("PRAGMA journal_size_limit=67108864")
         return connection
 
-    @staticmethod
-    def _prepare(path: Path) -> None:
+    def _prepare(self, path: Path) -> None:
         try:
             # Opening and closing a file that exists would drop this process's locks on it.
             if not path.exists():
@@ -45,7 +50,7 @@ class Sqlite(Database):
                 path.touch(mode=0o600)  # SQLite gives its journal files the same mode.
         except OSError as error:
             raise UserError(f"cannot use data_dir {path.parent}: {error.strerror}") from None
-        if not os.access(path, os.R_OK | os.W_OK):
+        if not os.access(path, os.R_OK | os.W_OK if self._shared else os.R_OK):
             raise UserError(f"ledger {path}: permission denied; run as the user who owns it")
 
     def _failure(self, error: Exception) -> UserError:

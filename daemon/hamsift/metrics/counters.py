@@ -16,6 +16,9 @@ PROBABILITIES = (0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999)
 
 class Inlet(StrEnum):
     SMTP = "smtp"
+    LMTP = "lmtp"
+    MILTER = "milter"
+    SPAMD = "spamd"
     AMQP = "amqp"
     HTTP = "http"
 
@@ -49,6 +52,10 @@ class Counters:
         )
         self.dead_letters = self._counter(
             "dead_letters", "Deliveries moved to the dead queue.", queue=["messages", "feedback"]
+        )
+        sides = ["ham", "spam"]
+        self.shadow_messages = self._counter(
+            "shadow_messages", "Our verdicts against the filter in use.", ours=sides, theirs=sides
         )
         self.scoring_seconds = self._histogram(
             "scoring_seconds", "Time to read and score a message.", SECONDS

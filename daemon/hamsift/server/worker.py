@@ -11,11 +11,15 @@ from aiohttp import web
 
 from hamsift import log
 from hamsift.engine.service import Engine
+from hamsift.errors import UserError
 from hamsift.inlets.http.api import Api
 from hamsift.inlets.http.monitoring import monitoring_routes
+from hamsift.inlets.milter.session import MilterSession
 from hamsift.inlets.shared.admission import Admission
+from hamsift.inlets.smtp.lmtp import LmtpServer
 from hamsift.inlets.smtp.server import SmtpServer
 from hamsift.inlets.smtp.transaction import Route
+from hamsift.inlets.spamd.session import SpamdSession
 from hamsift.metrics.counters import Counters, Inlet
 from hamsift.outlets.base import Outlet
 from hamsift.outlets.maildir import Maildir
@@ -44,20 +48,35 @@ class Worker:
             "accepting": lambda: not self._admission.draining,
         }
 
-    async def run(self) -> None:
+    async def run(self, reread: Callable[[], Settings], announce: Callable[[str], None]) -> None:
         loop, stopping = asyncio.get_running_loop(), asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, stopping.set)
+        loop.add_signal_handler(signal.SIGHUP, self._reload, reread)
         async with (
             self._engine.running(),
             self._serving_http(),
             self._consuming(),
+            self._watching_spool(),
             self._serving_mail(),
         ):
             log.info("ready", listening=self._settings.listeners, mail_goes_to=self._destination)
+            announce("READY=1")
             await stopping.wait()
+            announce("STOPPING=1")
             log.info("draining")
         log.info("stopped")
+
+    def _reload(self, reread: Callable[[], Settings]) -> None:
+        try:
+            settings = reread()
+            tls = tls_context(settings)
+        except UserError as error:
+            log.warning("reload_failed", cause=str(error), effect="the old settings stay")
+            return
+        self._tls = tls
+        self._engine.judge.set_thresholds(settings.thresholds)
+        log.info("reloaded", needs_restart=self._settings.needing_restart(settings))
 
     @property
     def _destination(self) -> str:
@@ -68,23 +87,35 @@ class Worker:
         if not smtp.next_hop:
             return Maildir(Path(self._destination))
         next_hop = Address.parse(smtp.next_hop)
-        return Relay(next_hop, self._hostname, smtp.next_hop_timeout_seconds, lmtp=False)
+        return Relay(
+            next_hop,
+            self._hostname,
+            smtp.next_hop_timeout_seconds,
+            lmtp=smtp.next_hop_protocol == "lmtp",
+        )
 
     def _protocols(self) -> dict[str, ProtocolFactory]:
-        return {"smtp": self._mail_protocol("smtp"), "feedback": self._mail_protocol("feedback")}
+        return {
+            "smtp": self._mail_protocol("smtp"),
+            "feedback": self._mail_protocol("feedback"),
+            "lmtp": self._mail_protocol("lmtp"),
+            "milter": lambda: MilterSession(self._engine, self._admission).protocol(),
+            "spamd": lambda: SpamdSession(self._engine, self._admission).protocol(),
+        }
 
     def _mail_protocol(self, section: str) -> ProtocolFactory:
+        server, inlet = (LmtpServer, Inlet.LMTP) if section == "lmtp" else (SmtpServer, Inlet.SMTP)
         route = Route(
             self._engine,
             self._outlet,
             self._admission,
-            Inlet.SMTP,
+            inlet,
             self._hostname,
             getattr(self._settings, section).allowed_networks,
             trusted=section == "feedback",
             report_addresses=self._settings.report_addresses,
         )
-        return lambda: SmtpServer(route, self._tls)
+        return lambda: server(route, self._tls)
 
     def _consuming(self) -> contextlib.AbstractAsyncContextManager[None]:
         if not self._settings.amqp.url:
@@ -94,6 +125,13 @@ class Worker:
         consumer = Consumer(self._engine)
         self._checks["amqp"] = lambda: consumer.flowing
         return consumer.running()
+
+    def _watching_spool(self) -> contextlib.AbstractAsyncContextManager[None]:
+        if not self._settings.feedback.spool_dir:
+            return contextlib.nullcontext()
+        from hamsift.inlets.spool import watching
+
+        return watching(self._engine)
 
     @contextlib.asynccontextmanager
     async def _serving_mail(self) -> AsyncIterator[None]:

@@ -17,7 +17,7 @@ from hamsift.settings.schema import Settings
 
 SYSTEM_FILE = Path("/etc/hamsift/hamsift.toml")
 PREFIX = "HAMSIFT_"
-PATH_KEYS = ("data_dir", "smtp.tls_certificate", "smtp.tls_key")
+PATH_KEYS = ("data_dir", "smtp.tls_certificate", "smtp.tls_key", "feedback.spool_dir")
 
 Table = dict[str, Any]
 

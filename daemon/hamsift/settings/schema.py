@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from hamsift_filters.models.base import (
     DEFAULT_HAM_THRESHOLD,
@@ -28,6 +29,7 @@ class Section(Struct, frozen=True, kw_only=True):
 class Smtp(Section, frozen=True):
     listen: str = "127.0.0.1:10025"
     next_hop: str = ""
+    next_hop_protocol: Literal["smtp", "lmtp"] = "smtp"
     next_hop_timeout_seconds: Positive = 120.0
     allowed_networks: tuple[str, ...] = LOOPBACK
     hostname: str = ""
@@ -40,7 +42,17 @@ class Feedback(Section, frozen=True):
     allowed_networks: tuple[str, ...] = LOOPBACK
     spam_address: str = "spam@localhost"
     ham_address: str = "ham@localhost"
+    spool_dir: str = ""
     public_daily_limit: Annotated[int, Meta(ge=0)] = 1000
+
+
+class Listener(Section, frozen=True):
+    listen: str = ""
+    allowed_networks: tuple[str, ...] = LOOPBACK
+
+
+class Spamd(Listener, frozen=True):
+    allow_tell: bool = False
 
 
 class Http(Section, frozen=True):
@@ -120,8 +132,12 @@ class Silence(Section, frozen=True):
 class Settings(Section, frozen=True):
     data_dir: str = "~/.local/share/hamsift"
     workers: Annotated[int, Meta(ge=1, le=256)] = 1
+    shadow: bool = False
     smtp: Smtp = field(default_factory=Smtp)
     feedback: Feedback = field(default_factory=Feedback)
+    lmtp: Listener = field(default_factory=Listener)
+    milter: Listener = field(default_factory=Listener)
+    spamd: Spamd = field(default_factory=Spamd)
     http: Http = field(default_factory=Http)
     amqp: Amqp = field(default_factory=Amqp)
     json: Json = field(default_factory=Json)
@@ -134,6 +150,14 @@ class Settings(Section, frozen=True):
     audit: Audit = field(default_factory=Audit)
     trust: Trust = field(default_factory=Trust)
     silence: Silence = field(default_factory=Silence)
+
+    def needing_restart(self, new: "Settings") -> list[str]:
+        """The sections that differ in more than a reload takes in."""
+        tls = {"tls_certificate": new.smtp.tls_certificate, "tls_key": new.smtp.tls_key}
+        reloaded = replace(self, thresholds=new.thresholds, smtp=replace(self.smtp, **tls))
+        return [
+            key for key in self.__struct_fields__ if getattr(reloaded, key) != getattr(new, key)
+        ]
 
     @property
     def label_names(self) -> tuple[str, ...]:
@@ -167,5 +191,5 @@ class Settings(Section, frozen=True):
     @property
     def listeners(self) -> dict[str, str]:
         """The address of each section that listens."""
-        sections = ("smtp", "feedback", "http")
+        sections = ("smtp", "feedback", "lmtp", "milter", "spamd", "http")
         return {name: listen for name in sections if (listen := getattr(self, name).listen)}

@@ -1,13 +1,12 @@
 """One mail transaction: which recipients are reports, and the path of the message itself."""
 
-import asyncio
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from hamsift import log, tagging
-from hamsift.engine.report import Reason, Report, Source
 from hamsift.engine.service import Engine, Fate
 from hamsift.inlets.shared.admission import Admission
-from hamsift.inlets.smtp.report_mail import reports_in
+from hamsift.inlets.shared.marking import mark
+from hamsift.inlets.shared.report_mail import learn_from_mail
 from hamsift.ledger import LedgerError
 from hamsift.metrics.counters import Deferral, Inlet
 from hamsift.outlets.base import OK, Delivery, Outlet, OutletError, Reply, Sender
@@ -117,19 +116,18 @@ class Transaction:
         if tagging.is_looping(content):
             log.warning("loop_refused", queue_id=self._sender.xforward.get("IDENT"))
             return [LOOPING] * copies
-        verdict = await engine.judge_mail(content)
+        marking = await mark(engine, content)
         replies, fate = [REJECTED] * copies, Fate.DEFERRED
         try:
-            if not engine.judge.rejects(verdict):
-                pieces = tagging.tagged(content, tagging.headers_for(verdict))
-                replies = await self._delivery.data(pieces, junk=verdict.junk)
+            if not marking.rejected:
+                pieces = tagging.tagged(content, marking.headers(), marking.ours)
+                replies = await self._delivery.data(pieces, junk=marking.junk)
             fate = self._fate(replies)
         except OutletError as error:
             replies = [self._defer(error)] * copies
         finally:
             # Also when cancelled: the next hop may have the message, and its id must be known.
-            engine.record(
-                verdict,
+            marking.record(
                 self._route.inlet,
                 fate,
                 bytes=len(content),
@@ -147,21 +145,10 @@ class Transaction:
         return Fate.DEFERRED if temporary else Fate.REJECTED
 
     async def _report(self, content: bytearray) -> Reply:
-        route, engine = self._route, self._engine
-        labels = set(filter(None, self.recipients))
-        source = Source.MAIL if route.trusted else Source.PUBLIC_MAIL
-        blank = Report(min(labels), source, self._sender.address)
-        if len(labels) > 1:
-            reports = [replace(blank, flaw=Reason.CONTRADICTORY)]
-        elif not self._sender.address:
-            # Spam sent in the name of the ham address would bounce to it, with its id attached.
-            reports = [replace(blank, flaw=Reason.BOUNCE)]
-        else:
-            reports = await asyncio.to_thread(
-                reports_in, content, blank, route.report_addresses, engine.read_mail
-            )
+        route, sender = self._route, self._sender.address
+        labels, reporter = set(filter(None, self.recipients)), sender if route.trusted else None
         try:
-            receipts = await engine.learn(reports)
+            receipts = await learn_from_mail(self._engine, content, labels, sender, reporter)
         except LedgerError:
             return self._defer_report()
         # Even a refusal is 250: a bounce would go to an address that proves nothing.

@@ -1,10 +1,12 @@
 """Finds the messages that a mail to a feedback address is about. The wrapper is never one."""
 
+import asyncio
 import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from hamsift.engine.report import Reason, Report
+from hamsift.engine.report import Reason, Receipt, Report, Source
+from hamsift.engine.service import Engine
 from hamsift.ledger.verdicts import ID_PATTERN
 from hamsift.tagging import ID_HEADER, Raw, issued_id
 from hamsift_filters.message import Excerpt, header_values, unwrap
@@ -18,7 +20,24 @@ _QUOTED_MESSAGE_ID = re.compile(r"Message-ID[:*>\s]{1,40}<?([^\s<>]{1,998})", re
 _FORWARDED = re.compile(r"\W{0,9}(fwd?|wg|tr|rv|enc|vs|vb|doorst|转发)\s{0,3}[:：]", re.I)
 
 
-def reports_in(
+async def learn_from_mail(
+    engine: Engine, raw: Raw, labels: set[str], sender: str, reporter: str | None
+) -> list[Receipt]:
+    """`reporter` is None on the public path. LedgerError means try again later."""
+    source = Source.PUBLIC_MAIL if reporter is None else Source.MAIL
+    blank = Report(min(labels), source, reporter or "")
+    if len(labels) > 1:
+        reports = [replace(blank, flaw=Reason.CONTRADICTORY)]
+    elif not sender:
+        # Spam sent in the name of the ham address would bounce to it, with its id attached.
+        reports = [replace(blank, flaw=Reason.BOUNCE)]
+    else:
+        addresses = engine.settings.report_addresses
+        reports = await asyncio.to_thread(_reports_in, raw, blank, addresses, engine.read_mail)
+    return await engine.learn(reports)
+
+
+def _reports_in(
     raw: Raw, blank: Report, addresses: Collection[str], read: Callable[[Raw], Excerpt]
 ) -> list[Report]:
     """Copies of `blank` that each name a message, or say why none was found."""

@@ -1,0 +1,1 @@
+"""The milter protocol, version 6, for filtering before the queue."""

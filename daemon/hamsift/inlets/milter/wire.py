@@ -1,0 +1,69 @@
+"""Milter frames: a 32-bit length, a command letter, then its data."""
+
+from collections.abc import Iterator
+from enum import IntFlag
+
+from hamsift.inlets.shared.streams import ProtocolError
+
+VERSION = 6
+# Body chunks are 64 KB, and Postfix allows a header 100 KB.
+MAX_FRAME_BYTES = 2**20 + 1
+
+
+class Action(IntFlag):
+    ADD_HEADERS = 0x01
+    DELETE_RECIPIENTS = 0x08
+    CHANGE_HEADERS = 0x10
+
+
+NEEDED_ACTIONS = Action.ADD_HEADERS | Action.DELETE_RECIPIENTS | Action.CHANGE_HEADERS
+# Connect, HELO, unknown commands and DATA tell us nothing.
+SKIPPED_STEPS = 0x1 | 0x2 | 0x100 | 0x200
+# The flag that spares us a reply to MAIL, a header, the end of headers, and a body chunk.
+NO_REPLY = {b"M": 0x4000, b"L": 0x80, b"N": 0x40000, b"B": 0x80000}
+
+
+def frame(command: bytes, data: bytes = b"") -> bytes:
+    return (len(data) + 1).to_bytes(4) + command + data
+
+
+CONTINUE, DISCARD, TEMPFAIL = frame(b"c"), frame(b"d"), frame(b"t")
+
+
+def smtp_reply(text: str) -> bytes:
+    return frame(b"y", text.encode() + b"\0")
+
+
+def insert_header(name: str, value: str) -> bytes:
+    return frame(b"i", (0).to_bytes(4) + f"{name}\0{value}\0".encode())
+
+
+def delete_header(name: str, occurrence: int) -> bytes:
+    return frame(b"m", occurrence.to_bytes(4) + f"{name}\0\0".encode())
+
+
+def delete_recipient(as_given: bytes) -> bytes:
+    return frame(b"-", as_given + b"\0")
+
+
+def violation(cause: str) -> ProtocolError:
+    return ProtocolError(cause, TEMPFAIL)
+
+
+class Frames:
+    def __init__(self) -> None:
+        self.unread = bytearray()
+
+    def feed(self, data: bytes) -> Iterator[tuple[bytes, bytes]]:
+        """Each command that is now complete, with its data."""
+        unread = self.unread
+        unread += data
+        while len(unread) >= 4:
+            length = int.from_bytes(unread[:4])
+            if not 0 < length <= MAX_FRAME_BYTES:
+                raise violation(f"a frame of {length} bytes")
+            if len(unread) < 4 + length:
+                return
+            command, payload = bytes(unread[4:5]), bytes(unread[5 : 4 + length])
+            del unread[: 4 + length]
+            yield command, payload

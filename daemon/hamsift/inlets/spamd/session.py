@@ -1,0 +1,78 @@
+"""One spamd connection, which carries one request."""
+
+import asyncio
+import re
+
+from hamsift.engine.report import FORGET, Outcome, Report, Source
+from hamsift.engine.service import Fate, off_loop_if_large
+from hamsift.inlets.shared.marking import mark
+from hamsift.inlets.shared.streams import StreamClient
+from hamsift.inlets.spamd import replies
+from hamsift.inlets.spamd.request import Request, RequestParser, Status
+from hamsift.ledger import LedgerError
+from hamsift.metrics.counters import Deferral, Inlet
+from hamsift.tagging import issued_id
+
+
+class SpamdSession(StreamClient):
+    inlet = Inlet.SPAMD
+    try_later = Status.EX_TEMPFAIL.reply("try again later")
+    not_allowed = Status.EX_NOPERM.reply("this client is not in allowed_networks")
+    timed_out = Status.EX_TIMEOUT.reply("the request came too slowly")
+
+    def stop_if_idle(self) -> None:
+        """A client connects only to ask, so none is idle."""
+
+    async def converse(self) -> None:
+        request = await self._read_request()
+        if request.method == "PING":
+            await self.send(replies.PONG)
+        elif request.method == "TELL":
+            await self.send(f"{replies.OK}{await self._tell(request)}\r\n\r\n".encode())
+        elif request.method != "SKIP":
+            await self._score(request)
+
+    async def _read_request(self) -> Request:
+        parser = RequestParser(self.limits.message_bytes)
+        async with asyncio.timeout(self.limits.transfer_seconds):
+            while not (request := parser.feed(await self.receive(self.limits.idle_seconds))):
+                if not self.allowance.grow_to(parser.size):
+                    self.engine.deferred(self.inlet, Deferral.BUSY)
+                    raise Status.EX_TEMPFAIL.error("too many large messages at once")
+        return request
+
+    async def _score(self, request: Request) -> None:
+        marking, fate = await mark(self.engine, request.message), Fate.DEFERRED
+        try:
+            await self.send(b"".join(replies.reply_to(request, marking)))
+            fate = Fate.PASSED
+        finally:
+            marking.record(self.inlet, fate, bytes=len(request.message))
+
+    async def _tell(self, request: Request) -> str:
+        """The reply's header, which is absent if the message was known so already."""
+        engine, raw = self.engine, request.message
+        if not engine.settings.spamd.allow_tell:
+            raise Status.EX_UNAVAILABLE.error("TELL is off; set spamd.allow_tell")
+        setting, removing = (
+            "local" in re.split(r"[,\s]+", request.headers.get(name, "").lower())
+            for name in ("set", "remove")
+        )
+        label = request.headers.get("message-class", "").lower() if setting else FORGET
+        if setting == removing:
+            raise Status.EX_PROTOCOL.error("TELL needs one of Set: local and Remove: local")
+        if setting and label not in engine.settings.label_names:
+            raise Status.EX_PROTOCOL.error("Message-class must be spam or ham")
+        excerpt = await off_loop_if_large(lambda: engine.read_mail(raw), len(raw))
+        user = request.headers.get("user", "")
+        report = Report(label, Source.SPAMD, user, verdict_id=issued_id(raw), excerpt=excerpt)
+        try:
+            (receipt,) = await engine.learn([report])
+        except LedgerError:
+            engine.deferred(self.inlet, Deferral.LEDGER)
+            raise Status.EX_TEMPFAIL.error("reports cannot be stored now") from None
+        if receipt.outcome is Outcome.REFUSED:
+            raise Status.EX_NOPERM.error(receipt.reason)
+        if receipt.outcome is Outcome.UNCHANGED:
+            return ""
+        return "DidSet: local\r\n" if setting else "DidRemove: local\r\n"
