@@ -11,7 +11,7 @@ from hamsift_filters.message.excerpt import Excerpt
 ModelKind = Literal["weighted", "multinomial", "bernoulli"]
 
 # Raised whenever an excerpt and an increment would add other counts than they did before.
-FEATURE_VERSION = 2
+FEATURE_VERSION = 1
 
 # Probabilities of junk: at or below the first is ham, at or above the second is spam.
 DEFAULT_HAM_THRESHOLD = 0.5

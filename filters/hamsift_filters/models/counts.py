@@ -60,7 +60,7 @@ class CountTable:
         smoothing = reading.unit * reading.smoothing * max(skew, 1 / skew) ** reading.caution
         scale = skew**reading.balance
         rows = self._counts.take(features.buckets, axis=0).astype(np.float32)
-        ratios = _side(rows, pro) + smoothing / scale
+        ratios: NDArray[np.float32] = _side(rows, pro) + smoothing / scale
         ratios /= _side(rows, con) + smoothing * scale
         ratios *= scale * scale
         np.log(ratios, out=ratios)
