@@ -1,4 +1,4 @@
-"""Read messages from where people keep them: Maildirs, mboxes, folders, files and TREC indexes."""
+"""Read messages from where people keep them: Maildirs, mboxes, files, IMAP and TREC indexes."""
 
 import codecs
 import os
@@ -31,11 +31,12 @@ _MBOX_STARTS = (b"From ", codecs.BOM_UTF8 + b"From ")
 _ENVELOPE_TIME = re.compile(rb" (\w{3} +\d+ \d+:\d\d:\d\d) (?:\S+ )?(\d{4})")
 _MAILDIR_TIME = re.compile(r"(?:^|/)(?:cur|new)/(\d{9,10})\.[^/]*$")
 _MAILDIR_FOLDERS = ("cur", "new")
+_IMAP_SCHEMES = ("imap://", "imaps://")
 
 
 class Mail(msgspec.Struct, frozen=True, gc=False):
     name: str
-    """For display: the path, or `path:3` for the third message of an mbox."""
+    """For display: the path, with `:3` for the third message of an mbox or for IMAP's UID 3."""
     raw: bytes
     path: str = STANDARD_INPUT
     envelope: bytes = b""
@@ -64,7 +65,10 @@ class Mail(msgspec.Struct, frozen=True, gc=False):
 
 
 def read_messages(path: str, kind: Kind = "mail") -> Iterator[Mail]:
-    """The messages in a Maildir, an mbox, a folder of files, one file, or `-`."""
+    """The messages in a Maildir, an mbox, a folder of files, one file, an IMAP URL, or `-`."""
+    if is_imap(path):
+        yield from _read_imap(path)
+        return
     for file, may_be_mbox in _files(path):
         try:
             if file == STANDARD_INPUT:
@@ -84,12 +88,20 @@ def read_messages(path: str, kind: Kind = "mail") -> Iterator[Mail]:
 
 def count_messages(path: str, kind: Kind = "mail") -> int:
     """How many messages `read_messages` gives. A pipe can be read only once, and counts as one."""
+    if is_imap(path):
+        from hamsift.imap import count_folder
+
+        return count_folder(path)
     return sum(
         sum(1 for _ in read_messages(file))
         if kind == "mail" and may_be_mbox and _is_mbox(file)
         else 1
         for file, may_be_mbox in _files(path)
     )
+
+
+def is_imap(path: str) -> bool:
+    return path[:8].lower().startswith(_IMAP_SCHEMES)
 
 
 def read_index(path: str | Path) -> list[tuple[str, str, Path]]:
@@ -116,6 +128,15 @@ def read_index(path: str | Path) -> list[tuple[str, str, Path]]:
     if not rows:
         raise UserError(f"{path}: the index lists no messages")
     return rows
+
+
+def _read_imap(url: str) -> Iterator[Mail]:
+    # Only those who use IMAP pay for importing its client.
+    from hamsift.imap import read_folder
+
+    for uid, raw, arrived in read_folder(url):
+        envelope = f"From - {arrived.astimezone(UTC).ctime()}" if arrived else ""
+        yield Mail(f"{url}:{uid}", raw, envelope=envelope.encode())
 
 
 def _files(path: str) -> Iterator[tuple[str, bool]]:

@@ -1,0 +1,152 @@
+"""Learns the reports that deploy/dovecot/hamsift-report leaves in `feedback.spool_dir`.
+
+A report is a file: a line with the label, a line with the user, then the message. Names sort in
+the order of the reports, and start with a dot until the file is whole.
+"""
+
+import asyncio
+import contextlib
+import os
+import stat
+import time
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from hamsift import log
+from hamsift.engine.report import FORGET, Report, Source
+from hamsift.engine.service import Engine
+from hamsift.ledger import LedgerError, verdicts
+from hamsift.tagging import issued_id
+
+POLL_SECONDS = 0.2
+# One commit serves a batch, and other reports wait for one batch at most.
+BATCH = 50
+LINE_BYTES = 1024
+# A message that was just within the limit has gained headers since.
+GROWTH_BYTES = 16 * 1024
+SET_ASIDE = ".bad"
+# Set-aside and unfinished files are people's mail, so they are not kept for ever.
+LEFTOVER_SECONDS = 7 * 86400
+SWEEP_SECONDS = 3600
+
+
+class BadReportError(Exception):
+    pass
+
+
+@contextlib.asynccontextmanager
+async def watching(engine: Engine) -> AsyncIterator[None]:
+    """Only one process may watch a folder, or reports could be learned out of order."""
+    task = asyncio.create_task(Spool(engine).watch())
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+
+
+class Spool:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._folder = Path(engine.settings.feedback.spool_dir)
+        self._stuck: set[str] = set()
+        """Files that are dealt with, but could not be removed or renamed."""
+        self._trouble = ""
+        self._swept_at = 0.0
+
+    async def watch(self) -> None:
+        while True:
+            try:
+                await self.drain()
+                self._trouble = ""
+            except LedgerError:
+                await asyncio.sleep(1)  # The engine has logged it.
+            except OSError as error:
+                if self._trouble != (cause := str(error)):
+                    log.warning("spool_failing", cause=cause, effect="reports wait")
+                self._trouble = cause
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def drain(self) -> None:
+        """Learn what is waiting. After an error, what is not yet learned is still there."""
+        names = await asyncio.to_thread(self._waiting)
+        for start in range(0, len(names), BATCH):
+            if reports := await asyncio.to_thread(self._read_all, names[start : start + BATCH]):
+                await self._engine.learn(list(reports.values()))
+                await asyncio.to_thread(self._remove, list(reports))
+
+    def _waiting(self) -> list[str]:
+        names = set(os.listdir(self._folder))  # noqa: PTH208  A backlog needs no Path objects.
+        leftovers = {name for name in names if name.startswith(".") or name.endswith(SET_ASIDE)}
+        if time.time() > self._swept_at + SWEEP_SECONDS:
+            self._sweep(leftovers)
+        self._stuck &= names
+        return sorted(names - leftovers - self._stuck)
+
+    def _sweep(self, names: set[str]) -> None:
+        self._swept_at = time.time()
+        for path in map(self._folder.joinpath, names):
+            with contextlib.suppress(OSError):
+                if path.lstat().st_ctime < self._swept_at - LEFTOVER_SECONDS:
+                    path.unlink()
+
+    def _read_all(self, names: list[str]) -> dict[str, Report]:
+        reports = {}
+        for name in names:
+            try:
+                reports[name] = self._read(name)
+            except FileNotFoundError:
+                continue
+            except (BadReportError, PermissionError) as error:
+                self._set_aside(name, str(error))
+            except OSError:
+                raise  # Our trouble, such as too many open files, and not this report's.
+            except Exception as error:
+                log.fault("spool_fault", error)
+                self._set_aside(name, "a fault in hamsift")
+        return reports
+
+    def _read(self, name: str) -> Report:
+        path, settings = self._folder / name, self._engine.settings
+        status = path.lstat()
+        if not stat.S_ISREG(status.st_mode):
+            raise BadReportError("not a regular file")
+        if status.st_size > settings.limits.message_bytes + GROWTH_BYTES:
+            raise BadReportError("larger than limits.message_bytes")
+        # Its owner could have put a link or a pipe in its place since.
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            lines = [file.readline(LINE_BYTES) for _ in range(2)]
+            raw = file.read(status.st_size)
+        if not (raw and all(line.endswith(b"\n") for line in lines)):
+            raise BadReportError("expected a label, a user and a message")
+        label, user = (line.decode(errors="replace").strip() for line in lines)
+        if label not in (*settings.label_names, FORGET):
+            raise BadReportError("the first line is not a label")
+        return Report(
+            label,
+            Source.SPOOL,
+            user,
+            verdict_id=issued_id(raw),
+            excerpt=self._engine.read_mail(raw),
+            # A file outlives its lesson if the daemon stops in between.
+            delivery=verdicts.digest(f"spool {name!a} {status.st_mtime_ns}"),
+            redelivered=True,
+        )
+
+    def _set_aside(self, name: str, cause: str) -> None:
+        log.warning("spool_set_aside", file=name + SET_ASIDE, cause=cause)
+        try:
+            (self._folder / name).rename(self._folder / (name + SET_ASIDE))
+        except OSError as error:
+            self._pass_over(name, error)
+
+    def _remove(self, names: list[str]) -> None:
+        for name in names:
+            try:
+                (self._folder / name).unlink(missing_ok=True)
+            except OSError as error:
+                self._pass_over(name, error)
+
+    def _pass_over(self, name: str, error: OSError) -> None:
+        self._stuck.add(name)
+        log.warning("spool_file_stuck", file=name, cause=error.strerror)
