@@ -147,13 +147,16 @@ def _session(account: Account) -> _Session:
     client = IMAPClient(
         account.host, account.port, ssl=account.implicit_tls, ssl_context=context, timeout=timeout
     )
-    atexit.register(_hang_up, client)
     client.normalise_times = False
-    if not (account.implicit_tls or _is_loopback(client)):
-        if not client.has_capability("STARTTLS"):
-            raise UserError(f"{account}: no STARTTLS, so the password was not sent; try imaps://")
-        client.starttls(context)
-    _log_in(client, account, password)
+    try:
+        if not (account.implicit_tls or _is_loopback(client)):
+            _start_tls(client, account, context)
+        _log_in(client, account, password)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            client.shutdown()
+        raise
+    atexit.register(_log_out, client)
     return _Session(account, client)
 
 
@@ -172,6 +175,12 @@ def _is_loopback(client: IMAPClient) -> bool:
     return ipaddress.ip_address(client.socket().getpeername()[0]).is_loopback
 
 
+def _start_tls(client: IMAPClient, account: Account, context: ssl.SSLContext) -> None:
+    if not client.has_capability("STARTTLS"):
+        raise UserError(f"{account}: no STARTTLS, so the password was not sent; try imaps://")
+    client.starttls(context)
+
+
 def _log_in(client: IMAPClient, account: Account, password: str) -> None:
     # LOGIN carries only ASCII.
     log_in = client.plain_login if client.has_capability("AUTH=PLAIN") else client.login
@@ -182,7 +191,7 @@ def _log_in(client: IMAPClient, account: Account, password: str) -> None:
         raise UserError(f"{account}: the login was refused; check the user and password") from None
 
 
-def _hang_up(client: IMAPClient) -> None:
+def _log_out(client: IMAPClient) -> None:
     with contextlib.suppress(OSError, IMAPClientError):
         client.socket().settimeout(1)
         client.logout()

@@ -1,7 +1,14 @@
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from hamsift import imap
 from hamsift.errors import UserError
 from hamsift.mailboxes import count_messages, read_index, read_messages
+from tests.support.waiting import free_port
 
 ENVELOPE = b"From a@example.com Thu Jan  1 00:01:40 1970\n"
 
@@ -43,3 +50,64 @@ def test_index(tmp_path):
     index.write_text("ham a b\nham absent\n")
     with pytest.raises(UserError, match="line 2: there is no file"):
         read_index(index)
+
+
+@pytest.mark.parametrize(
+    ("url", "account", "folder"),
+    [
+        ("imaps://a@b.test@mx.test/Junk/", ("a@b.test", "mx.test", 993, True), "Junk"),
+        ("IMAP://a%2Fb@[::1]/#x/Why%20not?", ("a/b", "::1", 143, False), "#x/Why not?"),
+        ("imap://007@mx.test:1143/1", ("007", "mx.test", 1143, False), "1"),
+    ],
+)
+def test_imap_urls(url, account, folder):
+    assert imap.parse_url(url) == (imap.Account(*account), folder)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    ["ann:secret@mx.test/Junk", "ann:secret/1@mx.test/Junk", "mx.test/Junk", "ann@mx.test", "a@["],
+)
+def test_a_bad_imap_url_is_not_repeated(rest):
+    with pytest.raises(UserError, match=r"USER@HOST|HAMSIFT_IMAP_PASSWORD") as caught:
+        imap.parse_url(f"imaps://{rest}")
+    assert "secret" not in str(caught.value)
+
+
+def test_an_imap_server_that_is_absent_or_silent_is_named(monkeypatch):
+    monkeypatch.setenv(imap.PASSWORD_VARIABLE, "secret")
+    monkeypatch.setattr(imap, "CONNECT_SECONDS", 0.1)
+    port = free_port()
+    url = f"imap://ann@127.0.0.1:{port}/Junk"
+    with pytest.raises(UserError, match=f"ann at 127.0.0.1 port {port}: Connection refused"):
+        count_messages(url)
+    with socket.create_server(("127.0.0.1", port)), pytest.raises(UserError, match="timed out"):
+        count_messages(url)
+
+
+def test_no_password_leaves_the_machine_in_plain_text(monkeypatch):
+    monkeypatch.setenv(imap.PASSWORD_VARIABLE, "secret")
+    monkeypatch.setattr(imap, "_is_loopback", lambda client: False)
+
+    def serve():
+        connection, verbs = listener.accept()[0], set()
+        connection.settimeout(30)
+        with connection, connection.makefile("rb") as lines:
+            connection.sendall(b"* OK\r\n")
+            for line in lines:
+                tag, verb = line.split()[:2]
+                verbs.add(verb)
+                connection.sendall(b"* CAPABILITY IMAP4rev1\r\n%b OK done\r\n" % tag)
+        return verbs
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        listener.settimeout(30)
+        heard = pool.submit(serve)
+        with pytest.raises(UserError, match="no STARTTLS"):
+            count_messages(f"imap://ann@127.0.0.1:{listener.getsockname()[1]}/Junk")
+        assert heard.result() == {b"CAPABILITY"}
+
+
+def test_reading_files_does_not_import_the_imap_client():
+    code = "import sys, hamsift.cli.score; sys.exit('imapclient' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,0 +1,134 @@
+import asyncio
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from hamsift.engine.service import Engine
+from hamsift.inlets import spool
+from hamsift.ledger import LedgerError, reports
+from hamsift.metrics.counters import Counters
+from hamsift.settings import load_settings
+from tests.peers.postfix import deployed
+from tests.support.mail import mail
+from tests.support.waiting import wait_for
+
+
+@pytest.fixture
+def folder(site, tmp_path):
+    folder = tmp_path / "reports"
+    folder.mkdir()
+    site.set({"feedback.spool_dir": str(folder), "limits.message_bytes": 10_000})
+    return folder
+
+
+@pytest.fixture
+def script(folder):
+    script = folder.with_name("hamsift-report")
+    script.write_text(deployed("dovecot/hamsift-report", {"/var/spool/hamsift": folder.parent}))
+    return ["sh", script]
+
+
+@pytest.fixture
+async def engine(site, folder):
+    settings = load_settings(str(site.config), {})
+    engine = Engine(settings, Counters(settings))
+    async with engine.running():
+        yield engine
+
+
+def leave(script, label, raw, user="ann"):
+    subprocess.run([*script, label, user], input=raw, check=True)
+
+
+async def labels(engine):
+    return await engine.read(lambda db: sorted(lesson.label for lesson in reports.lessons(db)))
+
+
+def test_bad_files_are_set_aside_and_block_nothing(site, folder, script):
+    (folder / "0-empty").touch()
+    (folder / "0-label").write_bytes(b"eggs\nann\n" + mail("spam", 1))
+    (folder / "0-large").write_bytes(b"spam\nann\n" + mail("spam", 1, body="x" * 30_000))
+    (folder / "0-no-message").write_bytes(b"spam\nann\n")
+    (folder / os.fsdecode(b"0-noise\xff")).write_bytes(b"\xff" * 5000)
+    (folder / "0-folder").mkdir()
+    os.mkfifo(folder / "0-pipe")
+    (folder / ".unfinished").write_bytes(b"spam\nann\n" + mail("spam", 2))
+    (folder / "0-link").symlink_to(folder / ".unfinished")
+    bad = {f"{path.name}.bad" for path in folder.glob("0-*")}
+    leave(script, "spam", mail("spam", 3), "Zoë")
+    site.start()
+    wait_for(lambda: {path.name for path in folder.iterdir()} == {*bad, ".unfinished"})
+    assert {event["file"] for event in site.events("spool_set_aside")} == bad
+    assert [(r["reporter"], r["outcome"]) for r in site.events("report")] == [("zoë", "learned")]
+
+
+def test_a_folder_that_comes_late_is_watched(site, folder, script):
+    folder.rmdir()
+    site.start()
+    wait_for(lambda: site.events("spool_failing"))
+    folder.mkdir()
+    leave(script, "ham", mail("ham", 1))
+    wait_for(lambda: site.events("report"))
+
+
+def test_an_interrupted_script_leaves_nothing(folder, script):
+    with subprocess.Popen([*script, "spam", "ann"], stdin=subprocess.PIPE) as process:
+        (unfinished,) = wait_for(lambda: list(folder.iterdir()))
+        assert unfinished.name.startswith(".")
+        process.terminate()
+    assert process.returncode != 0
+    assert not any(folder.iterdir())
+
+
+async def test_a_file_stays_until_its_lesson_is_stored(engine, folder, script, monkeypatch):
+    learn, present = engine.learn, []
+
+    async def fail_once(batch):
+        present.append(len(list(folder.iterdir())))
+        if len(present) == 1:
+            raise LedgerError("the disk is full")
+        return await learn(batch)
+
+    monkeypatch.setattr(engine, "learn", fail_once)
+    monkeypatch.setattr(spool, "BATCH", 2)
+    for label in ("spam", "ham", "forget", "ham", "spam"):
+        leave(script, label, mail("spam", 1))
+    async with spool.watching(engine):
+        await asyncio.to_thread(wait_for, lambda: not any(folder.iterdir()))
+    assert present == [5, 5, 3, 1]
+    assert await labels(engine) == ["spam"]
+
+
+async def test_a_file_that_outlives_its_lesson_overturns_nothing(engine, folder, script, tmp_path):
+    leave(script, "spam", mail("spam", 1))
+    shutil.copytree(folder, tmp_path / "kept")
+    leave(script, "ham", mail("spam", 1))
+    await spool.Spool(engine).drain()
+    shutil.copytree(tmp_path / "kept", folder, dirs_exist_ok=True)
+    await spool.Spool(engine).drain()
+    assert await labels(engine) == ["ham"]
+    assert not any(folder.iterdir())
+
+
+async def test_a_file_that_cannot_be_removed_is_read_once(engine, script, monkeypatch, capfd):
+    def refuse(path, missing_ok):
+        raise PermissionError
+
+    leave(script, "spam", mail("spam", 1))
+    monkeypatch.setattr(Path, "unlink", refuse)
+    watcher = spool.Spool(engine)
+    await watcher.drain()
+    await watcher.drain()
+    log = capfd.readouterr().err
+    assert log.count('"event": "report"') == log.count("spool_file_stuck") == 1
+
+
+async def test_old_leftovers_are_erased(engine, folder, monkeypatch):
+    for name in (".unfinished", "1.bad"):
+        (folder / name).touch()
+    monkeypatch.setattr(spool, "LEFTOVER_SECONDS", -60)
+    await spool.Spool(engine).drain()
+    assert not any(folder.iterdir())

@@ -1,0 +1,246 @@
+import os
+import pty
+import smtplib
+import subprocess
+import tomllib
+from datetime import UTC, datetime
+from urllib.parse import quote
+
+import pytest
+
+from hamsift import imap
+from hamsift.errors import UserError
+from hamsift.mailboxes import count_messages, read_messages
+from hamsift.settings.loader import flatten
+from tests.peers.dovecot import HAMSIFT_USER, MAIL_USER, PASSWORD, USERS, running_dovecot
+from tests.peers.postfix import deployed, running_postfix
+from tests.peers.programs import require
+from tests.support.mail import header, mail
+from tests.support.signing import signed_mail, verifies
+from tests.support.site import HAMSIFT
+from tests.support.waiting import free_port, wait_for
+
+ANN, BOB = USERS[:2]
+
+
+@pytest.fixture
+def dovecot():
+    with running_dovecot() as dovecot:
+        yield dovecot
+
+
+@pytest.fixture
+def between(site, dovecot):
+    """The site, with the example settings."""
+    site.ports["lmtp"] = free_port()
+    replacements = {10028: site.ports["lmtp"], "/var/lib/hamsift": site.data}
+    example = deployed("../config/dovecot.toml", replacements | dovecot.replacements)
+    return site.set(dict(flatten(tomllib.loads(example))))
+
+
+@pytest.fixture
+def postfix(between):
+    ports, main = {10028: between.ports["lmtp"]}, "virtual_mailbox_domains = site.test"
+    with running_postfix(free_port(), ["lmtp"], ports, main) as postfix:
+        between.train().start()
+        yield postfix
+
+
+def arrived(dovecot, folder, count, user=ANN):
+    wait_for(lambda: len(dovecot.messages(folder, user)) == count, f"{count} in {folder}")
+    return dovecot.messages(folder, user)[-1]
+
+
+def spooled(dovecot):
+    """The label and user of each waiting report."""
+    return [tuple(path.read_text().split("\n")[:2]) for path in sorted(dovecot.spool.iterdir())]
+
+
+def test_the_whole_way(site, dovecot, postfix):
+    postfix.send(mail("spam", 100), ANN)
+    assert header(arrived(dovecot, "Junk", 1), "X-Spam-Flag") == "YES"
+    missed = mail("ham", 101)
+    postfix.send(missed, ANN)
+    delivered = arrived(dovecot, "INBOX", 1)
+    wait_for(lambda: site.metric("messages_total", inlet="lmtp") == 2)
+    assert site.metric("recall", basis="assumed", window="1h") == 1
+
+    dovecot.move("INBOX", "Junk")
+    # One report: filing the first message in Junk taught nothing.
+    (report,) = wait_for(lambda: site.events("report"))
+    assert (report["id"], report["reporter"]) == (header(delivered, "X-Hamsift-Id"), ANN)
+    assert (report["label"], report["outcome"], report["source"]) == ("spam", "learned", "spool")
+    assert site.metric("recall", basis="assumed", window="1h") == 0.5
+
+    postfix.send(missed, BOB)
+    assert header(arrived(dovecot, "Junk", 1, BOB), "X-Spam-Flag") == "YES"
+    assert dovecot.messages("INBOX", BOB) == []
+    assert site.events("message")[0]["queue_id"] in postfix.log()
+    assert "Error" not in dovecot.log()
+
+
+def test_a_signed_message_reaches_known_users_intact_after_an_outage(site, dovecot, postfix):
+    site.kill()
+    postfix.send(signed_mail(), [ANN, "nobody@site.test", BOB], options=["BODY=8BITMIME"])
+    wait_for(lambda: postfix.log().count("status=deferred") == 3)
+    site.start()
+    postfix.control("flush")
+    for user in (ANN, BOB):
+        delivered = arrived(dovecot, "INBOX", 1, user)
+        assert header(delivered, "X-Hamsift-Id")
+        assert verifies(delivered)
+    wait_for(lambda: postfix.log().count("status=sent") == 2)
+    (bounced,) = [line for line in postfix.log().splitlines() if "status=bounced" in line]
+    assert "to=<nobody@site.test>" in bounced
+
+
+def test_each_recipient_gets_dovecots_own_reply(between, dovecot):
+    dovecot.messages("INBOX", BOB)
+    (dovecot.home / "mail" / "1" / "Maildir" / "tmp").chmod(0)
+    between.start()
+    with smtplib.LMTP("127.0.0.1", between.ports["lmtp"], "mx.site.test", timeout=60) as client:
+        client.ehlo()
+        client.mail("sender@far.test")
+        assert [client.rcpt(to)[0] for to in (BOB, "nobody@site.test", ANN)] == [250, 550, 250]
+        assert [client.data(mail("ham", 1))[0], client.getreply()[0]] == [451, 250]
+    assert len(dovecot.messages("INBOX")) == 1
+
+
+def test_which_moves_teach(dovecot):
+    with dovecot.imap() as client:
+        client.append("INBOX", mail("ham", 1))
+    path = [
+        ("Archive", None),
+        ("Junk", "spam"),
+        ("Trash", None),
+        ("spam", "spam"),
+        ("Deleted Items", None),
+        ("Junk E-mail", "spam"),
+        ("Junk", "spam"),
+        ("Deleted Messages", None),
+        ("INBOX.Spam", "spam"),
+        ("Trash.Old", None),
+        ("Junkyard", None),
+        ("Junk", "spam"),
+        ("INBOX", "ham"),
+    ]
+    source, expected = "INBOX", []
+    for target, label in path:
+        dovecot.move(source, target)
+        expected += [(label, ANN)] if label else []
+        assert spooled(dovecot) == expected, f"from {source} to {target}"
+        source = target
+    assert "Error" not in dovecot.log()
+
+
+def test_reports_made_while_the_daemon_is_down_are_learned_in_order(between, dovecot):
+    for seed, user in enumerate(USERS):
+        with dovecot.imap(user) as client:
+            client.append("Junk", mail("spam", seed))
+    dovecot.move("Junk", "INBOX")
+    between.start()
+    wait_for(lambda: not any(dovecot.spool.iterdir()), "an empty spool")
+    assert [(r["reporter"], r["label"], r["outcome"]) for r in between.events("report")] == [
+        *((user, "spam", "learned") for user in USERS),
+        (ANN, "ham", "replaced"),
+    ]
+
+
+def test_only_hamsift_reads_the_spool_and_only_imap_sessions_write_it(dovecot):
+    with dovecot.imap() as client:
+        client.append("Junk", mail("spam", 1))
+    (report,) = dovecot.spool.iterdir()
+
+    def may(user, group, *command):
+        options = {"user": user, "group": group, "extra_groups": [], "capture_output": True}
+        return subprocess.run(command, cwd="/", **options).returncode == 0
+
+    assert not may(MAIL_USER, "nogroup", "touch", dovecot.spool / "from-a-shell")
+    for command in ("cat", "rm"):
+        assert not may("bin", "mail", command, report), "another user's IMAP session"
+        assert may(HAMSIFT_USER, HAMSIFT_USER, command, report)
+
+
+def url(dovecot, folder, scheme="imaps", host="127.0.0.1"):
+    port = dovecot.tls_port if scheme == "imaps" else dovecot.port
+    return f"{scheme}://{ANN}@{host}:{port}/{folder}"
+
+
+@pytest.fixture
+def login(dovecot, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(dovecot.authority))
+    monkeypatch.setenv(imap.PASSWORD_VARIABLE, PASSWORD)
+    return {imap.PASSWORD_VARIABLE: PASSWORD}
+
+
+def test_training_from_imap_changes_nothing_there(site, dovecot, login, monkeypatch):
+    folders = {"Unerwünscht #1": "spam", "INBOX": "ham"}
+
+    def flags():
+        with dovecot.imap() as client:
+            return [
+                (client.select_folder(name, readonly=True), client.get_flags(client.search()))
+                for name in folders
+            ]
+
+    with dovecot.imap() as client:
+        client.create_folder("Unerwünscht #1")
+        for name, label in folders.items():
+            for seed in range(7):
+                client.append(name, mail(label, seed), [r"\Flagged"] if seed % 2 else [])
+        client.append("INBOX", mail("spam", 99), [r"\Deleted"])
+    before = flags()
+    spam, ham = url(dovecot, quote("Unerwünscht #1")), url(dovecot, "INBOX")
+    said = site.run("train", "--spam", spam, "--ham", ham, env=login).stdout
+    assert "spam: 7 learned\nham: 7 learned" in said
+    assert flags() == before
+    assert site.run("score", url(dovecot, "INBOX", "imap"), env=login).stdout.count("\n") == 7
+
+    # Small batches, from two folders at once over the one connection.
+    for name, size in {"SEARCH_MESSAGES": 3, "BATCH_MESSAGES": 5, "BATCH_BYTES": 1000}.items():
+        monkeypatch.setattr(imap, name, size)
+    pairs = zip(read_messages(spam), read_messages(ham), strict=True)
+    assert [(a.raw, b.raw) for a, b in pairs] == [
+        (mail("spam", n), mail("ham", n)) for n in range(7)
+    ]
+
+
+@pytest.mark.usefixtures("login")
+def test_away_from_loopback_imap_starts_tls_and_checks_the_certificate(dovecot, monkeypatch):
+    when = datetime(2020, 2, 3, 4, 5, 6, tzinfo=UTC)
+    with dovecot.imap() as client:
+        client.append("INBOX", mail("ham", 1), msg_time=when)
+    monkeypatch.setattr(imap, "_is_loopback", lambda client: False)
+    with pytest.raises(UserError, match="certificate is not trusted"):
+        count_messages(url(dovecot, "INBOX", "imap", "localhost"))
+    (message,) = read_messages(url(dovecot, "INBOX", "imap"))
+    assert message.arrived == when.timestamp()
+    wait_for(lambda: any("Login:" in line and "TLS" in line for line in dovecot.log().split("\n")))
+
+
+def test_imap_mistakes_get_one_line(site, dovecot, login):
+    for target, environment, advice in [
+        (url(dovecot, "Spam"), {}, "no readable folder 'Spam'; there are 'INBOX', 'Junk'"),
+        (url(dovecot, "Junk"), {imap.PASSWORD_VARIABLE: "sesame"}, "login was refused"),
+        (url(dovecot, "Junk"), {"SSL_CERT_FILE": os.devnull}, "certificate is not trusted"),
+        (url(dovecot, "Junk", "imap").replace("imap:", "imaps:"), {}, "TLS failed"),
+    ]:
+        said = site.run("train", "--spam", target, status=1, env=login | environment).stderr
+        assert advice in said
+        assert said.count("\n") == 1
+        assert "same" not in said
+
+
+def test_the_password_is_asked_for_once_and_not_shown(site, dovecot):
+    ours, theirs = pty.openpty()
+    folders = [url(dovecot, name, "imap") for name in ("INBOX", "Junk")]
+    command = [require("setsid"), "--ctty", HAMSIFT, "score", *folders]
+    terminal = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
+    process = subprocess.Popen(command, env=site.environment(), **terminal)
+    os.set_blocking(ours, False)
+    with os.fdopen(ours, "r+b", buffering=0) as screen, os.fdopen(theirs, "rb"):
+        shown = bytearray()
+        wait_for(lambda: shown.extend(screen.read() or b"") or b"Password for ann@" in shown)
+        screen.write(f"{PASSWORD}\n".encode())
+        assert process.wait(60) == 0
+        assert b"same" not in shown + (screen.read() or b"")
