@@ -1,0 +1,1 @@
+"""The administrator's web page. docs/web.md describes it."""

@@ -1,0 +1,81 @@
+"""What a view is given, and what it gives back."""
+
+import asyncio
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+from urllib.parse import parse_qsl, urlencode
+
+from aiohttp import web
+
+# The forms hold a few short fields.
+FORM_BYTES = 16 * 1024
+FORM_SECONDS = 10
+FIELD_CHARS = 1000
+# Any number of this many digits fits a BIGINT, even when multiplied by a page's length.
+NUMBER_DIGITS = 15
+
+
+class PageError(Exception):
+    """Shown to the administrator in place of the page."""
+
+    def __init__(self, advice: str, status: int = 400) -> None:
+        super().__init__(advice)
+        self.status = status
+
+
+class Page(NamedTuple):
+    template: str
+    context: Mapping[str, object]
+    status: int = 200
+
+
+class Fields:
+    """The values of a path, query or form, checked as they are read."""
+
+    def __init__(self, values: Mapping[str, str]) -> None:
+        self._values = values
+
+    def text(self, name: str) -> str:
+        value = self._values.get(name, "")
+        if len(value) > FIELD_CHARS:
+            raise PageError(f"“{name}” is longer than {FIELD_CHARS:,} characters.")
+        # Databases refuse NUL and lone surrogates, and pasted text often has tabs.
+        return "".join(letter if letter.isprintable() else " " for letter in value)
+
+    def number(self, name: str, default: int | None = None) -> int:
+        value = self.text(name)
+        if not value and default is not None:
+            return default
+        if not (value.isdecimal() and len(value) <= NUMBER_DIGITS):
+            raise PageError(f"“{name}” must be a whole number, 0 or more.")
+        return int(value)
+
+    def choice(self, name: str, choices: Collection[str], default: str | None = None) -> str:
+        value = self.text(name)
+        if not value and default is not None:
+            return default
+        if value not in choices:
+            raise PageError(f"“{name}” must be one of {', '.join(choices)}.")
+        return value
+
+
+async def read_fields(request: web.Request) -> Fields:
+    if request.method != "POST":
+        return Fields({**request.query, **request.match_info})
+    try:
+        async with asyncio.timeout(FORM_SECONDS):
+            body = await request.clone(client_max_size=FORM_BYTES).read()
+    except web.HTTPRequestEntityTooLarge:
+        raise PageError("The form is too large.", 413) from None
+    except (TimeoutError, web.RequestPayloadError, ConnectionError):
+        raise PageError("The form did not arrive whole. Send it again.") from None
+    return Fields(dict(parse_qsl(body.decode(errors="replace"))) | request.match_info)
+
+
+def link(path: str, **query: object) -> str:
+    given = {name: value for name, value in query.items() if value}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def redirect(path: str, **query: object) -> web.Response:
+    return web.Response(status=303, headers={"Location": link(path, **query)})

@@ -1,0 +1,39 @@
+"""Numbers, times and titles as the pages print them."""
+
+import math
+import time
+
+from hamsift_filters.message import Excerpt
+
+NOTHING = "–"
+TITLE_CHARS = 120
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    if share is None or math.isnan(share):
+        return NOTHING
+    # Rounding must not turn "a few mistakes" into "none".
+    shown = 100 * share if share >= 1 else min(100 * share, 100 - 10**-digits)
+    return f"{shown:.{digits}f}\N{NARROW NO-BREAK SPACE}%"
+
+
+def count(amount: float, noun: str = "") -> str:
+    whole = round(amount)
+    return f"{whole:,} {noun}{'s' * (whole != 1)}" if noun else f"{whole:,}"
+
+
+def signed(score: float) -> str:
+    return f"{score:+.2f}".replace("-", "\N{MINUS SIGN}")
+
+
+def moment(at: float, layout: str = "%Y-%m-%d %H:%M") -> str:
+    return time.strftime(layout, time.gmtime(at))
+
+
+def subject(excerpt: Excerpt) -> str:
+    title = excerpt.header("subject") or excerpt.text or "(empty message)"
+    return title if len(title) <= TITLE_CHARS else f"{title[:TITLE_CHARS]}…"
+
+
+def sender(excerpt: Excerpt) -> str:
+    return excerpt.header("from") or excerpt.header("author")
