@@ -6,6 +6,7 @@ the order of the reports, and start with a dot until the file is whole.
 
 import asyncio
 import contextlib
+import errno
 import os
 import stat
 import time
@@ -28,6 +29,8 @@ SET_ASIDE = ".bad"
 # Set-aside and unfinished files are people's mail, so they are not kept for ever.
 LEFTOVER_SECONDS = 7 * 86400
 SWEEP_SECONDS = 3600
+# These pass, and say nothing about the file.
+SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
 
 class BadReportError(Exception):
@@ -97,10 +100,12 @@ class Spool:
                 reports[name] = self._read(name)
             except FileNotFoundError:
                 continue
-            except (BadReportError, PermissionError) as error:
+            except BadReportError as error:
                 self._set_aside(name, str(error))
-            except OSError:
-                raise  # Our trouble, such as too many open files, and not this report's.
+            except OSError as error:
+                if error.errno in SHORTAGES:
+                    raise
+                self._set_aside(name, str(error))
             except Exception as error:
                 log.fault("spool_fault", error)
                 self._set_aside(name, "a fault in hamsift")

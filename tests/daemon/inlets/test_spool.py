@@ -1,8 +1,11 @@
 import asyncio
+import contextlib
+import errno
 import os
 import shutil
 import subprocess
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -124,6 +127,14 @@ async def test_a_file_that_cannot_be_removed_is_read_once(engine, script, monkey
     await watcher.drain()
     log = capfd.readouterr().err
     assert log.count('"event": "report"') == log.count("spool_file_stuck") == 1
+
+
+@pytest.mark.parametrize(("code", "set_aside"), [(errno.EMFILE, False), (errno.EIO, True)])
+async def test_only_a_files_own_fault_sets_it_aside(engine, folder, script, code, set_aside):
+    leave(script, "spam", mail("spam", 1))
+    with patch("os.open", side_effect=OSError(code, "")), contextlib.suppress(OSError):
+        await spool.Spool(engine).drain()
+    assert [path.suffix == ".bad" for path in folder.iterdir()] == [set_aside]
 
 
 async def test_old_leftovers_are_erased(engine, folder, monkeypatch):
