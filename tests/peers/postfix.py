@@ -7,7 +7,7 @@ import smtplib
 import subprocess
 import time
 
-from tests.peers.programs import DEPLOY, open_folder, require
+from tests.peers.programs import DEPLOY, deployed, open_folder, require
 from tests.support.waiting import free_port, is_listening, wait_for
 
 MAIN = """
@@ -31,6 +31,7 @@ lmtp_host_lookup = native
 smtpd_peername_lookup = no
 local_header_rewrite_clients =
 in_flow_delay = 0
+smtpd_authorized_xclient_hosts = 127.0.0.1
 """
 SERVICES = {
     "smtp": "unix - - n - - smtp",
@@ -49,21 +50,23 @@ SERVICES = {
 }
 
 
-def deployed(path, replacements):
-    text = (DEPLOY / path).read_text()
-    for old, new in replacements.items():
-        text = text.replace(str(old), str(new))
-    return text
-
-
 class Postfix:
-    def __init__(self, home, port):
+    def __init__(self, home):
         self.home = home
-        self.port = port
+        self.port = self.submission_port = free_port()
 
     def send(self, raw, to="user@site.test", sender="sender@far.test", options=()):
-        with smtplib.SMTP("127.0.0.1", self.port, "far.test", timeout=60) as client:
+        with self.session() as client:
             client.sendmail(sender, to, raw, options)
+
+    @contextlib.contextmanager
+    def session(self, login=""):
+        port = self.submission_port if login else self.port
+        with smtplib.SMTP("127.0.0.1", port, "far.test", timeout=60) as client:
+            if login:  # As a proxy that has checked the password would say it.
+                assert client.docmd("XCLIENT", f"LOGIN={login}")[0] == 220
+            client.ehlo()
+            yield client
 
     def log(self):
         log = self.home / "log"
@@ -78,7 +81,10 @@ def running_postfix(relay_port, snippets, replacements, main="", master=""):
     """Mail that it does not deliver otherwise leaves to `relay_port`."""
     require("postfix", root=True)
     with open_folder() as home:
-        postfix = Postfix(home, free_port())
+        postfix = Postfix(home)
+        if "feedback-routing" in snippets:
+            postfix.submission_port = free_port()
+            replacements = replacements | {"submission inet": f"{postfix.submission_port} inet"}
         for name in ("etc", "queue", "data"):
             (home / name).mkdir()
         shutil.chown(home / "data", "postfix")

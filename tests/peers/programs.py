@@ -11,6 +11,13 @@ import pytest
 DEPLOY = Path(__file__).parent.parent.parent / "deploy"
 
 
+def deployed(path, replacements):
+    text = (DEPLOY / path).read_text()
+    for old, new in replacements.items():
+        text = text.replace(str(old), str(new))
+    return text
+
+
 def require(program, *, root=False, folders=()):
     """The program's path, or skip the test."""
     path = os.pathsep.join([*map(str, folders), os.environ["PATH"], "/usr/sbin"])

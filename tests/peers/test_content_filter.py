@@ -11,8 +11,9 @@ from tests.support.waiting import free_port, wait_for
 
 @pytest.fixture
 def postfix(site, sink):
-    ports = {10025: site.ports["smtp"], 10026: free_port()}
-    with running_postfix(sink.port, ["content-filter"], ports) as postfix:
+    ports = {10025: site.ports["smtp"], 10026: free_port(), 10027: site.ports["feedback"]}
+    snippets = ["content-filter", "feedback-addresses", "feedback-routing"]
+    with running_postfix(sink.port, snippets, ports | {"example.com": "site.test"}) as postfix:
         site.set({"feedback.spam_address": "spam@site.test"})
         site.relay_to(ports[10026]).train().start()
         yield postfix
@@ -36,6 +37,17 @@ def test_mail_is_tagged_reinjected_reported_and_relearned(site, sink, postfix):
     postfix.send(missed)
     assert header(sink.wait(3).content, "X-Spam-Flag") == "YES"
     assert "orig_client=unknown[127.0.0.1]" in postfix.log()
+
+
+def test_only_a_login_routes_a_report_to_the_trusted_path(site, sink, postfix):
+    unseen = forward("spam@site.test", mail("ham", 500))
+    postfix.send(unseen, to="spam@site.test", sender="alice@site.test")
+    assert wait_for(lambda: site.events("report"))[0]["outcome"] == "refused"
+
+    with postfix.session(login="alice") as client:
+        client.sendmail("alice@site.test", ["spam@site.test", "boss@site.test"], unseen)
+    assert sink.wait(1).recipients == ["boss@site.test"]
+    assert site.json("lessons", "--reporter", "alice@site.test")["label"] == "spam"
 
 
 def test_signatures_null_senders_and_utf8_addresses_survive(sink, postfix):

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from tests.support.mail import mail
 
-AWKWARD_BODY = "trailing space  \r\n.a dot\r\n..two\r\n.\r\n\tGrüße\r\n" + "long " * 400
+AWKWARD_BODY = "trailing space  \r\n.a dot\r\n..two\r\n.\r\n\tGrüße\r\n"
 
 
 @cache
@@ -17,9 +17,10 @@ def _key():
     return rsa.generate_private_key(65537, 2048)
 
 
-def signed_mail(label="ham"):
+def signed_mail(label="ham", long_line=True):
     """Under `simple` canonicalisation, which forgives nothing."""
-    raw = mail(label, 777, "Date: Thu, 1 Jan 2026 10:00:00 +0000\r\n", AWKWARD_BODY)
+    body = AWKWARD_BODY + "long " * (400 if long_line else 1)
+    raw = mail(label, 777, "Date: Thu, 1 Jan 2026 10:00:00 +0000\r\n", body)
     pem = _key().private_bytes(
         serialization.Encoding.PEM,
         serialization.PrivateFormat.TraditionalOpenSSL,

@@ -1,0 +1,47 @@
+import contextlib
+import smtplib
+
+from tests.support.mail import forward, header, mail
+from tests.support.signing import signed_mail, verifies
+from tests.support.sink import DROP
+
+
+def deliver(site, raw, *recipients):
+    """The reply to each RCPT, then to the message for each accepted one."""
+    with contextlib.closing(smtplib.LMTP("127.0.0.1", site.ports["lmtp"], "client.test")) as client:
+        client.ehlo(), client.mail("a@far.test")
+        accepted = [client.rcpt(address)[0] for address in recipients]
+        first = client.data(raw)[0]
+        return accepted, [first, *(client.getreply()[0] for _ in range(accepted.count(250) - 1))]
+
+
+def test_each_recipient_gets_its_own_reply(site, sink):
+    settings = {"smtp.next_hop_protocol": "lmtp", "limits.message_bytes": 10_000}
+    site.listen("lmtp").set(settings).start()
+    sink.answers = {"RCPT TO:<gone": "550 5.1.1 no", ".full@": "452 4.2.2 full", ".lost@": DROP}
+    everyone = ["a@site.test", "gone@site.test", "full@site.test", "b@site.test"]
+    assert deliver(site, signed_mail(), *everyone) == ([250, 550, 250, 250], [250, 452, 250])
+    delivered = sink.wait(1).content
+    assert verifies(delivered)
+    assert site.metric("messages_total", inlet="lmtp") == 1
+
+    lost = deliver(site, mail("ham", 1), "a@site.test", "lost@site.test", "b@site.test")
+    assert lost[1] == [250, 451, 451]
+    assert deliver(site, b"x" * 20_000, "a@site.test", "b@site.test")[1] == [552, 552]
+    report = forward("spam@localhost", delivered)
+    assert deliver(site, report, "full@site.test", "spam@localhost")[1] == [452, 250]
+    assert site.events("report")[0]["id"] == header(delivered, "X-Hamsift-Id")
+
+
+def test_smtp_in_takes_one_recipient_at_a_time_for_lmtp_out(site, sink):
+    site.set({"smtp.next_hop_protocol": "lmtp"}).start()
+    assert site.send(mail("ham", 1), ["a@site.test", "b@site.test"])[0] == 452
+    assert site.send(mail("ham", 1), "a@site.test")[0] == 250
+    assert [message.recipients for message in sink.received] == [["a@site.test"]]
+
+
+def test_lmtp_in_answers_for_each_recipient_of_smtp_out(site, sink):
+    site.listen("lmtp").start()
+    assert deliver(site, mail("ham", 1), "a@site.test", "b@site.test")[1] == [250, 250]
+    with contextlib.closing(smtplib.SMTP("127.0.0.1", site.ports["lmtp"])) as client:
+        assert client.docmd("EHLO", "client.test")[0] == 500

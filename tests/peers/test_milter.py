@@ -1,0 +1,61 @@
+import smtplib
+
+import pytest
+
+from tests.peers.postfix import running_postfix
+from tests.support.mail import forward, header, mail
+from tests.support.signing import signed_mail, verifies
+from tests.support.waiting import wait_for
+
+ADDRESSES = {"feedback.spam_address": "spam@example.com", "feedback.ham_address": "ham@example.com"}
+
+
+@pytest.fixture
+def postfix(site, sink):
+    site.listen("milter").set(ADDRESSES).train()
+    snippets = ["milter", "feedback-addresses"]
+    with running_postfix(sink.port, snippets, {10030: site.ports["milter"]}) as server:
+        yield server
+
+
+def test_each_message_on_a_connection_gets_its_own_verdict(site, sink, postfix):
+    site.start()
+    forged = "X-Spam-Flag: YES\r\nx-hamsift-id: 0\r\nX-SPAM-FLAG: YES\r\nX-Spam-Status: Yes\r\n"
+    with postfix.session() as client:
+        client.sendmail("a@far.test", "user@site.test", mail("spam", 100))
+        spam = sink.wait(1).content
+        client.mail("a@far.test"), client.rcpt("spam@example.com"), client.rset()
+        client.sendmail("a@far.test", "user@site.test", mail("ham", 100, forged))
+        ham = sink.wait(2).content
+        client.sendmail("a@far.test", "user@site.test", signed_mail(), ["BODY=8BITMIME"])
+        assert verifies(sink.wait(3).content)
+    assert header(spam, "X-Spam-Flag") == "YES"
+    assert header(ham, "X-Spam-Status").startswith("No")
+    assert [ham.lower().count(name) for name in (b"x-spam-", b"x-hamsift-id")] == [1, 1]
+    assert site.json("explain", header(ham, "X-Hamsift-Id"))["inlet"] == "milter"
+    assert site.metric("reports_total", source="public-mail") == 0
+    assert site.events("message")[0]["queue_id"] in postfix.log()
+
+
+def test_a_login_makes_a_report_trusted(site, sink, postfix):
+    site.start()
+    unseen = forward("spam@example.com", mail("ham", 500))
+    postfix.send(unseen, to="spam@example.com")
+    assert site.events("report")[0]["outcome"] == "refused"
+
+    with postfix.session(login="alice") as client:
+        client.sendmail("anyone@site.test", ["spam@example.com", "boss@site.test"], unseen)
+    assert sink.wait(1).recipients == ["boss@site.test"]
+    assert site.json("lessons", "--reporter", "alice")["label"] == "spam"
+
+
+def test_rejecting_before_the_queue_and_deferring_while_down(site, sink, postfix):
+    site.set({"thresholds.reject": 0.99}).start()
+    with pytest.raises(smtplib.SMTPDataError, match=r"550.*rejected as spam"):
+        postfix.send(mail("spam", 100))
+    postfix.send(mail("ham", 100, body="line of text\r\n" * 200_000))
+    assert sink.wait(1).content.count(b"line of text\r\n") == 200_000
+    site.stop()
+    with pytest.raises(smtplib.SMTPResponseException, match="451"):
+        postfix.send(mail("ham", 101))
+    wait_for(lambda: "milter-reject" in postfix.log())
