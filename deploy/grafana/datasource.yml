@@ -1,0 +1,13 @@
+# Goes in /etc/grafana/provisioning/datasources/.
+apiVersion: 1
+
+datasources:
+  - name: Prometheus
+    uid: hamsift-prometheus
+    type: prometheus
+    access: proxy
+    url: http://prometheus:9090
+    isDefault: true
+    jsonData:
+      # Prometheus's scrape_interval, from which Grafana works out $__rate_interval.
+      timeInterval: 15s

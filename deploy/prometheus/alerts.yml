@@ -1,0 +1,151 @@
+# A job is one site. All its nodes export the same figures from the ledger, so those go through
+# `max by (job)`: they are counted once, and raise one alert.
+groups:
+  - name: hamsift-node
+    rules:
+      - alert: HamsiftDown
+        expr: up{job=~"hamsift.*"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "hamsift on {{ $labels.instance }} does not answer."
+          action: Read the end of its log, run `hamsift check`, and start it again.
+
+      - alert: HamsiftLedgerFailing
+        expr: hamsift_ledger_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use the ledger. Mail flows, but reports wait."
+          action: Find `ledger_failing` in the log, and free the disk or restore the database.
+
+      - alert: HamsiftConsumerDown
+        expr: hamsift_amqp_up == 0 and hamsift_amqp_enabled == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} takes no messages from the broker."
+          action: Check the broker, its disk and memory alarms, and `amqp.url`.
+
+      # `for` is longer than the range, so that one short hiccup stays quiet.
+      - alert: HamsiftDeferring
+        expr: increase(hamsift_deferrals_total[15m]) > 0
+        for: 20m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} keeps deferring: {{ $labels.reason }}."
+          action: Find `deferred` in the log, and mend its cause. Senders retry by themselves.
+
+      - alert: HamsiftScoringFailing
+        expr: increase(hamsift_failures_total{stage="scoring"}[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} let mail through unscored."
+          action: This is a bug. Report the `scoring_failed` line of the log.
+
+      - alert: HamsiftDeadLetters
+        expr: increase(hamsift_dead_letters_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} could not handle some of the {{ $labels.queue }} queue."
+          action: Read the reason on each message in the dead queue, and mend its publisher.
+
+  - name: hamsift-site
+    rules:
+      - alert: HamsiftModelNotReady
+        expr: max by (job) (hamsift_model_ready) == 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The model has too few lessons, so every verdict is unsure.
+          action: Import recent mail with `hamsift train --spam PATH --ham PATH`.
+
+      # The next four fire only if even a hopeful figure is bad: the top of the audited interval, or
+      # the assumed basis, which needs no reviews. Under 100 messages, one mistake is mere noise.
+      - alert: HamsiftRecallFalling
+        expr: |
+          (
+              max by (job) (hamsift_recall_interval{window="24h", bound="upper"})
+            < max by (job) (hamsift_recall_interval{window="30d", bound="lower"}) - 0.05
+          or
+              max by (job) (hamsift_recall{window="24h", basis="assumed"})
+            < max by (job) (hamsift_recall{window="30d", basis="assumed"}) - 0.05
+          )
+          and sum by (job) (max by (job, outcome) (hamsift_confusion_messages{
+            window="24h", basis="assumed", outcome=~"true_positive|false_negative"})) >= 100
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "A day's recall is {{ $value | humanizePercentage }} at best, well under the month's."
+          action: Answer the review queue to teach the new spam, and check Lessons for a bad reporter.
+
+      - alert: HamsiftRecallLow
+        expr: |
+          (
+            max by (job) (hamsift_recall_interval{window="7d", bound="upper"}) < 0.9
+          or
+            max by (job) (hamsift_recall{window="7d", basis="assumed"}) < 0.9
+          )
+          and sum by (job) (max by (job, outcome) (hamsift_confusion_messages{
+            window="7d", basis="assumed", outcome=~"true_positive|false_negative"})) >= 100
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "A week's recall is {{ $value | humanizePercentage }} at best."
+          action: Import recent spam. If precision allows, lower `thresholds.spam`.
+
+      - alert: HamsiftPrecisionFalling
+        expr: |
+          (
+              max by (job) (hamsift_precision_interval{window="24h", bound="upper"})
+            < max by (job) (hamsift_precision_interval{window="30d", bound="lower"}) - 0.02
+          or
+              max by (job) (hamsift_precision{window="24h", basis="assumed"})
+            < max by (job) (hamsift_precision{window="30d", basis="assumed"}) - 0.02
+          )
+          and sum by (job) (max by (job, outcome) (hamsift_confusion_messages{
+            window="24h", basis="assumed", outcome=~"true_positive|false_positive"})) >= 100
+        for: 1h
+        labels: {severity: critical}
+        annotations:
+          summary: "A day's precision is {{ $value | humanizePercentage }} at best: good mail is being junked."
+          action: Correct the wrong verdicts on the web page, and undo any bad reporter's lessons.
+
+      - alert: HamsiftPrecisionLow
+        expr: |
+          (
+            max by (job) (hamsift_precision_interval{window="7d", bound="upper"}) < 0.98
+          or
+            max by (job) (hamsift_precision{window="7d", basis="assumed"}) < 0.98
+          )
+          and sum by (job) (max by (job, outcome) (hamsift_confusion_messages{
+            window="7d", basis="assumed", outcome=~"true_positive|false_positive"})) >= 100
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "A week's precision is {{ $value | humanizePercentage }} at best."
+          action: Import recent ham, or raise `thresholds.spam`.
+
+      # Four days outlast a long weekend. A site that never had reports, or has little mail, is spared.
+      - alert: HamsiftFeedbackStopped
+        expr: |
+          max by (job) (increase(hamsift_reports_total{
+            source!~"import|review|silence", outcome!="refused"}[4d])) == 0
+          and max by (job) (hamsift_reports_total{
+            source!~"import|review|silence", outcome!="refused"} offset 4d) > 0
+          and sum by (job) (increase(hamsift_messages_total[4d])) >= 1000
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: No user's report was accepted for four days, so the figures flatter the filter.
+          action: Send a test report the way users do, and read its `report` line in the log.
+
+      - alert: HamsiftReviewsUnanswered
+        expr: |
+          max by (job) (hamsift_audit_response_rate{window="7d"}) < 0.25
+          and max by (job) (hamsift_reviews_pending) >= 50
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Only {{ $value | humanizePercentage }} of the week's reviews were answered."
+          action: Answer the review queue on the web page, or lower `audit.daily_budget`.

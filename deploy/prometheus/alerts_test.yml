@@ -1,0 +1,264 @@
+# Run with `promtool test rules alerts_test.yml`. Each job is a site with a story of its own.
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: a restart is quiet, and an outage is not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="hamsift", instance="a"}', values: 1 0 1 0x10}
+      - {series: 'up{job="other", instance="a"}', values: 0x13}
+      - {series: 'hamsift_ledger_up{instance="a"}', values: 1 0 1 0x10}
+      - {series: 'hamsift_ledger_up{instance="b"}', values: 1x13}
+    alert_rule_test:
+      - {alertname: HamsiftDown, eval_time: 4m, exp_alerts: []}
+      - alertname: HamsiftDown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: hamsift, instance: a, severity: critical}
+            exp_annotations:
+              summary: "hamsift on a does not answer."
+              action: Read the end of its log, run `hamsift check`, and start it again.
+      - {alertname: HamsiftLedgerFailing, eval_time: 4m, exp_alerts: []}
+      - alertname: HamsiftLedgerFailing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: critical}
+            exp_annotations:
+              summary: "a cannot use the ledger. Mail flows, but reports wait."
+              action: Find `ledger_failing` in the log, and free the disk or restore the database.
+
+  - name: only a node that should consume is missed
+    interval: 1m
+    input_series:
+      - {series: 'hamsift_amqp_up{instance="a"}', values: 0x10}
+      - {series: 'hamsift_amqp_enabled{instance="a"}', values: 1x10}
+      - {series: 'hamsift_amqp_up{instance="b"}', values: 0x10}
+      - {series: 'hamsift_amqp_enabled{instance="b"}', values: 0x10}
+      - {series: 'hamsift_amqp_up{instance="c"}', values: 1x10}
+      - {series: 'hamsift_amqp_enabled{instance="c"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: HamsiftConsumerDown, eval_time: 4m, exp_alerts: []}
+      - alertname: HamsiftConsumerDown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: critical}
+            exp_annotations:
+              summary: "a takes no messages from the broker."
+              action: Check the broker, its disk and memory alarms, and `amqp.url`.
+
+  - name: deferrals must go on, but one fault is enough
+    interval: 1m
+    input_series:
+      - {series: 'hamsift_deferrals_total{instance="a", reason="next_hop_down"}', values: 0+1x40}
+      - {series: 'hamsift_deferrals_total{instance="a", reason="busy"}', values: 0x5 3x35}
+      - {series: 'hamsift_failures_total{instance="a", stage="scoring"}', values: 0x5 1x70}
+      - {series: 'hamsift_failures_total{instance="a", stage="ledger"}', values: 0x5 1x70}
+      - {series: 'hamsift_dead_letters_total{instance="a", queue="feedback"}', values: 0x5 1x70}
+    alert_rule_test:
+      - {alertname: HamsiftDeferring, eval_time: 19m, exp_alerts: []}
+      - alertname: HamsiftDeferring
+        eval_time: 27m
+        exp_alerts:
+          - exp_labels: {instance: a, reason: next_hop_down, severity: critical}
+            exp_annotations:
+              summary: "a keeps deferring: next_hop_down."
+              action: Find `deferred` in the log, and mend its cause. Senders retry by themselves.
+      - alertname: HamsiftScoringFailing
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: a, stage: scoring, severity: warning}
+            exp_annotations:
+              summary: "a let mail through unscored."
+              action: This is a bug. Report the `scoring_failed` line of the log.
+      - {alertname: HamsiftScoringFailing, eval_time: 70m, exp_alerts: []}
+      - alertname: HamsiftDeadLetters
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: a, queue: feedback, severity: warning}
+            exp_annotations:
+              summary: "a could not handle some of the feedback queue."
+              action: Read the reason on each message in the dead queue, and mend its publisher.
+      - {alertname: HamsiftDeadLetters, eval_time: 70m, exp_alerts: []}
+
+  - name: two untrained nodes raise one alert
+    interval: 1m
+    input_series:
+      - {series: 'hamsift_model_ready{job="new", instance="a"}', values: 0x40}
+      - {series: 'hamsift_model_ready{job="new", instance="b"}', values: 0x40}
+      - {series: 'hamsift_model_ready{job="trained", instance="a"}', values: 0x9 1x30}
+    alert_rule_test:
+      - {alertname: HamsiftModelNotReady, eval_time: 29m, exp_alerts: []}
+      - alertname: HamsiftModelNotReady
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {job: new, severity: warning}
+            exp_annotations:
+              summary: "The model has too few lessons, so every verdict is unsure."
+              action: Import recent mail with `hamsift train --spam PATH --ham PATH`.
+
+  - name: recall falls
+    interval: 5m
+    input_series:
+      - {series: 'hamsift_recall_interval{job="audited", window="24h", bound="upper"}', values: 0.8x20}
+      - {series: 'hamsift_recall_interval{job="audited", window="30d", bound="lower"}', values: 0.95x20}
+      - {series: 'hamsift_confusion_messages{job="audited", window="24h", basis="assumed", outcome="true_positive"}', values: 90x20}
+      - {series: 'hamsift_confusion_messages{job="audited", window="24h", basis="assumed", outcome="false_negative"}', values: 10x20}
+      - {series: 'hamsift_recall{job="unaudited", window="24h", basis="assumed"}', values: 0.8x20}
+      - {series: 'hamsift_recall{job="unaudited", window="30d", basis="assumed"}', values: 0.95x20}
+      - {series: 'hamsift_confusion_messages{job="unaudited", window="24h", basis="assumed", outcome="true_positive"}', values: 500x20}
+      - {series: 'hamsift_recall_interval{job="steady", window="24h", bound="upper"}', values: 0.93x20}
+      - {series: 'hamsift_recall_interval{job="steady", window="24h", bound="lower"}', values: 0.5x20}
+      - {series: 'hamsift_recall_interval{job="steady", window="30d", bound="lower"}', values: 0.95x20}
+      - {series: 'hamsift_recall{job="steady", window="24h", basis="assumed"}', values: 0.93x20}
+      - {series: 'hamsift_recall{job="steady", window="30d", basis="assumed"}', values: 0.95x20}
+      - {series: 'hamsift_confusion_messages{job="steady", window="24h", basis="assumed", outcome="true_positive"}', values: 500x20}
+      # Enough messages only if they were counted twice.
+      - {series: 'hamsift_recall{job="small", window="24h", basis="assumed"}', values: 0.8x20}
+      - {series: 'hamsift_recall{job="small", window="30d", basis="assumed"}', values: 0.95x20}
+      - {series: 'hamsift_confusion_messages{job="small", instance="a", window="24h", basis="assumed", outcome="true_positive"}', values: 60x20}
+      - {series: 'hamsift_confusion_messages{job="small", instance="b", window="24h", basis="assumed", outcome="true_positive"}', values: 60x20}
+    alert_rule_test:
+      - {alertname: HamsiftRecallFalling, eval_time: 55m, exp_alerts: []}
+      - alertname: HamsiftRecallFalling
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {job: audited, severity: warning}
+            exp_annotations:
+              summary: "A day's recall is 80% at best, well under the month's."
+              action: Answer the review queue to teach the new spam, and check Lessons for a bad reporter.
+          - exp_labels: {job: unaudited, severity: warning}
+            exp_annotations:
+              summary: "A day's recall is 80% at best, well under the month's."
+              action: Answer the review queue to teach the new spam, and check Lessons for a bad reporter.
+
+  - name: recall stays low
+    interval: 5m
+    input_series:
+      - {series: 'hamsift_recall_interval{job="audited", window="7d", bound="upper"}', values: 0.8x20}
+      - {series: 'hamsift_confusion_messages{job="audited", window="7d", basis="assumed", outcome="true_positive"}', values: 500x20}
+      - {series: 'hamsift_recall{job="unaudited", window="7d", basis="assumed"}', values: 0.8x20}
+      - {series: 'hamsift_confusion_messages{job="unaudited", window="7d", basis="assumed", outcome="true_positive"}', values: 500x20}
+      - {series: 'hamsift_recall_interval{job="steady", window="7d", bound="upper"}', values: 0.93x20}
+      - {series: 'hamsift_recall_interval{job="steady", window="7d", bound="lower"}', values: 0.5x20}
+      - {series: 'hamsift_recall{job="steady", window="7d", basis="assumed"}', values: 0.93x20}
+      - {series: 'hamsift_confusion_messages{job="steady", window="7d", basis="assumed", outcome="true_positive"}', values: 500x20}
+      - {series: 'hamsift_recall{job="small", window="7d", basis="assumed"}', values: 0.8x20}
+      - {series: 'hamsift_confusion_messages{job="small", instance="a", window="7d", basis="assumed", outcome="true_positive"}', values: 60x20}
+      - {series: 'hamsift_confusion_messages{job="small", instance="b", window="7d", basis="assumed", outcome="true_positive"}', values: 60x20}
+    alert_rule_test:
+      - alertname: HamsiftRecallLow
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {job: audited, severity: warning}
+            exp_annotations:
+              summary: "A week's recall is 80% at best."
+              action: Import recent spam. If precision allows, lower `thresholds.spam`.
+          - exp_labels: {job: unaudited, severity: warning}
+            exp_annotations:
+              summary: "A week's recall is 80% at best."
+              action: Import recent spam. If precision allows, lower `thresholds.spam`.
+
+  - name: precision falls
+    interval: 5m
+    input_series:
+      - {series: 'hamsift_precision_interval{job="audited", window="24h", bound="upper"}', values: 0.9x20}
+      - {series: 'hamsift_precision_interval{job="audited", window="30d", bound="lower"}', values: 0.995x20}
+      - {series: 'hamsift_confusion_messages{job="audited", window="24h", basis="assumed", outcome="true_positive"}', values: 90x20}
+      - {series: 'hamsift_confusion_messages{job="audited", window="24h", basis="assumed", outcome="false_positive"}', values: 10x20}
+      - {series: 'hamsift_precision{job="unaudited", window="24h", basis="assumed"}', values: 0.9x20}
+      - {series: 'hamsift_precision{job="unaudited", window="30d", basis="assumed"}', values: 0.995x20}
+      - {series: 'hamsift_confusion_messages{job="unaudited", window="24h", basis="assumed", outcome="true_positive"}', values: 500x20}
+      - {series: 'hamsift_precision_interval{job="steady", window="24h", bound="upper"}', values: 0.99x20}
+      - {series: 'hamsift_precision_interval{job="steady", window="24h", bound="lower"}', values: 0.5x20}
+      - {series: 'hamsift_precision_interval{job="steady", window="30d", bound="lower"}', values: 0.995x20}
+      - {series: 'hamsift_precision{job="steady", window="24h", basis="assumed"}', values: 0.99x20}
+      - {series: 'hamsift_precision{job="steady", window="30d", basis="assumed"}', values: 0.995x20}
+      - {series: 'hamsift_confusion_messages{job="steady", window="24h", basis="assumed", outcome="true_positive"}', values: 500x20}
+      # Enough messages only if they were counted twice.
+      - {series: 'hamsift_precision{job="small", window="24h", basis="assumed"}', values: 0.9x20}
+      - {series: 'hamsift_precision{job="small", window="30d", basis="assumed"}', values: 0.995x20}
+      - {series: 'hamsift_confusion_messages{job="small", instance="a", window="24h", basis="assumed", outcome="true_positive"}', values: 60x20}
+      - {series: 'hamsift_confusion_messages{job="small", instance="b", window="24h", basis="assumed", outcome="true_positive"}', values: 60x20}
+    alert_rule_test:
+      - {alertname: HamsiftPrecisionFalling, eval_time: 55m, exp_alerts: []}
+      - alertname: HamsiftPrecisionFalling
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {job: audited, severity: critical}
+            exp_annotations:
+              summary: "A day's precision is 90% at best: good mail is being junked."
+              action: Correct the wrong verdicts on the web page, and undo any bad reporter's lessons.
+          - exp_labels: {job: unaudited, severity: critical}
+            exp_annotations:
+              summary: "A day's precision is 90% at best: good mail is being junked."
+              action: Correct the wrong verdicts on the web page, and undo any bad reporter's lessons.
+
+  - name: precision stays low
+    interval: 5m
+    input_series:
+      - {series: 'hamsift_precision_interval{job="audited", window="7d", bound="upper"}', values: 0.9x20}
+      - {series: 'hamsift_confusion_messages{job="audited", window="7d", basis="assumed", outcome="true_positive"}', values: 500x20}
+      - {series: 'hamsift_precision{job="unaudited", window="7d", basis="assumed"}', values: 0.9x20}
+      - {series: 'hamsift_confusion_messages{job="unaudited", window="7d", basis="assumed", outcome="true_positive"}', values: 500x20}
+      - {series: 'hamsift_precision_interval{job="steady", window="7d", bound="upper"}', values: 0.99x20}
+      - {series: 'hamsift_precision_interval{job="steady", window="7d", bound="lower"}', values: 0.5x20}
+      - {series: 'hamsift_precision{job="steady", window="7d", basis="assumed"}', values: 0.99x20}
+      - {series: 'hamsift_confusion_messages{job="steady", window="7d", basis="assumed", outcome="true_positive"}', values: 500x20}
+      - {series: 'hamsift_precision{job="small", window="7d", basis="assumed"}', values: 0.9x20}
+      - {series: 'hamsift_confusion_messages{job="small", instance="a", window="7d", basis="assumed", outcome="true_positive"}', values: 60x20}
+      - {series: 'hamsift_confusion_messages{job="small", instance="b", window="7d", basis="assumed", outcome="true_positive"}', values: 60x20}
+    alert_rule_test:
+      - alertname: HamsiftPrecisionLow
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {job: audited, severity: warning}
+            exp_annotations:
+              summary: "A week's precision is 90% at best."
+              action: Import recent ham, or raise `thresholds.spam`.
+          - exp_labels: {job: unaudited, severity: warning}
+            exp_annotations:
+              summary: "A week's precision is 90% at best."
+              action: Import recent ham, or raise `thresholds.spam`.
+
+  - name: reviews pile up
+    interval: 5m
+    input_series:
+      - {series: 'hamsift_audit_response_rate{job="idle", window="7d"}', values: 0.1x20}
+      - {series: 'hamsift_reviews_pending{job="idle"}', values: 120x20}
+      - {series: 'hamsift_audit_response_rate{job="busy", window="7d"}', values: 0.8x20}
+      - {series: 'hamsift_reviews_pending{job="busy"}', values: 120x20}
+      - {series: 'hamsift_audit_response_rate{job="new", window="7d"}', values: 0x20}
+      - {series: 'hamsift_reviews_pending{job="new", instance="a"}', values: 30x20}
+      - {series: 'hamsift_reviews_pending{job="new", instance="b"}', values: 30x20}
+    alert_rule_test:
+      - alertname: HamsiftReviewsUnanswered
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {job: idle, severity: warning}
+            exp_annotations:
+              summary: "Only 10% of the week's reviews were answered."
+              action: Answer the review queue on the web page, or lower `audit.daily_budget`.
+
+  - name: feedback stops
+    interval: 5m
+    input_series:
+      - {series: 'hamsift_reports_total{job="stopped", source="mail", outcome="learned"}', values: 7x1200}
+      - {series: 'hamsift_reports_total{job="stopped", source="mail", outcome="refused"}', values: 0+1x1200}
+      - {series: 'hamsift_reports_total{job="stopped", source="silence", outcome="learned"}', values: 0+1x1200}
+      - {series: 'hamsift_messages_total{job="stopped"}', values: 0+5x1200}
+      - {series: 'hamsift_reports_total{job="flowing", source="mail", outcome="learned"}', values: 7x600 8x600}
+      - {series: 'hamsift_messages_total{job="flowing"}', values: 0+5x1200}
+      - {series: 'hamsift_reports_total{job="never", source="mail", outcome="learned"}', values: 0x1200}
+      - {series: 'hamsift_messages_total{job="never"}', values: 0+5x1200}
+      - {series: 'hamsift_reports_total{job="quiet", source="mail", outcome="learned"}', values: 7x1200}
+      - {series: 'hamsift_messages_total{job="quiet"}', values: 0+0.1x1200}
+    alert_rule_test:
+      - {alertname: HamsiftFeedbackStopped, eval_time: 3d, exp_alerts: []}
+      - alertname: HamsiftFeedbackStopped
+        eval_time: 4d2h
+        exp_alerts:
+          - exp_labels: {job: stopped, severity: warning}
+            exp_annotations:
+              summary: "No user's report was accepted for four days, so the figures flatter the filter."
+              action: Send a test report the way users do, and read its `report` line in the log.
