@@ -1,0 +1,83 @@
+"""What can be checked of the unit and the container without running systemd or Docker."""
+
+import re
+import shlex
+import subprocess
+from urllib.parse import urlsplit
+
+import yaml
+
+from hamsift.errors import SettingsError
+from tests.peers.postfix import deployed
+from tests.peers.programs import DEPLOY, require
+from tests.support.site import HAMSIFT
+
+CONTAINER = DEPLOY / "container"
+SERVICES = yaml.safe_load((CONTAINER / "compose.yml").read_text())["services"]
+DOCKERFILE = (CONTAINER / "Dockerfile").read_text().replace("\\\n", " ")
+
+
+def instructions(name):
+    return [shlex.split(rest) for rest in re.findall(rf"(?m)^{name} (.*)", DOCKERFILE)]
+
+
+def test_systemd_accepts_the_unit_and_finds_it_confined(tmp_path):
+    analyze, unit = require("systemd-analyze"), tmp_path / "hamsift.service"
+    unit.write_text(deployed("systemd/hamsift.service", {"/opt/hamsift/bin/hamsift": HAMSIFT}))
+    result = subprocess.run([analyze, "verify", unit], capture_output=True, text=True)
+    # An unknown key is only a warning.
+    assert (result.returncode, unit.name in result.stderr) == (0, False), result.stderr
+    exposure = [analyze, "security", "--offline=true", "--threshold=20", unit]
+    subprocess.run(exposure, check=True)
+    assert f"RestartPreventExitStatus={SettingsError.exit_status}\n" in unit.read_text()
+
+
+def test_the_accounts_that_the_spool_needs_are_created(tmp_path):
+    (tmp_path / "etc").mkdir()
+    for program, options, path in [
+        ("systemd-sysusers", [], "systemd/hamsift.sysusers.conf"),
+        ("systemd-tmpfiles", ["--create"], "dovecot/spool.tmpfiles.conf"),
+    ]:
+        command = [require(program, root=True), f"--root={tmp_path}", *options, DEPLOY / path]
+        subprocess.run(command, check=True)
+    assert (tmp_path / "var/spool/hamsift/reports").stat().st_uid != 0
+
+
+def test_the_containers_environment_loads(site):
+    image = dict(word.split("=", 1) for words in instructions("ENV") for word in words)
+    del image["PATH"]
+    composed = SERVICES["hamsift"]["environment"]
+    filled = {name: re.sub(r"\$\{.*?\}", "secret", value) for name, value in composed.items()}
+    shown = site.run("check", env=image | filled).stdout
+    assert "@rabbitmq/" in shown
+    for published in SERVICES["hamsift"]["ports"]:
+        assert f'listen = "0.0.0.0:{published.rpartition(":")[2]}"' in shown
+
+
+def test_the_image_is_built_from_files_that_are_there():
+    allowed = (DEPLOY.parent / ".dockerignore").read_text().split()
+    for *sources, _ in instructions("COPY"):
+        for source in [] if sources[0].startswith("--from") else sources:
+            assert (DEPLOY.parent / source).exists()
+            assert f"!{source}" in allowed
+
+
+def test_ports_stay_on_loopback_and_mounted_files_exist():
+    for service in SERVICES.values():
+        assert all(port.startswith("127.0.0.1:") for port in service["ports"])
+        for source in (volume.partition(":")[0] for volume in service["volumes"]):
+            assert not source.startswith(".") or (CONTAINER / source).is_file(), source
+
+
+def test_prometheus_and_grafana_find_what_they_read(tmp_path):
+    mounts = (volume.split(":") for volume in SERVICES["prometheus"]["volumes"])
+    inside = {target: CONTAINER / source for source, target, *mode in mounts if mode}
+    config = tmp_path / "prometheus.yml"
+    config.write_text(deployed("container/prometheus.yml", inside))
+    subprocess.run([require("promtool"), "check", "config", config], check=True)
+
+    (source,) = yaml.safe_load(deployed("grafana/datasource.yml", {}))["datasources"]
+    assert urlsplit(source["url"]).netloc == "prometheus:9090"
+    (provider,) = yaml.safe_load(deployed("grafana/dashboards.yml", {}))["providers"]
+    wanted = f"dashboard.json:{provider['options']['path']}/"
+    assert any(wanted in volume for volume in SERVICES["grafana"]["volumes"])
