@@ -90,7 +90,7 @@ def bars(stacks: Sequence[Mapping[str, int]]) -> Bars:
 
 def _round_up(amount: float) -> int:
     unit: int = 10 ** int(math.log10(max(amount, 1)))
-    return next(unit * factor for factor in (1, 2, 3, 5, 10) if unit * factor >= amount)
+    return next(unit * factor for factor in (1, 2, 3, 4, 5, 6, 8, 10) if unit * factor >= amount)
 
 
 def _short(amount: int) -> str:

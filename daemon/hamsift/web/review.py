@@ -16,7 +16,7 @@ from hamsift.web.highlight import mark_message
 from hamsift.web.teaching import take_back, teach
 from hamsift_filters.message import Excerpt
 
-# The queue is read from its head, so skipping has a cost.
+# The queue is read from its head, so after this many skips it starts again.
 MAX_SKIPPED = 200
 KEYS = "hs123456789"
 
@@ -29,7 +29,7 @@ class Answered(NamedTuple):
 
 
 async def show(engine: Engine, fields: Fields) -> Page:
-    skip = min(fields.number("skip", 0), MAX_SKIPPED)
+    skip = fields.number("skip", 0) % MAX_SKIPPED
     last, again = fields.text("answered"), fields.text("again")
 
     def read(db: Database) -> dict[str, object]:
@@ -45,7 +45,8 @@ async def show(engine: Engine, fields: Fields) -> Page:
             }
 
     keys = dict(zip(engine.settings.label_names, KEYS, strict=False))
-    return Page("review.html", {"skip": skip, "keys": keys, **await engine.read(read)})
+    controls = {"skip": skip, "next_skip": (skip + 1) % MAX_SKIPPED, "keys": keys}
+    return Page("review.html", controls | await engine.read(read))
 
 
 async def answer(engine: Engine, fields: Fields) -> web.Response:

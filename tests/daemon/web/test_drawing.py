@@ -1,0 +1,48 @@
+"""Highlights, charts and number formats."""
+
+from math import nan
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hamsift.web import charts
+from hamsift.web.formats import percent
+from hamsift.web.highlight import mark
+from hamsift_filters.models import Clue
+
+texts = st.text("aAİ .(\\\n", max_size=12)
+
+
+@given(texts, st.lists(st.builds(Clue, st.just("text"), texts, st.floats(-9, 9)), max_size=4))
+def test_marking_keeps_the_text(text, clues):
+    assert "".join(piece.text for piece in mark(text, clues)) == text
+
+
+def test_whole_words_are_marked_and_the_stronger_passage_wins():
+    clues = [Clue("text", "free pills", -1), Clue("text", "free", 2), Clue("text", "carefr", 3)]
+    marked = [piece for piece in mark("FREE pills, carefree, freedom", clues) if piece.pull]
+    assert marked == [("FREE", 2), ("carefr", 3)]
+
+
+def test_a_line_breaks_where_there_is_no_figure():
+    interval = [(0.9, 1), (0.9, 0.96), (nan, nan), (nan, nan)]
+    drawn = charts.lines({"some": [1, 0.95, nan, 0.9], "none": [nan] * 4}, interval)
+    assert drawn.paths == {
+        "some": "M12.5,0.00L12.5,0.00 37.5,50.00M87.5,100.00L87.5,100.00",
+        "none": "",
+    }
+    assert drawn.band == "M12.5,0.00 37.5,40.00 37.5,100.00 12.5,100.00Z"
+    assert [tick.text for tick in drawn.grid[::2]] == ["100 %", "95 %", "90 %"]
+
+
+def test_bars_stack_up_to_a_round_number():
+    drawn = charts.bars([{"ham": 40_000, "junk": 30_000}, {"ham": 0, "junk": 0}])
+    assert [(bar.kind, bar.y, bar.height) for bar in drawn.bars] == [
+        ("ham", 50, 50),
+        ("junk", 12.5, 37.5),
+    ]
+    assert drawn.grid[-1] == (0, "80k")
+
+
+def test_only_perfection_is_shown_as_a_hundred_percent():
+    assert [percent(share).split()[0] for share in (1, 0.99999, nan)] == ["100.0", "99.9", "–"]

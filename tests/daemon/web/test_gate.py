@@ -1,0 +1,114 @@
+"""Signing in, forged forms, bad input and a failing ledger."""
+
+import sqlite3
+
+from hamsift.ledger import reports, sqlite_path
+from hamsift.web.routes import web_routes
+from hamsift.web.sessions import COOKIE, LIFETIME_SECONDS, Sessions
+
+
+def private_routes(visitor, verdict_id):
+    routes = web_routes(visitor.engine, visitor.tokens)
+    return [
+        (route.method, route.path.replace("{id}", verdict_id))
+        for route in routes
+        if not route.path.startswith(("/sign-in", "/static/"))
+    ]
+
+
+def test_a_session_is_good_in_any_process_until_it_expires_or_the_token_changes():
+    session = Sessions("token").open(1000)
+    assert Sessions("token").is_open(session, 999 + LIFETIME_SECONDS)
+    assert not Sessions("token").is_open(session, 1000 + LIFETIME_SECONDS)
+    assert not Sessions("new token").is_open(session, 1000)
+    for altered in ("", "..", f"9{session}", session[:-1], f"{session}é", "\udcff.\udcff"):
+        assert not Sessions("token").is_open(altered, 1000)
+
+
+async def test_every_page_and_form_needs_a_session(visitor, scratch):
+    verdict = scratch.deliver("spam", 1)
+    await visitor.post("/sign-out")
+    for method, path in private_routes(visitor, verdict.id):
+        response = await visitor.client.request(method, path, allow_redirects=False)
+        assert response.status == 303
+        assert response.headers["Location"].startswith("/sign-in")
+
+
+async def test_only_the_administrators_token_signs_in(visitor):
+    await visitor.post("/sign-out")
+    for token in ("", "wrong", visitor.tokens.client):
+        assert "not the administrator" in await visitor.post("/sign-in", 403, token=token)
+        assert not visitor.client.session.cookie_jar
+    response = await visitor.client.post(
+        "/sign-in",
+        data={"token": f"{visitor.tokens.administrator}\n"},
+        headers={"X-Forwarded-Proto": "https"},
+        allow_redirects=False,
+    )
+    cookie = response.cookies[COOKIE]
+    assert (cookie["httponly"], cookie["secure"], cookie["samesite"]) == (True, True, "Lax")
+
+
+async def test_signing_in_leads_back_to_our_own_pages_only(visitor):
+    ours = "/verdicts?q=a%40b+c"
+    for wanted in (ours, "//far.test", "/\\far.test", "https://far.test", "/\t/far.test"):
+        form = {"token": visitor.tokens.administrator, "next": wanted}
+        response = await visitor.client.post("/sign-in", data=form, allow_redirects=False)
+        assert response.headers["Location"] == (ours if wanted == ours else "/")
+
+
+async def test_a_form_without_this_sessions_key_changes_nothing(visitor, scratch):
+    verdict = scratch.deliver("spam", 1)
+    scratch.report(verdict, "spam", "ana")
+    before, stale = reports.select(scratch.core.db, ""), visitor.form_key
+    await visitor.sign_in()
+    form = {"id": verdict.id, "label": "ham", "lesson": 1, "name": "ana", "through": 9}
+    for method, path in private_routes(visitor, verdict.id):
+        for key in ("", "é", stale) if method == "POST" else ():
+            await visitor.post(path, 403, form_key=key, **form)
+    assert reports.select(scratch.core.db, "") == before
+
+
+async def test_bad_input_is_named(visitor):
+    for path, name, value in [
+        ("/", "window", "1y"),
+        ("/review", "skip", "-1"),
+        ("/verdicts", "label", "eggs"),
+        ("/verdicts", "until", "2026-02-30"),
+        ("/verdicts", "before", "x"),
+        ("/verdicts", "q", "x" * 1001),
+        ("/lessons", "page", "9" * 30),
+        ("/lessons/by", "page", "²"),
+    ]:
+        assert f"“{name}”" in await visitor.get(path, 400, **{name: value})
+    assert "at most 12 words" in await visitor.get("/verdicts", 400, q="a " * 13)
+    assert "No verdict has this id" in await visitor.get(f"/verdicts/{'0' * 32}", 404)
+    assert "may have expired" in await visitor.post("/review", 404, id="0" * 32, label="ham")
+    await visitor.post("/review", 400, id="0" * 32, label="forget")
+    await visitor.post("/review", 413, id="0" * 20_000)
+
+
+async def test_no_odd_value_breaks_a_page(visitor, scratch):
+    verdict = scratch.deliver("spam", 1)
+    names = "q id name page skip again answered until before lesson through undone outcome"
+    for method, path in private_routes(visitor, verdict.id)[1:]:
+        for value in ("", "%00", "%ff%ed%a0%80", "'%25_!", "9" * 15, "0001-01-01", "9999-12-31"):
+            for chosen in (names.split(), ["q", "name", "until"]):
+                fields = "&".join(f"{name}={value}" for name in chosen)
+                form = f"form_key={visitor.form_key}&label=ham&{fields}"
+                response = await visitor.client.request(
+                    method, f"{path}?{fields}", data=form if method == "POST" else None
+                )
+                assert response.status in (200, 400, 404), (path, value)
+
+
+async def test_a_failing_ledger_is_explained_until_it_recovers(visitor, scratch):
+    verdict = scratch.deliver("spam", 1)
+    other = sqlite3.connect(sqlite_path(scratch.core.settings), isolation_level=None)
+    other.execute("ALTER TABLE reports RENAME TO away")
+    for path in ("/verdicts", f"/verdicts/{verdict.id}", "/lessons"):
+        assert "The ledger is unavailable" in await visitor.get(path, 503)
+    await visitor.post("/review", 503, id=verdict.id, label="spam")
+    other.execute("ALTER TABLE away RENAME TO reports")
+    other.close()
+    assert "You said" in await visitor.post("/review", id=verdict.id, label="spam")

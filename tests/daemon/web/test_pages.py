@@ -1,0 +1,179 @@
+"""What the pages show and change."""
+
+import html
+import re
+
+from hamsift.engine.report import Rank
+from hamsift.ledger import reports, reviews
+from hamsift.web import lessons, search, teaching
+from hamsift_filters import read_mail, read_text
+from tests.support.mail import mail
+
+
+def store(scratch, excerpt):
+    scratch.now += 0.01
+    verdict = scratch.core.judge.judge(excerpt)
+    scratch.core.store([scratch.core.verdict_row(verdict, "smtp")])
+    return verdict
+
+
+def listed(page):
+    return re.findall(r'href="/verdicts/(\w{32})"', page)
+
+
+def following(page, text):
+    found = re.search(f'href="([^"]*)"[^>]*>{text}<', page)
+    return found and html.unescape(found[1])
+
+
+async def test_an_empty_site_says_what_to_do(visitor):
+    overview = visitor.words(await visitor.get("/"))
+    assert "It needs 25 more ham and 25 more spam" in overview
+    assert "No messages in the last 7 days" in overview
+    assert "nan" not in overview
+    assert "Nothing to review" in await visitor.get("/review")
+    assert "No verdicts yet" in await visitor.get("/verdicts")
+    assert "Nothing has been taught yet" in await visitor.get("/lessons")
+
+
+async def test_the_overview_gives_each_basis(visitor, scratch):
+    scratch.train()
+    caught = [scratch.deliver("spam", seed) for seed in range(100, 106)]
+    missed = [scratch.deliver("ham", seed) for seed in range(100, 104)]
+    for verdict in (caught[0], *missed[:2]):
+        scratch.report(verdict, "spam", rank=Rank.REVIEWER)
+    for window in ("24h", "7d", "30d"):
+        page = await visitor.get("/", window=window)
+        words = visitor.words(page)
+        assert "4 ham 0 unsure 6 junk" in words
+        assert "assumed 75.0 % 100.0 % 2 0" in words
+        assert "labelled 33.3 % 100.0 % 2 0" in words
+        assert f"Audited recall {100 * scratch.matrix('audited').recall:.1f} %" in words
+        assert "3 answered reviews, 30 % of those drawn" in words
+        assert len(re.findall(r'<path class="\w+" d="M', page)) == 8
+        assert sum(map(int, re.findall(r"<title>(\d+) \w+ from", page))) == 10
+
+
+async def test_the_queue_looks_the_same_whatever_the_filter_and_users_said(visitor, scratch):
+    excerpt = read_mail(mail("spam", 100))
+    first = store(scratch, excerpt)
+    undecided = await visitor.get("/review")
+    second = store(scratch.train(), excerpt)
+    scratch.report(second, "ham", "ana")
+    assert (first.label, second.label) == ("unsure", "spam")
+    decided = await visitor.get("/review", answered=second.id)
+    assert decided == undecided.replace(first.id, second.id).replace("1 waiting", "2 waiting")
+
+
+async def test_an_answer_teaches_reveals_and_can_be_undone(visitor, scratch):
+    older, newer = scratch.train().deliver("ham", 100), scratch.deliver("spam", 100)
+    scratch.report(newer, "ham", "ana")
+    before = scratch.digest()
+    page = await visitor.post("/review", id=newer.id, label="phishing")
+    assert "You said phishing and the filter had said spam" in visitor.words(page)
+    assert "ana reported ham" in visitor.words(page)
+    assert visitor.field(page, "id") == older.id
+    (lesson,) = reports.select(scratch.core.db, "WHERE source = 'review'")
+    assert (lesson.label, lesson.rank, lesson.in_force) == ("phishing", Rank.REVIEWER, 1)
+
+    page = await visitor.post("/review/undo", id=newer.id, lesson=visitor.field(page, "lesson"))
+    assert visitor.field(page, "id") == newer.id
+    assert (reviews.count(scratch.core.db), scratch.digest()) == (2, before)
+    page = await visitor.get(following(page, "Skip "))
+    assert visitor.field(page, "id") == older.id
+    assert "You skipped 2 messages" in await visitor.get(following(page, "Skip "))
+
+
+async def test_search_by_words_label_date_and_id(visitor, scratch):
+    ham, spam = scratch.train().deliver("ham", 100), scratch.deliver("spam", 100)
+    sale = store(scratch, read_text("hello", {"author": "Zoë", "subject": "50% off_now!"}))
+    for query, expected in [
+        ({}, [sale, spam, ham]),
+        ({"q": "USER@site.test  @ham.example"}, [ham]),
+        ({"q": "site.test", "label": "spam"}, [spam]),
+        ({"q": "ZOË"}, [sale]),
+        *(({"q": wildcard}, [sale]) for wildcard in "%_!"),
+        ({"q": "<spam.100@spam.example>"}, [spam]),
+        ({"q": "zoë user"}, []),
+        ({"until": "2001-01-01"}, []),
+        ({"until": "2999-01-01"}, [sale, spam, ham]),
+    ]:
+        assert listed(await visitor.get("/verdicts", **query)) == [each.id for each in expected]
+    assert "Deciding passages" in await visitor.get("/verdicts", q=f" {spam.id.upper()} ")
+
+
+async def test_search_reads_a_bounded_stretch_and_goes_on(visitor, scratch, monkeypatch):
+    for name, value in {"PAGE_ROWS": 3, "STEP_ROWS": 4, "STEPS": 2}.items():
+        monkeypatch.setattr(search, name, value)
+    subjects = ["needle"] * 7 + ["hay"] * 3 + ["needle"] + ["hay"] * 9
+    stored = {store(scratch, read_text("", {"subject": s})).id: s for s in subjects}
+    pages = [await visitor.get("/verdicts", q="needle")]
+    assert not listed(pages[0])
+    assert "Older verdicts may match" in pages[0]
+    while older := following(pages[-1], "Older"):
+        pages.append(await visitor.get(older))
+    assert [len(listed(page)) for page in pages] == [0, 3, 3, 2]
+    needles = [name for name in reversed(stored) if stored[name] == "needle"]
+    assert listed("".join(pages)) == needles
+
+
+async def test_a_verdict_shows_its_passages_and_takes_a_correction(visitor, scratch):
+    scratch.core = scratch.open(audit__daily_budget=0)
+    body = "Claim the casino jackpot prize.\r\nThursday meeting agenda notes."
+    verdict = store(scratch.train(), read_mail(mail("spam", 100, body=body)))
+    await visitor.engine.change(lambda core: core.follow())
+    page = await visitor.get(f"/verdicts/{verdict.id}")
+    assert re.search('<mark class="junk"[^>]*>Claim the casino jackpot prize.</mark>', page)
+    assert re.search('<mark class="ham"[^>]*>Thursday meeting agenda notes.</mark>', page)
+    page = await visitor.post(f"/verdicts/{verdict.id}", label="ham")
+    assert "Learned as ham" in visitor.words(page)
+    assert reports.select(scratch.core.db, "WHERE source = 'review'")[0].rank == Rank.REVIEWER
+    assert 'Taught as"><span class="tag ham">' in await visitor.get("/verdicts")
+
+
+async def test_a_correction_does_not_answer_the_audit(visitor, scratch):
+    verdict = scratch.train().deliver("ham", 100)
+    await visitor.post(f"/verdicts/{verdict.id}", label="spam")
+    assert scratch.matrix("labelled").false_negatives == 1
+    assert scratch.quality("30d").audited.sample_size == 0
+    assert reviews.count(scratch.core.db) == 1
+
+
+async def test_the_least_trusted_reporter_comes_first(visitor, scratch):
+    scratch.train()
+    for seed in range(100, 103):
+        verdict = scratch.deliver("spam", seed)
+        scratch.report(verdict, "spam", "ana")
+        if seed == 100:
+            scratch.report(verdict, "ham", "zed")
+            scratch.report(verdict, "spam", rank=Rank.REVIEWER)
+    words = visitor.words(await visitor.get("/lessons"))
+    # One slip: the posterior is .019, .015, .03 and .024 over .088.
+    assert "zed 1 0 1 80 % 5 % 63 % 0.69 ana 3 1 0 97 % 97 % 94 % 1.00" in words
+    assert "(import) 60 not weighed" in words
+    assert "ana" not in visitor.words(await visitor.get("/lessons", q="ZE"))
+    assert "5 % 2.0 % 21.6 %" in visitor.words(await visitor.get("/lessons/by", name="zed"))
+
+
+async def test_undo_takes_back_exactly_what_was_confirmed(visitor, scratch, monkeypatch):
+    monkeypatch.setattr(lessons, "PAGE_ROWS", 4)
+    monkeypatch.setattr(teaching, "UNDO_STEP", 2)
+    name, before = "m&m+x@site.test", scratch.train().digest()
+    for seed in range(100, 106):
+        scratch.report(scratch.deliver("spam", seed), "ham", name)
+    page = await visitor.get("/lessons/by", name=name)
+    assert len(listed(page) + listed(await visitor.get(following(page, "Next")))) == 6
+    single = {"name": name, "lesson": visitor.field(page, "lesson")}
+    assert "Took back 1 lesson." in await visitor.post("/lessons/undo", **single)
+    await visitor.post("/lessons/undo", 404, **single)
+
+    question = await visitor.get(following(page, "Undo all…"))
+    assert "Take back 5 lessons" in question
+    late, through = scratch.deliver("spam", 200), visitor.field(question, "through")
+    scratch.report(late, "ham", name)
+    assert "Took back" not in await visitor.post("/lessons/undo-all", name="", through=through)
+    page = await visitor.post("/lessons/undo-all", name=name, through=through)
+    assert "Took back 5 lessons" in page
+    assert listed(page) == [late.id]
+    await visitor.post("/lessons/undo", name=name, lesson=visitor.field(page, "lesson"))
+    assert scratch.digest() == before
