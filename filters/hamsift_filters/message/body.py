@@ -2,7 +2,7 @@
 
 import re
 
-from hamsift_filters.message.charsets import decode_text, find_charset
+from hamsift_filters.message.charsets import decode_text, decode_unlabelled, find_charset
 from hamsift_filters.message.excerpt import Attachment
 from hamsift_filters.message.headers import decode_value
 from hamsift_filters.message.links import find_links
@@ -13,6 +13,7 @@ from hamsift_filters.message.marks import (
     QUOTED_TEXT,
     TOO_TANGLED,
     UNKNOWN_CHARSET,
+    UNLABELLED_TEXT,
 )
 from hamsift_filters.message.markup import MAX_TAGS, read_html
 from hamsift_filters.message.mime import Part
@@ -38,6 +39,12 @@ class Body:
         self._tags_left = MAX_TAGS
 
     def read(self, parts: list[Part]) -> None:
+        if len(parts) == 1 and parts[0].content_type == "text/plain" and not parts[0].filename():
+            self._add_plain(parts[0])
+        else:
+            self._read_mixed(parts)
+
+    def _read_mixed(self, parts: list[Part]) -> None:
         with_html = {part.alternative for part in parts if part.content_type == "text/html"}
         if with_html and all(part.content_type != "text/plain" for part in parts):
             self._marks.add(HTML_ONLY)
@@ -92,4 +99,7 @@ class Body:
         if not charset and part.content_type == "text/html" and not content.isascii():
             meta = _META_CHARSET.search(content, 0, 1024)
             charset = meta[1].decode() if meta else None
-        return decode_text(content, charset).replace("\r", "")
+        if content.isascii() or (charset and find_charset(charset)):
+            return decode_text(content, charset).replace("\r", "")
+        self._marks.add(UNLABELLED_TEXT)
+        return decode_unlabelled(content).replace("\r", "")

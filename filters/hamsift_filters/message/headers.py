@@ -8,7 +8,7 @@ import re
 
 from hamsift_filters.message.header_text import MAX_VALUE_BYTES, decode_raw, decode_words
 from hamsift_filters.message.marks import ENCODED_HEADER, RAW_HEADER, REPEATED_HEADER
-from hamsift_filters.message.normalise import normalise
+from hamsift_filters.message.normalise import CONTROLS, normalise
 
 MAX_VALUE_CHARS = 400
 MAX_HEADER_CHARS = 4000
@@ -28,7 +28,8 @@ _USEFUL = (
     *("feedback-id", "x-complaints-to", "x-report-abuse", "x-accept-language"),
 )
 _SINGLE = frozenset(_ESSENTIAL + _USEFUL)
-_SIGNING_DOMAIN = re.compile(r"(?:^|;) *+d *+= *+([\w.-]{1,253})", re.ASCII)
+_USUAL_SPELLINGS = {name.title(): name for name in (*_SINGLE, "received")}
+_SIGNING_DOMAIN = re.compile(r"; *+d *+= *+([\w.-]{1,253})", re.ASCII)
 _AUTHSERV_ID = re.compile(r' *+(?:\([^)]*+\) *+)?"?([^ ;("]*+)')
 
 Fields = list[tuple[str, str]]
@@ -46,7 +47,7 @@ def choose_fields(
     }
     for line in header.split("\n"):
         name, _, value = line.partition(":")
-        name = name.lower().rstrip()
+        name = _USUAL_SPELLINGS.get(name) or name.lower().rstrip()
         if name in _SINGLE:
             if name not in single:
                 single[name] = value
@@ -59,7 +60,7 @@ def choose_fields(
     if results:
         trace += [("authentication-results", value) for value in _own(results, authserv_id)]
     for signature in signatures[:MAX_SIGNATURES]:
-        if domain := _SIGNING_DOMAIN.search(signature):
+        if domain := _SIGNING_DOMAIN.search(f";{signature}"):
             trace.append(("dkim-signature", f"d={domain[1]}"))
     trace += [("received", value) for value in received[:MAX_RECEIVED]]
     return single, trace
@@ -77,12 +78,15 @@ def _own(results: list[str], authserv_id: str | None) -> list[str]:
 
 
 def decode_fields(fields: Fields, charset: str, marks: set[str]) -> Fields:
+    # Most values need no decoding, and one look at all of them is quicker than a look at each.
+    joined = "".join([value for _, value in fields]).encode("latin-1")
+    printable = len(joined.translate(None, CONTROLS + b"\v\f")) == len(joined)
     decoded = [
         (name, value.strip())
         if len(value) <= MAX_VALUE_CHARS
         and value.isascii()
-        and "=?" not in value
-        and value.isprintable()
+        and ("?" not in value or "=?" not in value)
+        and (printable or value.isprintable())
         else (name, decode_value(value, charset, marks))
         for name, value in fields
     ]

@@ -1,102 +1,69 @@
-"""Which text in an HTML part is styled so that a reader cannot see it.
+"""Which text in an HTML part is styled so that a reader cannot see it."""
 
-Only attributes and inline styles are read: style sheets would need a cascade.
-"""
+from msgspec.structs import replace
 
-import re
-from functools import lru_cache
+from hamsift_filters.message.styles import Style, hiding_classes
+from hamsift_filters.message.tags import Tag, classes
 
-# Apart, each starts with a literal, which is far faster to search for than a choice.
-_HINTS = [
-    re.compile(hint)
-    for hint in (
-        r"display\s*+:\s*+none",
-        r"hidden(?<![\"'=]hidden)",
-        r"opacity\s*+:\s*+0",
-        r"font-size\s*+:\s*+[01.](?![0-9])",
-        r"""color(?<![a-z-]color)\s*+[:=][\s"'#]*+(?:white|f[a-f]f|transparent|rgb\(25)""",
-    )
-]
-_REMOVED = re.compile(
-    r"display\s*+:\s*+none|visibility\s*+:\s*+hidden|opacity\s*+:\s*+0(?!\.0?[1-9])"
-)
-_COLLAPSED = re.compile(r"max-height\s*+:\s*+0(?![.0-9])")
-_QUOTED = re.compile(r""""[^"]*+"|'[^']*+'""")
-_FONT_SIZE = re.compile(r"font-size\s*+:\s*+([0-9]{0,4}\.?[0-9]{1,4})?(px|pt)?")
-_COLOUR = re.compile(r"""(?<![a-z-])color\s*+[:=][\s"'#]*+(rgb\([^)]{0,20}|\w++)""")
-_BACKGROUND = re.compile(
-    r"""(?:bgcolor|background(?:-color|-image)?)\s*+[:=][\s"'#]*+(rgb\([^)]{0,20}|\w++)"""
-)
-_WHITE = re.compile(r"white|fff|(?:f[a-f]){3}|rgb\((?:\s*25[0-5],?){3}")
-_VOID = frozenset({"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta"})
-# Opening one of these closes an open one of the same name.
-_SELF_ENDING = frozenset({"p", "li", "td", "tr", "option"})
 _MAX_DEPTH = 100
-_MAX_ATTRIBUTE_CHARS = 2000
-
-# Removed from the page, font size, colour and background. None inherits.
-_Style = tuple[bool, bool | None, str | None, str | None]
 
 
-def may_hide(attributes: list[str]) -> bool:
-    """A quick test that spares most mail the walk over its tags."""
-    joined = " ".join(set(attributes)).lower()
-    return any(hint.search(joined) for hint in _HINTS)
+def apply_style_sheets(tags: list[Tag], sources: list[str]) -> bool:
+    """Give tags the style of the classes that hide them, and tell whether there were any."""
+    sheets = [sources[at] for at, tag in enumerate(tags) if tag.name == "style"]
+    hiding = hiding_classes(
+        "".join([sheet.partition(">")[2].rpartition("<")[0] for sheet in sheets])
+    )
+    if not hiding:
+        return False
+    styles = {
+        source: hiding[name]
+        for source in set(sources)
+        if "class" in source or "CLASS" in source
+        for name in classes(source)
+        if name in hiding and "display" not in source
+    }
+    for at, source in enumerate(sources if styles else ()):
+        if source in styles:
+            tags[at] = replace(tags[at], style=_under(tags[at].style, styles[source]))
+    return bool(styles)
 
 
-def hidden_runs(names: list[str], attributes: list[str]) -> list[int]:
+def _under(inline: Style | None, of_class: Style) -> Style:
+    if inline is None:
+        return of_class
+    tiny = of_class.tiny if inline.tiny is None else inline.tiny
+    return replace(inline, removed=inline.removed or of_class.removed, tiny=tiny)
+
+
+def hidden_runs(tags: list[Tag]) -> list[int]:
     """The positions of the tags that are followed by hidden text."""
-    open_names: list[str] = []
-    outer: list[_Style] = []
-    style: _Style = (False, False, "black", "white")
-    hidden = False
+    # Innermost last, above an element that is never closed.
+    open_names = [""]
+    # For each open element that has a style, what held outside it.
+    outer: list[tuple[int, bool, bool, str, str, bool]] = []
+    depth = styled_depth = 0
+    removed = tiny = hidden = False
+    colour, background = "black", "white"
     positions = []
-    for at, name in enumerate(names):
-        closed = name[1:] if name[0] == "/" else ""
-        if name in _SELF_ENDING and open_names and open_names[-1] == name:
-            closed = name
-        if closed and closed in open_names:
-            while open_names.pop() != closed:
-                outer.pop()
-            style = outer.pop()
-            hidden = _is_hidden(style)
-        if name.isalnum() and name not in _VOID and len(outer) < _MAX_DEPTH:
-            open_names.append(name)
-            outer.append(style)
-            if attributes[at] and (own := _style(attributes[at][:_MAX_ATTRIBUTE_CHARS])):
-                tiny = style[1] if own[1] is None else own[1]
-                style = (style[0] or own[0], tiny, own[2] or style[2], own[3] or style[3])
-                hidden = _is_hidden(style)
+    for at, tag in enumerate(tags):
+        if (name := tag.closes) and (
+            name == open_names[-1] or (not tag.opens and name in open_names)
+        ):
+            depth -= 1
+            while open_names.pop() != name:
+                depth -= 1
+            while depth < styled_depth:
+                styled_depth, removed, tiny, colour, background, hidden = outer.pop()
+        if tag.opens and depth < _MAX_DEPTH:
+            open_names.append(tag.name)
+            depth += 1
+            if (own := tag.style) is not None:
+                outer.append((styled_depth, removed, tiny, colour, background, hidden))
+                styled_depth, removed = depth, removed or own.removed
+                tiny = tiny if own.tiny is None else own.tiny
+                colour, background = own.colour or colour, own.background or background
+                hidden = removed or tiny or colour in (background, "transparent")
         if hidden:
             positions.append(at)
     return positions
-
-
-def _is_hidden(style: _Style) -> bool:
-    removed, tiny, colour, background = style
-    return removed or tiny or colour in (background, "transparent")
-
-
-@lru_cache(maxsize=512)
-def _style(attributes: str) -> _Style | None:
-    attributes = attributes.lower()
-    removed = (":" in attributes and _REMOVED.search(attributes) is not None) or (
-        "hidden" in attributes
-        and bool(_COLLAPSED.search(attributes) or "hidden" in _QUOTED.sub("", attributes).split())
-    )
-    tiny = colour = background = None
-    if size := _FONT_SIZE.search(attributes):
-        tiny = bool(size[1]) and float(size[1]) <= (1 if size[2] else 0.1)
-    if "color" in attributes and (found := _COLOUR.search(attributes)):
-        colour = _colour(found[1])
-    if found := _BACKGROUND.search(attributes):
-        background = _colour(found[1]) if found[1] not in ("transparent", "none") else None
-    if removed or colour or background or tiny is not None:
-        return removed, tiny, colour, background
-    return None
-
-
-def _colour(value: str) -> str | None:
-    if value in ("inherit", "initial"):
-        return None
-    return "white" if _WHITE.fullmatch(value) else value

@@ -27,8 +27,7 @@ def find_links(text: str) -> list[tuple[str, str]]:
         for scheme in _SCHEMES:
             if before.endswith(scheme):
                 targets.append(scheme + found[0])
-    if "www." in text:
-        targets += [found[0] for found in islice(_BARE_HOST.finditer(text), MAX_CANDIDATES)]
+    targets += _BARE_HOST.findall(text)[:MAX_CANDIDATES]
     return [(target.rstrip(_PUNCTUATION), "") for target in targets]
 
 
@@ -40,7 +39,11 @@ def choose_links(candidates: list[tuple[str, str]], marks: set[str]) -> tuple[Li
         del distinct[MAX_LINKS * 2 // 3 : MAX_LINKS * 2 // 3 - MAX_LINKS]
     return tuple(
         [
-            Link(
+            Link(target[:MAX_TARGET_CHARS].strip(), label)
+            if len(label) <= MAX_LABEL_CHARS
+            and (both := target[:MAX_TARGET_CHARS] + label).isascii()
+            and both.isprintable()
+            else Link(
                 normalise(target[:MAX_TARGET_CHARS], MAX_TARGET_CHARS, marks),
                 label and normalise(label, MAX_LABEL_CHARS, marks),
             )

@@ -1,15 +1,14 @@
 """HTML to text and links in linear time. No tree is built."""
 
 import re
-from functools import lru_cache
-from html import unescape
-from itertools import compress, repeat
 
 import msgspec
 
-from hamsift_filters.message.hiding import hidden_runs, may_hide
+from hamsift_filters.message.entities import unescape_text
+from hamsift_filters.message.hiding import apply_style_sheets, hidden_runs
 from hamsift_filters.message.links import MAX_CANDIDATES
-from hamsift_filters.message.marks import TAGS, TOO_TANGLED
+from hamsift_filters.message.marks import TOO_TANGLED
+from hamsift_filters.message.tags import CUT_SHORT, LINE_BREAK, MAY_HIDE, STYLE_SHEET, Tag, read_tag
 
 # Large newsletters have a few thousand.
 MAX_TAGS = 20_000
@@ -17,39 +16,20 @@ _MAX_LABEL_TAGS = 30
 
 # Every branch consumes what it scans, even if its end is missing, so nothing is scanned twice.
 # Comments and unshown elements are swallowed whole, as if they were a long tag name.
-_TAG = re.compile(
-    r"""<(
-        !--(?!-?>)[^-]*+(?:-(?!-!?>)[^-]*+)*+
-      | [sS](?i:tyle)(?![^\s/>])[^<]*+(?:<(?!/(?i:style))[^<]*+)*+
-      | [sS](?i:cript)(?![^\s/>])[^<]*+(?:<(?!/(?i:script))[^<]*+)*+
-      | [tT](?i:itle)>[^<]*+(?=</(?i:title))
-      | [a-zA-Z/!?][^\s/>]*+
-    )([^>=]*+(?:=\s*+(?:"[^"]*+"|'[^']*+'|)[^>=]*+)*+)>?""",
+_START = r"""(?:
+    [a-rA-Ru-zU-Z/?]
+  | !--(?!-?>)[^-]*+(?:-(?!-!?>)[^-]*+)*+
+  | [sS](?i:tyle)(?![^\s/>])[^<]*+(?:<(?!/(?i:style))[^<]*+)*+
+  | [sS](?i:cript)(?![^\s/>])[^<]*+(?:<(?!/(?i:script))[^<]*+)*+
+  | [tT](?i:itle)>[^<]*+(?=</(?i:title))
+  | [sStT!]
+)"""
+# The first is much faster, and right unless a quoted value holds a ">".
+_PLAIN_TAG = re.compile(rf"<({_START}[^>]*+)>?", re.VERBOSE | re.ASCII)
+_QUOTING_TAG = re.compile(
+    rf"""<({_START}[^\s/>]*+[^>=]*+(?:=\s*+(?:"[^"]*+"|'[^']*+'|)[^>=]*+)*+)>?""",
     re.VERBOSE | re.ASCII,
 )
-_VALUE = r"""\s*+=\s*+(?:"([^"]*+)|'([^']*+)|(\S++))"""
-_HREF, _SRC, _ACTION = (
-    re.compile(rf"""[\s"'/]{name}{_VALUE}""", re.IGNORECASE) for name in ("href", "src", "action")
-)
-_TARGETS = {"a": _HREF, "area": _HREF, "base": _HREF, "img": _SRC, "iframe": _SRC, "form": _ACTION}
-_ENTITY = re.compile(r"&(?:#[0-9]{1,32}|#[xX][0-9a-fA-F]{1,32}|[a-zA-Z][a-zA-Z0-9]{1,31});?")
-# In a URL, "&copy=1" is a parameter.
-_URL_ENTITY = re.compile(r"&(?:#[0-9]{1,32};?|#[xX][0-9a-fA-F]{1,32};?|[a-zA-Z]{2,31};)")
-
-# Any other tag, known or not, is inline and does not split a word.
-_BLOCKS = (
-    *("address", "article", "aside", "blockquote", "body", "br", "caption", "center", "dd", "div"),
-    *("dl", "dt", "fieldset", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6"),
-    *("header", "hr", "li", "main", "nav", "ol", "option", "p", "pre", "section", "table", "tr"),
-    "ul",
-)
-_LINE_BREAK = "\x1e"
-_SEPARATORS = {
-    slash + name: separator
-    for names, separator in ((_BLOCKS, _LINE_BREAK), (("td", "th", "button"), " "))
-    for name in names
-    for slash in ("", "/")
-}
 
 
 class Page(msgspec.Struct, gc=False):
@@ -63,69 +43,51 @@ class Page(msgspec.Struct, gc=False):
         return " ".join(self.flow.split())
 
     def lines(self) -> str:
-        lines = (" ".join(line.split()) for line in self.flow.split(_LINE_BREAK))
+        lines = (" ".join(line.split()) for line in self.flow.split(LINE_BREAK))
         return "\n".join(filter(None, lines))
 
 
 def read_html(html: str, marks: set[str], max_tags: int = MAX_TAGS) -> Page:
-    # Text, then name, attributes and following text for each tag.
-    pieces = _TAG.split(html, max_tags)
-    names = list(map(str.lower, pieces[1::3]))
-    attributes = pieces[2::3]
-    if len(names) == max_tags:
+    for pattern in (_PLAIN_TAG, _QUOTING_TAG):
+        # Text, then each tag and the text that follows it.
+        pieces = pattern.split(html, max_tags)
+        sources = pieces[1::2]
+        tags = list(map(read_tag, sources))
+        notes = {note for tag in tags for note in tag.notes}
+        if CUT_SHORT not in notes:
+            break
+    if len(tags) == max_tags:
         marks.add(TOO_TANGLED)
         pieces[-1] = pieces[-1].partition("<")[0]
-    pieces[1::3] = map(_SEPARATORS.get, names, repeat(""))
-    pieces[2::3] = [""] * len(names)
-    present = set(names)
-    marks.update(map(TAGS.__getitem__, present & TAGS.keys()))
+    pieces[1::2] = [tag.separator for tag in tags]
+    marks |= notes - {CUT_SHORT, MAY_HIDE, STYLE_SHEET}
+    hidden = ""
+    if (STYLE_SHEET in notes and apply_style_sheets(tags, sources)) or MAY_HIDE in notes:
+        hidden = _take_hidden(tags, pieces)
+    return Page(unescape_text("".join(pieces)), hidden, _links(tags, pieces), len(tags))
 
+
+def _take_hidden(tags: list[Tag], pieces: list[str]) -> str:
     hidden = []
-    if may_hide(attributes):
-        previous = -2
-        for at in hidden_runs(names, attributes):
-            hidden += [pieces[3 * at + 1] if at == previous + 1 else " ", pieces[3 * at + 3]]
-            pieces[3 * at + 3] = ""
-            previous = at
-    return Page(
-        _unescape("".join(pieces)),
-        " ".join(_unescape("".join(hidden)).split()),
-        _links(names, attributes, pieces) if not present.isdisjoint(_TARGETS) else [],
-        len(names),
-    )
+    previous = -2
+    for at in hidden_runs(tags):
+        hidden += [pieces[2 * at + 1] if at == previous + 1 else " ", pieces[2 * at + 2]]
+        pieces[2 * at + 2] = ""
+        previous = at
+    return " ".join(unescape_text("".join(hidden)).split())
 
 
-def _links(names: list[str], attributes: list[str], pieces: list[str]) -> list[tuple[str, str]]:
+def _links(tags: list[Tag], pieces: list[str]) -> list[tuple[str, str]]:
     links = []
-    positions = list(compress(range(len(names)), map(_TARGETS.__contains__, names)))
-    for at in positions[:MAX_CANDIDATES]:
-        found = _TARGETS[names[at]].search(attributes[at])
-        if not found or not (target := found[found.lastindex or 0].strip()):
-            continue
-        if "&" in target:
-            target = _URL_ENTITY.sub(_character, target)
+    for at in [at for at, tag in enumerate(tags) if tag.target][:MAX_CANDIDATES]:
         label = ""
-        if names[at] == "a":
-            inner = names[at + 1 : at + _MAX_LABEL_TAGS]
-            length = inner.index("/a") if "/a" in inner else len(inner)
-            if "a" in inner[:length]:
-                length = inner.index("a")
-            label = "".join(pieces[3 * at + 3 : 3 * (at + length) + 4])
-            label = " ".join(_unescape(label).split())
-        if target.startswith("data:"):
-            target = target.partition(",")[0]
-        links.append((target.replace("\n", ""), label))
+        if tags[at].name == "a":
+            end = at + 1
+            for inner in tags[end : at + _MAX_LABEL_TAGS]:
+                if inner.name in ("/a", "a"):
+                    break
+                end += 1
+            if label := "".join(pieces[2 * at + 2 : 2 * end + 1]):
+                label = " ".join(unescape_text(label).split())
+        links.append((tags[at].target, label))
     return links
-
-
-def _unescape(text: str) -> str:
-    if "&" not in text:
-        return text
-    return _ENTITY.sub(_character, text.replace("&nbsp;", " "))
-
-
-_unescape_one = lru_cache(maxsize=1024)(unescape)
-
-
-def _character(entity: re.Match[str]) -> str:
-    return _unescape_one(entity[0])

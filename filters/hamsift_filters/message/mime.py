@@ -1,12 +1,13 @@
 """Split a message into its leaf parts: by offsets, without recursion, within limits."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 import msgspec
 
 from hamsift_filters.message.fields import Buffer, split_header
-from hamsift_filters.message.header_text import parameters
+from hamsift_filters.message.header_text import MAX_VALUE_BYTES, parameters
 from hamsift_filters.message.marks import (
     NO_BOUNDARY,
     OTHER_PART,
@@ -25,7 +26,6 @@ _MAX_SEARCHED_BYTES = 112 * 1024 * 1024
 _MAX_PARSED_BYTES = 2 * 1024 * 1024
 _FALSE_BOUNDARY_COST = 100
 
-_CONTENT_FIELD = re.compile(r"\n(content-(?:type|transfer-encoding|disposition)) *:(.*)", re.I)
 _MEDIA_TYPE = re.compile(r' *"?([\w.+-]{1,40}/[\w.+-]{1,80})', re.ASCII)
 _DELIMITER_END = re.compile(rb"(--)?[ \t\r]{0,1000}+(?:\n|\Z)")
 
@@ -35,7 +35,7 @@ class Part(msgspec.Struct, gc=False):
     start: int
     end: int
     content_type: str
-    parameters: dict[str, str]
+    parameters: Mapping[str, str]
     encoding: str
     disposition: str
     depth: int = 0
@@ -71,21 +71,30 @@ def describe(
     source: Buffer, start: int, end: int, fields: dict[str, str], default_type: str = "text/plain"
 ) -> Part:
     """The part whose body is source[start:end]."""
-    declared = fields.get("content-type", "")
-    media_type = _MEDIA_TYPE.match(declared)
+    media_type, named = _content_type(fields.get("content-type", "")[:MAX_VALUE_BYTES])
     return Part(
         source,
         start,
         end,
-        media_type[1].lower() if media_type else default_type,
-        parameters(declared) if "=" in declared else {},
+        media_type or default_type,
+        named,
         fields.get("content-transfer-encoding", "").strip(' ";').lower(),
         fields.get("content-disposition", ""),
     )
 
 
+@lru_cache(maxsize=256)
+def _content_type(declared: str) -> tuple[str, Mapping[str, str]]:
+    media_type = _MEDIA_TYPE.match(declared)
+    return media_type[1].lower() if media_type else "", parameters(declared)
+
+
 def content_fields(header: str) -> dict[str, str]:
-    return {name.lower(): value for name, value in reversed(_CONTENT_FIELD.findall(f"\n{header}"))}
+    fields: dict[str, str] = {}
+    for line in header.split("\n"):
+        name, _, value = line.partition(":")
+        fields.setdefault(name.lower().rstrip(), value)
+    return fields
 
 
 class Splitter:

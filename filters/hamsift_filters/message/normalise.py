@@ -6,6 +6,7 @@ import unicodedata
 from hamsift_filters.message.marks import INVISIBLE, STYLED_LETTERS, UNDECODABLE
 
 CONTROLS = bytes([*range(9), *range(14, 32), 127])
+_ORDINARY = bytes(range(128)).translate(None, CONTROLS)
 _INVISIBLE = re.compile(
     r"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f"
     r"\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0"
@@ -23,25 +24,34 @@ def normalise(text: str, limit: int, marks: set[str]) -> str:
         if len(shown) < len(text):
             marks.add(INVISIBLE)
             text = shown.decode()
-        return _clip(text.strip(), limit)
-    text, dropped = _INVISIBLE.subn("", text)
-    if dropped:
+        return _clip(text.strip(), limit) if len(text) > limit else text.strip()
+    # Even here most characters are ASCII, and are dropped far faster than they are searched.
+    unusual = text.encode(errors="surrogatepass").translate(None, _ORDINARY)
+    rest = unusual.decode(errors="surrogatepass")
+    if _INVISIBLE.search(rest):
         marks.add(INVISIBLE)
-    if "\ufffd" in text:
+        text = _INVISIBLE.sub("", text)
+    if "\ufffd" in rest:
         marks.add(UNDECODABLE)
-    text = _clip(text, limit)
+    text = _clip(text.replace("\xa0", " "), limit)
     if not unicodedata.is_normalized("NFKC", text):
-        if _MATHEMATICAL_LETTER.search(text):
+        if _MATHEMATICAL_LETTER.search(rest):
             marks.add(STYLED_LETTERS)
         text = "".join([unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text)])
     return _clip(text.strip(), limit)
 
 
 def _clip(text: str, limit: int) -> str:
-    if len(text) > limit:
-        # White space goes first, or blank lines could push the words out.
-        text = " ".join(text.split())
     if len(text) <= limit:
         return text
+    ends = _ends(text, limit)
+    if len(ends.encode("ascii", "ignore").translate(None, b" \t\n\r\v\f")) > limit // 2:
+        return ends
+    # Much of it may be white space, which must not push the words out.
+    text = " ".join(text.split())
+    return _ends(text, limit) if len(text) > limit else text
+
+
+def _ends(text: str, limit: int) -> str:
     tail = limit // 3
     return f"{text[: limit - tail - 1]} {text[len(text) - tail :]}"

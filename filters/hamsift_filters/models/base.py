@@ -80,6 +80,9 @@ class Model(ABC):
     def assess_many(self, excerpts: Sequence[Excerpt]) -> list[Assessment]:
         return [self.assess(excerpt) for excerpt in excerpts]
 
+    def prepare(self, excerpts: Sequence[Excerpt]) -> None:  # noqa: B027
+        """A hint that these same objects come next, one by one. It changes no result."""
+
     @abstractmethod
     def learn(self, excerpt: Excerpt, label: str, weight: float = 1.0) -> bytes:
         """Learn a message at a weight from 0 to 1, and return the increment that it got."""

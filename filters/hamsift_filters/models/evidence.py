@@ -4,15 +4,18 @@ Features of one message are far from independent, so pulls are averaged by secti
 added. Boilerplate and length then cannot drown a short section that says much.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from itertools import count
+from operator import mul, sub
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from hamsift_filters.tokens.features import Features
+from hamsift_filters.tokens.features import GRAM_RUNS, WORD_RUNS, Features
 
 # A word counts only if it is about seven times commoner on one side.
-_STRONG_PULL = np.float32(2.0)
+_STRONG_PULL = np.array(2.0, np.float32)
 # The others dilute it a little.
 _WEAK_WORD = 0.03
 # Each average includes so many imaginary features that say nothing.
@@ -26,11 +29,12 @@ _PADDING_GAP = 0.17
 _PADDING_WEIGHT = 1.5
 
 
-# For one message: the sum of the pulls in each run, then the number of features in each.
-Tally = list[float]
+# For one message, the sum of the pulls in each run and the number of features in it: first both
+# for the n-grams, then both for the words, then the number of words that count.
+Tally = tuple[Sequence[float], Sequence[float], Sequence[float], Sequence[float], Sequence[float]]
 
 
-class Evidence(NamedTuple):
+class Evidence(msgspec.Struct, gc=False):
     """Zero is neutral, and a clear case is beyond 0.3 or so."""
 
     grams: float
@@ -47,23 +51,40 @@ class Evidence(NamedTuple):
         return self.grams + self.words + self.padding
 
 
-def tally_grams(features: Features, pulls: NDArray[np.float32]) -> list[Tally]:
-    sizes = features.bounds[1:] - features.bounds[:-1]
-    return _by_message(features, _run_sums(pulls, features, sizes), sizes)
+def tally(features: Features, pulls: NDArray[np.float32]) -> list[Tally]:
+    bounds, grams = features.bounds, features.messages * GRAM_RUNS
+    words = pulls[features.first_word :]
+    strong = (np.abs(words) > _STRONG_PULL).astype(np.float32)
+    words *= strong
+    sums = np.add.reduceat(pulls, bounds).tolist()
+    counted = np.add.reduceat(strong, bounds[grams:] - features.first_word).tolist()
+    at = bounds.tolist()
+    sizes = [*map(sub, at[1:], at)]
+    # reduceat gives an empty run the next one's first value.
+    sums = [*map(mul, sums, map(bool, sizes))]
+    counted = [*map(min, counted, sizes[grams:])]
+    return [
+        (
+            sums[g : g + GRAM_RUNS],
+            sizes[g : g + GRAM_RUNS],
+            sums[grams + w : grams + w + WORD_RUNS],
+            sizes[grams + w : grams + w + WORD_RUNS],
+            counted[w : w + WORD_RUNS],
+        )
+        for g, w in zip(range(0, grams, GRAM_RUNS), count(0, WORD_RUNS), strict=False)
+    ]
 
 
-def tally_words(features: Features, pulls: NDArray[np.float32]) -> list[Tally]:
-    sizes = features.bounds[1:] - features.bounds[:-1]
-    strong = (np.abs(pulls) > _STRONG_PULL).astype(np.float32)
-    diluted = _run_sums(strong, features, sizes) + _WEAK_WORD * sizes
-    return _by_message(features, _run_sums(pulls * strong, features, sizes), diluted)
-
-
-def blend(grams: Tally, words: Tally) -> Evidence:
-    g_header, g_facts, g_open, g_middle, g_close, n_header, n_facts, n_open, n_middle, n_close = (
-        grams
-    )
-    w_header, w_open, w_middle, w_close, m_header, m_open, m_middle, m_close = words
+def blend(tallied: Tally) -> Evidence:
+    g_header, g_facts, g_open, g_middle, g_close = tallied[0]
+    n_header, n_facts, n_open, n_middle, n_close = tallied[1]
+    w_header, w_open, w_middle, w_close = tallied[2]
+    all_header, all_open, all_middle, all_close = tallied[3]
+    m_header, m_open, m_middle, m_close = tallied[4]
+    m_header += _WEAK_WORD * all_header
+    m_open += _WEAK_WORD * all_open
+    m_middle += _WEAK_WORD * all_middle
+    m_close += _WEAK_WORD * all_close
     n_text, m_text = n_open + n_middle + n_close, m_open + m_middle + m_close
 
     header_gram, text_gram = 1 / (n_header + _SILENT_GRAMS), 1 / (n_text + _SILENT_GRAMS)
@@ -99,17 +120,3 @@ def blend(grams: Tally, words: Tally) -> Evidence:
             word_scale * text_word,
         ),
     )
-
-
-def _by_message(features: Features, sums: NDArray[Any], sizes: NDArray[Any]) -> list[Tally]:
-    shape = features.messages, -1
-    tallies: list[Tally] = np.concatenate((sums.reshape(shape), sizes.reshape(shape)), 1).tolist()
-    return tallies
-
-
-def _run_sums(
-    values: NDArray[np.float32], features: Features, sizes: NDArray[np.intp]
-) -> NDArray[np.float32]:
-    sums = np.add.reduceat(values, features.bounds)[:-1]
-    sums *= sizes > 0  # reduceat gives an empty run the next one's first value
-    return sums

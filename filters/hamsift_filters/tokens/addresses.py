@@ -17,13 +17,29 @@ def link_host(target: str) -> str:
     return (found[1] or found[2]).lower() if found else ""
 
 
+def link_domain(target: str) -> str:
+    # Without the path, links repeat enough to be worth remembering.
+    end = target.find("/", len("https://") + 1)
+    return _site_domain(target[:end] if end > 0 else target)
+
+
 def mail_domain(mailbox: str) -> str:
     """The domain of the last address in a header: a display name may hold a false one."""
-    found = _MAIL_HOST.match(mailbox, mailbox.rfind("@") + 1 or len(mailbox))
-    return domain(found[0].lower()) if found else ""
+    _, at, rest = mailbox.rpartition("@")
+    return at and _leading_domain(rest)
 
 
 @lru_cache(maxsize=1024)
+def _site_domain(site: str) -> str:
+    return domain(link_host(site))
+
+
+@lru_cache(maxsize=1024)
+def _leading_domain(text: str) -> str:
+    found = _MAIL_HOST.match(text)
+    return domain(found[0].lower()) if found else ""
+
+
 def domain(host: str) -> str:
     """The part of a host name that its owner registered, near enough without the suffix list."""
     labels = host.rstrip(".").rsplit(".", 3)

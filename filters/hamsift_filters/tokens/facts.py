@@ -4,20 +4,25 @@ None has a weight of its own: each is a feature, and the site's lessons decide w
 """
 
 import re
+from collections.abc import Mapping
+from functools import lru_cache
 
 from hamsift_filters.message.excerpt import Excerpt
-from hamsift_filters.tokens.addresses import domain, link_host, mail_domain
+from hamsift_filters.tokens.addresses import domain, link_domain, mail_domain
 
-_RESULT = re.compile(r"\b(?:spf|dkim|dmarc)=[a-z]++")
+_RESULT = re.compile(r"[ ;]((?:spf|dkim|dmarc)=[a-z]++)")
 _NAME_WORD = re.compile(r"[^\W_]{3,}+")
 _SHOWN_HOST = re.compile(r"(?:https?://)?((?:[\w-]++\.)++[a-z]{2,}+)(?:/|$)")
 _NAME_WORDS = 4
+_COMPARED = [
+    (name, f"{name} at the sender domain", f"{name} at another domain")
+    for name in ("reply-to", "return-path", "message-id")
+]
 
 
-def sender_facts(excerpt: Excerpt) -> list[str]:
-    """Short readable phrases, such as `reply-to at another domain`."""
-    headers = dict(reversed(excerpt.headers))
-    mailbox = headers.get("from", "").lower()
+def sender_facts(excerpt: Excerpt, headers: Mapping[str, str]) -> list[str]:
+    """Readable phrases, such as `reply-to at another domain`. `headers` has the first values."""
+    mailbox = headers.get("from", "")
     sender = mail_domain(mailbox)
     facts = _link_facts(excerpt, sender) if excerpt.links else []
     for attachment in excerpt.attachments:
@@ -26,47 +31,50 @@ def sender_facts(excerpt: Excerpt) -> list[str]:
     if not mailbox:
         return facts
     facts += _name_facts(mailbox)
-    for name in ("reply-to", "return-path", "message-id"):
+    for name, same, other in _COMPARED:
         if name in headers:
-            same = mail_domain(headers[name]) == sender
-            facts.append(f"{name} at {'the sender' if same else 'another'} domain")
-    results: list[str] = []
+            facts.append(same if mail_domain(headers[name]) == sender else other)
+    origin = f"from {sender}"
     if "authentication-results" in headers or "dkim-signature" in headers:
         results = _authentication(excerpt, sender)
-    # A known domain that arrives in an unusual way is a new feature, not a trusted one.
-    return [*facts, *results, " ".join((f"from {sender}", *results))]
+        facts += results
+        # A known domain that arrives in an unusual way is a new feature, not a trusted one.
+        origin = " ".join((origin, *results))
+    facts.append(origin)
+    return facts
 
 
 def _authentication(excerpt: Excerpt, sender: str) -> list[str]:
     results = set()
     for name, value in excerpt.headers:
         if name == "authentication-results":
-            results.update(_RESULT.findall(value.lower()))
+            results.update(_RESULT.findall(f" {value.lower()}"))
         elif name == "dkim-signature" and domain(value[2:].lower()) == sender:
             results.add("signed by the sender domain")
     return sorted(results)
 
 
-def _name_facts(mailbox: str) -> list[str]:
-    name, _, address = mailbox.rpartition("<")
+@lru_cache(maxsize=512)
+def _name_facts(mailbox: str) -> tuple[str, ...]:
+    name, _, address = mailbox.lower().rpartition("<")
     words = _NAME_WORD.findall(name)[:_NAME_WORDS]
     if not words:
-        return ["no display name"]
+        return ("no display name",)
     if "@" in name and mail_domain(name) != mail_domain(address):
-        return ["display name shows another address"]
+        return ("display name shows another address",)
     local, _, host = address.rpartition("@")
     if any(map(host.__contains__, words)):
         place = "in the domain"
     else:
         place = "only before the @" if any(map(local.__contains__, words)) else "not in the address"
-    return [f"display name {place}", f"name {words[0]} {place}"]
+    return f"display name {place}", f"name {words[0]} {place}"
 
 
 def _link_facts(excerpt: Excerpt, sender: str) -> list[str]:
     facts = []
     domains = set()
     for link in excerpt.links:
-        target = domain(link_host(link.target))
+        target = link_domain(link.target)
         domains.add(target)
         if "." in link.text and (shown := _SHOWN_HOST.match(link.text.lower())):
             same = domain(shown[1]) == target

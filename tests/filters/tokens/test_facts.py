@@ -9,7 +9,8 @@ SHOP = "Acme Shop <news@mail.acme.example>"
 
 def facts(sender=SHOP, links=(), **headers):
     named = [(name.replace("_", "-"), value) for name, value in headers.items()]
-    return sender_facts(Excerpt(0, (("from", sender), *named), links=tuple(links)))
+    excerpt = Excerpt(0, (("from", sender), *named), links=tuple(links))
+    return sender_facts(excerpt, dict(excerpt.headers))
 
 
 @pytest.mark.parametrize(
@@ -98,4 +99,4 @@ def test_a_known_sender_that_fails_authentication_is_another_feature():
 
 def test_an_attachment_is_known_by_its_last_extension_and_type():
     excerpt = Excerpt(0, attachments=(Attachment("Invoice.pdf.EXE", "application/pdf"),))
-    assert sender_facts(excerpt) == ["attached .exe as application/pdf"]
+    assert sender_facts(excerpt, {}) == ["attached .exe as application/pdf"]
