@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+from tests.peers.postgresql import running_postgresql
 from tests.support.sink import Sink
 from tests.support.site import Site
 
@@ -25,6 +26,12 @@ def sink(site):
     yield sink
     sink.release.set()
     sink.stop()
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with running_postgresql() as server:
+        yield server
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -59,7 +59,9 @@ class Site:
 
     def environment(self, extra=None):
         clean = {k: v for k, v in os.environ.items() if not k.startswith("HAMSIFT_")}
-        return clean | {"HAMSIFT_CONFIG": str(self.config)} | (extra or {})
+        return (
+            clean | {"HAMSIFT_CONFIG": str(self.config), "TMPDIR": str(self.folder)} | (extra or {})
+        )
 
     def run(self, *arguments, status=0, stdin=None, env=None):
         result = subprocess.run(
@@ -88,6 +90,20 @@ class Site:
         """Of the counts, having checked that they equal a rebuild."""
         return self.run("check", "--counts").stdout.split()[-1]
 
+    def live_digest(self):
+        return self.api("/v1/counts", token="admin")[1]["digest"]
+
+    def through_each_worker(self, action):
+        """The others are paused, so the one left must accept the connection."""
+        results, pids = [], self.worker_pids()
+        for active in pids:
+            with contextlib.ExitStack() as resume:
+                for pid in set(pids) - {active}:
+                    os.kill(pid, signal.SIGSTOP)
+                    resume.callback(os.kill, pid, signal.SIGCONT)
+                results.append(action())
+        return results
+
     def start(self, command=(HAMSIFT,), env=None):
         already = len(self.events("ready"))
         with self.log_file.open("ab") as log:
@@ -111,6 +127,9 @@ class Site:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
+
+    def worker_pids(self):
+        return list({event["worker"]: event["pid"] for event in self.events("ready")}.values())
 
     def events(self, name):
         text = self.log_file.read_text() if self.log_file.exists() else ""

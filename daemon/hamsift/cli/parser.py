@@ -11,7 +11,7 @@ from datetime import datetime
 from hamsift import __version__
 
 CONFIG_HELP = "TOML settings (default: $HAMSIFT_CONFIG, or /etc/hamsift/hamsift.toml if it exists)"
-PATH_HELP = "a Maildir, an mbox, a folder of files, one file, or - for standard input"
+PATH_HELP = "a Maildir, an mbox, a folder, a file, imaps://USER@HOST/FOLDER, or - for stdin"
 
 AddCommand = Callable[..., ArgumentParser]
 

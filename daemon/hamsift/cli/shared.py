@@ -14,7 +14,7 @@ from hamsift.engine.lookup import is_awaited
 from hamsift.engine.report import Rank, Report
 from hamsift.errors import UserError
 from hamsift.ledger import open_database, reports, verdicts
-from hamsift.mailboxes import read_messages
+from hamsift.mailboxes import is_imap, read_messages
 from hamsift.settings import Settings
 from hamsift.tagging import issued_id
 from hamsift_filters.message import Excerpt, decode_text, read_mail, read_text
@@ -54,7 +54,7 @@ def reports_on(
     if verdicts.is_id(target.strip().lower()) and not Path(target).exists():
         yield target, replace(blank, verdict_id=target.strip().lower())
         return
-    if target != "-" and not Path(target).exists():
+    if target != "-" and not is_imap(target) and not Path(target).exists():
         raise UserError(f"{target}: no such file, and not a verdict id (32 hexadecimal digits)")
     for mail in read_messages(target, args.kind):
         yield mail.name, report_on(mail.raw, blank, args.kind, settings)

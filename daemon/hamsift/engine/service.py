@@ -148,6 +148,10 @@ class Engine:
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._reader, query, self._reader_db)
 
+    async def counts_digest(self) -> str:
+        """Of the counts as this process holds them, between two edits."""
+        return await self._ledger.run("digest", self._core.counts.digest)
+
     async def verdicts_stored(self) -> None:
         """Wait briefly for the verdicts so far to be stored. A failing ledger delays nothing."""
         if self.ledger_healthy:
@@ -197,6 +201,7 @@ class Engine:
                 await self._ledger.run(READ, self._core.refresh_sampler)
 
     def _publish_state(self) -> None:
+        self.counters.note_process()
         self.counters.ledger_up.set(self.ledger_healthy)
         self.counters.verdicts_buffered.set(len(self._recorder.waiting))
         needs = self.judge.lessons_needed()

@@ -12,6 +12,7 @@ Row = tuple[Any, ...]
 
 # Keeps a statement under SQLite's oldest limit of 999 parameters.
 ROWS_PER_STATEMENT = 64
+LOCK_WAIT_SECONDS = 5
 
 
 class LedgerError(UserError):
@@ -24,6 +25,8 @@ class Database(ABC):
     blob_type: str
     key_type: str
     """The type of an integer primary key."""
+    ordered_text_type: str
+    """Text that sorts by its bytes, whatever the server's language."""
     driver_error: type[Exception]
 
     def __init__(self, name: str) -> None:
@@ -36,8 +39,8 @@ class Database(ABC):
     @abstractmethod
     def _begin(self, *, write: bool, durable: bool) -> None: ...
 
-    def _translate(self, sql: str) -> str:
-        return sql
+    def _execute(self, sql: str, parameters: tuple[Any, ...]) -> Any:
+        return self._connection.execute(sql, parameters)
 
     def _failure(self, error: Exception) -> UserError:
         return LedgerError(f"ledger {self.name}: {' '.join(str(error).split())}")
@@ -57,7 +60,7 @@ class Database(ABC):
         try:
             if self._connection is None:
                 self._connection = self._connect()
-            cursor = self._connection.execute(self._translate(sql), parameters)
+            cursor = self._execute(sql, parameters)
             rows: list[Row] = cursor.fetchall() if cursor.description else []
         except self.driver_error as error:
             # Closing also rolls back, and the next use starts afresh.

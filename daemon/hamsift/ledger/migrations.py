@@ -15,7 +15,7 @@ CREATE TABLE head (
 INSERT INTO head VALUES ('', 0, 0, 0, 0, '');
 
 CREATE TABLE verdicts (
-    id TEXT PRIMARY KEY,
+    id {ordered} PRIMARY KEY,
     at DOUBLE PRECISION NOT NULL,
     inlet TEXT NOT NULL,
     label TEXT NOT NULL,
@@ -32,7 +32,7 @@ CREATE TABLE verdicts (
 CREATE INDEX verdicts_by_origin ON verdicts (origin) WHERE origin IS NOT NULL;
 
 CREATE TABLE reviews (
-    verdict TEXT PRIMARY KEY,
+    verdict {ordered} PRIMARY KEY,
     queued_at DOUBLE PRECISION NOT NULL,
     is_check SMALLINT NOT NULL,
     answered SMALLINT NOT NULL
@@ -41,7 +41,7 @@ CREATE INDEX reviews_by_age ON reviews (queued_at);
 
 CREATE TABLE messages (
     id {key} PRIMARY KEY,
-    name TEXT UNIQUE,
+    name {ordered} UNIQUE,
     dropped BIGINT,
     judged_at DOUBLE PRECISION,
     said TEXT,
@@ -136,11 +136,12 @@ def migrate(db: Database) -> None:
     """Bring the ledger to the current format, all at once or not at all."""
     if _version(db) == len(STEPS):
         return
+    types = {"blob": db.blob_type, "key": db.key_type, "ordered": db.ordered_text_type}
     with db.writing():
         db.lock()
         db.run("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")
         for version in range(_version(db), len(STEPS)):
-            for statement in STEPS[version].format(blob=db.blob_type, key=db.key_type).split(";"):
+            for statement in STEPS[version].format(**types).split(";"):
                 db.run(statement)
             db.run("INSERT INTO migrations VALUES (?)", version + 1)
 

@@ -5,15 +5,15 @@ import sqlite3
 from pathlib import Path
 
 from hamsift.errors import UserError
-from hamsift.ledger.database import Database
+from hamsift.ledger.database import LOCK_WAIT_SECONDS, Database
 
-LOCK_WAIT_SECONDS = 5
 LASTING_FAULTS = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 
 
 class Sqlite(Database):
     blob_type = "BLOB"
     key_type = "INTEGER"
+    ordered_text_type = "TEXT"
     driver_error = sqlite3.Error
 
     def __init__(self, path: Path | None, *, shared: bool = True) -> None:

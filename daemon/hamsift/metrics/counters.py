@@ -1,17 +1,23 @@
 """Events counted as they happen. Label sets are closed, and every series starts at zero."""
 
+import contextlib
+import mmap
+import time
 from collections.abc import Iterable
 from enum import StrEnum
 from itertools import product
+from pathlib import Path
 from typing import Literal
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from hamsift.engine.verdict import UNSURE
+from hamsift.metrics.sharing import RESTARTS
 from hamsift.settings import Settings
 
 SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
 PROBABILITIES = (0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999)
+MEMORY_PAGES = Path("/proc/self/statm")
 
 
 class Inlet(StrEnum):
@@ -66,6 +72,17 @@ class Counters:
         self._probabilities = self._histogram(
             "score_probability", "Scores given, as the probability of junk.", PROBABILITIES
         )
+        Counter(*RESTARTS, registry=self.registry)
+        self._cpu_seconds = Counter(
+            "process_cpu_seconds", "CPU time of all workers.", registry=self.registry
+        )
+        self._cpu_counted = 0.0
+        self._memory = Gauge(
+            "process_resident_memory_bytes",
+            "Resident memory of all workers.",
+            registry=self.registry,
+            multiprocess_mode="livesum",
+        )
         self.ledger_up = self._gauge("ledger_up", "1 while the ledger can be read and written.")
         self.amqp_up = self._gauge("amqp_up", "1 while messages flow through the broker.")
         self._gauge("amqp_enabled", "1 if amqp.url is set.").set(bool(settings.amqp.url))
@@ -77,6 +94,13 @@ class Counters:
         self._messages.labels(inlet.value, label).inc()
         self._probabilities.observe(probability)
         self._delivery_seconds.observe(seconds)
+
+    def note_process(self) -> None:
+        """The library's own process metrics would show whichever worker answers the scrape."""
+        spent, self._cpu_counted = self._cpu_counted, time.process_time()
+        self._cpu_seconds.inc(self._cpu_counted - spent)
+        with contextlib.suppress(OSError):
+            self._memory.set(int(MEMORY_PAGES.read_bytes().split()[1]) * mmap.PAGESIZE)
 
     def _counter(self, name: str, text: str, **labels: Iterable[str]) -> Counter:
         counter = Counter(f"hamsift_{name}", text, list(labels), registry=self.registry)

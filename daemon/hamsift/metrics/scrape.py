@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 from collections.abc import Iterable
 
-from prometheus_client import Metric, ProcessCollector, disable_created_metrics, generate_latest
+from prometheus_client import Metric, disable_created_metrics, generate_latest
 from prometheus_client.registry import Collector
 
 from hamsift.engine.service import Engine
 from hamsift.errors import UserError
+from hamsift.metrics.sharing import collect_shared
 from hamsift.metrics.site import ledger_metrics, model_gauges
 
 LEDGER_SECONDS = 3
@@ -32,12 +33,8 @@ async def scrape(engine: Engine) -> bytes:
             from_ledger = await engine.read(lambda db: ledger_metrics(db, engine.settings))
 
     def render() -> bytes:
-        families = [
-            *engine.counters.registry.collect(),
-            *ProcessCollector(registry=None).collect(),
-            *model_gauges(engine.judge),
-            *from_ledger,
-        ]
-        return generate_latest(_Collected(families))
+        alone = engine.settings.workers == 1
+        events = engine.counters.registry.collect() if alone else collect_shared()
+        return generate_latest(_Collected([*events, *model_gauges(engine.judge), *from_ledger]))
 
     return await asyncio.to_thread(render)

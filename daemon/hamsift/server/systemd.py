@@ -4,6 +4,8 @@ import contextlib
 import os
 import socket
 
+READY, STOPPING = "READY=1", "STOPPING=1"
+
 
 def notify(state: str) -> None:
     if address := os.environ.get("NOTIFY_SOCKET"):

@@ -2,16 +2,17 @@
 
 import asyncio
 import contextlib
+import os
 import signal
 import socket
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from aiohttp import web
 
 from hamsift import log
 from hamsift.engine.service import Engine
-from hamsift.errors import UserError
 from hamsift.inlets.http.api import Api
 from hamsift.inlets.http.monitoring import monitoring_routes
 from hamsift.inlets.milter.session import MilterSession
@@ -24,23 +25,45 @@ from hamsift.metrics.counters import Counters, Inlet
 from hamsift.outlets.base import Outlet
 from hamsift.outlets.maildir import Maildir
 from hamsift.outlets.relay import Relay
+from hamsift.server import systemd
+from hamsift.server.reloading import Reloadable
 from hamsift.server.sockets import BACKLOG, Sockets
-from hamsift.server.tls import tls_context
 from hamsift.settings import Address, Settings
 from hamsift.tokens import Tokens
 from hamsift.web.routes import web_routes
 
 ProtocolFactory = Callable[[], asyncio.Protocol]
 
+SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+class Post(NamedTuple):
+    """A worker's place in the daemon."""
+
+    number: int
+    """Worker 0 also does the chores that one process is enough for."""
+    announce: Callable[[str], None]
+    lifeline: socket.socket | None = None
+    """It becomes readable if the supervisor is killed."""
+
 
 class Worker:
-    def __init__(self, settings: Settings, sockets: Sockets, tokens: Tokens) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        sockets: Sockets,
+        tokens: Tokens,
+        reloadable: Reloadable,
+        post: Post,
+    ) -> None:
         self._settings = settings
         self._sockets = sockets
         self._tokens = tokens
+        self._reloadable = reloadable
+        self._post = post
         self._hostname = settings.smtp.hostname or socket.gethostname()
-        self._tls = tls_context(settings)
         self._engine = Engine(settings, Counters(settings))
+        self._engine.judge.set_thresholds(reloadable.latest.thresholds)
         self._admission = Admission(settings.limits)
         self._outlet = self._make_outlet()
         self._checks: dict[str, Callable[[], bool]] = {
@@ -48,35 +71,44 @@ class Worker:
             "accepting": lambda: not self._admission.draining,
         }
 
-    async def run(self, reread: Callable[[], Settings], announce: Callable[[str], None]) -> None:
-        loop, stopping = asyncio.get_running_loop(), asyncio.Event()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            loop.add_signal_handler(number, stopping.set)
-        loop.add_signal_handler(signal.SIGHUP, self._reload, reread)
+    async def run(self) -> None:
+        post, stopping = self._post, self._listen_for_orders()
         async with (
-            self._engine.running(),
+            self._engine.running(does_upkeep=post.number == 0),
             self._serving_http(),
             self._consuming(),
             self._watching_spool(),
             self._serving_mail(),
         ):
-            log.info("ready", listening=self._settings.listeners, mail_goes_to=self._destination)
-            announce("READY=1")
+            places = {"listening": self._settings.listeners, "mail_goes_to": self._destination}
+            log.info("ready", worker=post.number, pid=os.getpid(), **places)
+            post.announce(systemd.READY)
             await stopping.wait()
-            announce("STOPPING=1")
+            post.announce(systemd.STOPPING)
             log.info("draining")
         log.info("stopped")
 
-    def _reload(self, reread: Callable[[], Settings]) -> None:
-        try:
-            settings = reread()
-            tls = tls_context(settings)
-        except UserError as error:
-            log.warning("reload_failed", cause=str(error), effect="the old settings stay")
-            return
-        self._tls = tls
-        self._engine.judge.set_thresholds(settings.thresholds)
-        log.info("reloaded", needs_restart=self._settings.needing_restart(settings))
+    def _listen_for_orders(self) -> asyncio.Event:
+        """An event that is set when it is time to stop."""
+        loop, stopping, lifeline = asyncio.get_running_loop(), asyncio.Event(), self._post.lifeline
+
+        def stop() -> None:
+            stopping.set()
+            if lifeline:
+                loop.remove_reader(lifeline)
+
+        for number in SIGNALS:
+            loop.add_signal_handler(number, self._reload if number == signal.SIGHUP else stop)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
+        if lifeline:
+            loop.add_reader(lifeline, stop)
+        return stopping
+
+    def _reload(self) -> None:
+        if self._reloadable.reload():
+            latest = self._reloadable.latest
+            self._engine.judge.set_thresholds(latest.thresholds)
+            log.info("reloaded", needs_restart=self._settings.needing_restart(latest))
 
     @property
     def _destination(self) -> str:
@@ -115,7 +147,7 @@ class Worker:
             trusted=section == "feedback",
             report_addresses=self._settings.report_addresses,
         )
-        return lambda: server(route, self._tls)
+        return lambda: server(route, self._reloadable.tls)
 
     def _consuming(self) -> contextlib.AbstractAsyncContextManager[None]:
         if not self._settings.amqp.url:
@@ -127,7 +159,7 @@ class Worker:
         return consumer.running()
 
     def _watching_spool(self) -> contextlib.AbstractAsyncContextManager[None]:
-        if not self._settings.feedback.spool_dir:
+        if self._post.number or not self._settings.feedback.spool_dir:
             return contextlib.nullcontext()
         from hamsift.inlets.spool import watching
 

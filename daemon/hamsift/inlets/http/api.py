@@ -34,6 +34,7 @@ class Api:
             web.post("/v1/score", self._guarded(Role.CLIENT, self._score)),
             web.post("/v1/feedback", self._guarded(Role.CLIENT, self._feedback)),
             web.get("/v1/verdicts/{id}", self._guarded(Role.ADMINISTRATOR, self._verdict)),
+            web.get("/v1/counts", self._guarded(Role.ADMINISTRATOR, self._counts)),
             web.get("/v1/openapi.json", self._guarded(Role.CLIENT, self._openapi)),
         ]
 
@@ -98,6 +99,9 @@ class Api:
         if not explanation:
             raise PayloadError("id", Reason.UNKNOWN_ID, 404)
         return web.json_response(explanation.as_json())
+
+    async def _counts(self, _: web.Request) -> web.Response:
+        return web.json_response({"digest": await self._engine.counts_digest()})
 
     async def _openapi(self, _: web.Request) -> web.Response:
         document = files("hamsift.inlets.http").joinpath("openapi.json").read_bytes()
