@@ -43,6 +43,13 @@ groups:
           summary: "{{ $labels.instance }} let mail through unscored."
           action: This is a bug. Report the `scoring_failed` line of the log.
 
+      - alert: HamsiftWorkerDied
+        expr: increase(hamsift_worker_restarts_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A worker on {{ $labels.instance }} died and was replaced."
+          action: Find `worker_died` in the log. If it was killed, check the memory limit.
+
       - alert: HamsiftDeadLetters
         expr: increase(hamsift_dead_letters_total[1h]) > 0
         labels: {severity: warning}

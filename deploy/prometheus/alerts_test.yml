@@ -1,27 +1,27 @@
 # Run with `promtool test rules alerts_test.yml`. Each job is a site with a story of its own.
 rule_files: [alerts.yml]
-evaluation_interval: 1m
+evaluation_interval: 2m
 
 tests:
   - name: a restart is quiet, and an outage is not
     interval: 1m
     input_series:
-      - {series: 'up{job="hamsift", instance="a"}', values: 1 0 1 0x10}
+      - {series: 'up{job="hamsift", instance="a"}', values: 1 1 0 0 1 1 0x7}
       - {series: 'up{job="other", instance="a"}', values: 0x13}
-      - {series: 'hamsift_ledger_up{instance="a"}', values: 1 0 1 0x10}
+      - {series: 'hamsift_ledger_up{instance="a"}', values: 1 1 0 0 1 1 0x7}
       - {series: 'hamsift_ledger_up{instance="b"}', values: 1x13}
     alert_rule_test:
-      - {alertname: HamsiftDown, eval_time: 4m, exp_alerts: []}
+      - {alertname: HamsiftDown, eval_time: 2m, exp_alerts: []}
       - alertname: HamsiftDown
-        eval_time: 6m
+        eval_time: 8m
         exp_alerts:
           - exp_labels: {job: hamsift, instance: a, severity: critical}
             exp_annotations:
               summary: "hamsift on a does not answer."
               action: Read the end of its log, run `hamsift check`, and start it again.
-      - {alertname: HamsiftLedgerFailing, eval_time: 4m, exp_alerts: []}
+      - {alertname: HamsiftLedgerFailing, eval_time: 2m, exp_alerts: []}
       - alertname: HamsiftLedgerFailing
-        eval_time: 6m
+        eval_time: 8m
         exp_alerts:
           - exp_labels: {instance: a, severity: critical}
             exp_annotations:
@@ -54,6 +54,7 @@ tests:
       - {series: 'hamsift_deferrals_total{instance="a", reason="busy"}', values: 0x5 3x35}
       - {series: 'hamsift_failures_total{instance="a", stage="scoring"}', values: 0x5 1x70}
       - {series: 'hamsift_failures_total{instance="a", stage="ledger"}', values: 0x5 1x70}
+      - {series: 'hamsift_worker_restarts_total{instance="a"}', values: 0x5 1x70}
       - {series: 'hamsift_dead_letters_total{instance="a", queue="feedback"}', values: 0x5 1x70}
     alert_rule_test:
       - {alertname: HamsiftDeferring, eval_time: 19m, exp_alerts: []}
@@ -80,6 +81,14 @@ tests:
               summary: "a could not handle some of the feedback queue."
               action: Read the reason on each message in the dead queue, and mend its publisher.
       - {alertname: HamsiftDeadLetters, eval_time: 70m, exp_alerts: []}
+      - alertname: HamsiftWorkerDied
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: "A worker on a died and was replaced."
+              action: Find `worker_died` in the log. If it was killed, check the memory limit.
+      - {alertname: HamsiftWorkerDied, eval_time: 70m, exp_alerts: []}
 
   - name: two untrained nodes raise one alert
     interval: 1m

@@ -55,7 +55,7 @@ def server(tmp_path_factory):
     try:
         with prometheus(tmp_path_factory.mktemp("prometheus"), jobs) as server:
             first.train().start()
-            second.start()
+            second.set({"workers": 2}).start()
             wait_for_scrapes(server, 1)
             second.send(mail("ham", 99))
             stories = [("spam", "spam")] * 3 + [("spam", "ham"), ("ham", "spam"), ("ham", "ham")]
