@@ -48,17 +48,18 @@ class Visitor:
         return page
 
 
-@pytest.fixture
-def scratch(tmp_path):
+@pytest.fixture(params=["sqlite", "postgresql"])
+def scratch(request, tmp_path):
     """In the recent past, since the pages go by the real clock. Every verdict is drawn."""
-    scratch = Scratch(
-        {
-            "DATA_DIR": tmp_path,
-            "AUDIT__DAILY_BUDGET": 10**9,
-            "QUALITY__SETTLE_HOURS": 0,
-            "LABELS__PHISHING__JUNK": "true",
-        }
-    )
+    environment = {
+        "DATA_DIR": tmp_path,
+        "AUDIT__DAILY_BUDGET": 10**9,
+        "QUALITY__SETTLE_HOURS": 0,
+        "LABELS__PHISHING__JUNK": "true",
+    }
+    if request.param == "postgresql":
+        environment["LEDGER__URL"] = request.getfixturevalue("postgresql").new_database()
+    scratch = Scratch(environment)
     scratch.now = time.time() - 600
     yield scratch
     scratch.close()

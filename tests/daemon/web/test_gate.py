@@ -1,8 +1,6 @@
 """Signing in, forged forms, bad input and a failing ledger."""
 
-import sqlite3
-
-from hamsift.ledger import reports, sqlite_path
+from hamsift.ledger import reports
 from hamsift.web.routes import web_routes
 from hamsift.web.sessions import COOKIE, LIFETIME_SECONDS, Sessions
 
@@ -104,11 +102,9 @@ async def test_no_odd_value_breaks_a_page(visitor, scratch):
 
 async def test_a_failing_ledger_is_explained_until_it_recovers(visitor, scratch):
     verdict = scratch.deliver("spam", 1)
-    other = sqlite3.connect(sqlite_path(scratch.core.settings), isolation_level=None)
-    other.execute("ALTER TABLE reports RENAME TO away")
+    scratch.core.db.run("ALTER TABLE reports RENAME TO away")
     for path in ("/verdicts", f"/verdicts/{verdict.id}", "/lessons"):
         assert "The ledger is unavailable" in await visitor.get(path, 503)
     await visitor.post("/review", 503, id=verdict.id, label="spam")
-    other.execute("ALTER TABLE away RENAME TO reports")
-    other.close()
+    scratch.core.db.run("ALTER TABLE away RENAME TO reports")
     assert "You said" in await visitor.post("/review", id=verdict.id, label="spam")
