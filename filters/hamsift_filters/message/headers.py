@@ -7,7 +7,12 @@ forged, and mailbox state, which differs between copies of one message.
 import re
 
 from hamsift_filters.message.header_text import MAX_VALUE_BYTES, decode_raw, decode_words
-from hamsift_filters.message.marks import ENCODED_HEADER, RAW_HEADER, REPEATED_HEADER
+from hamsift_filters.message.marks import (
+    ENCODED_HEADER,
+    RAW_HEADER,
+    REPEATED_HEADER,
+    SENDING_HEADERS,
+)
 from hamsift_filters.message.normalise import CONTROLS, normalise
 
 MAX_VALUE_CHARS = 400
@@ -55,6 +60,8 @@ def choose_fields(
                 marks.add(REPEATED_HEADER)
         elif name in repeated:
             repeated[name].append(value)
+        elif name in SENDING_HEADERS:
+            marks.add(SENDING_HEADERS[name])
     results, signatures, received = repeated.values()
     trace: Fields = []
     if results:

@@ -43,3 +43,15 @@ TAGS = {
         *("object", "p", "pre", "script", "span", "style", "svg", "table", "title", "ul"),
     )
 }
+# Headers that a sender's software or mailing service adds. Their values are tracking ids, so only
+# their presence is kept.
+SENDING_HEADERS = {
+    name: f"header:{name}"
+    for name in (
+        *("autocrypt", "bimi-selector", "mail-followup-to", "thread-index", "x-campaign"),
+        *("x-campaignid", "x-csa-complaints", "x-entity-ref-id", "x-github-reason"),
+        *("x-mailgun-sid", "x-mandrill-user", "x-mc-user", "x-msfbl"),
+        *("x-ms-has-attach", "x-php-script", "x-pm-message-id", "x-ses-outgoing", "x-sfmc-stack"),
+        *("x-sg-eid", "x-sib-id", "x-source-args"),
+    )
+}

@@ -17,6 +17,12 @@ _JUNK_LEAN = 0.04
 _BENEFIT, _BENEFIT_LESSONS = 2.0, 10
 # Where junk is rare, a short message needs more evidence against it. Never the reverse.
 _RARITY = 0.45
+# Junk that outnumbers ham by more than this comes to own the ordinary words of the language.
+_SWAMPING = 5
+# That is made up for, the more in a short message, until there is ham enough to claim them back.
+_SWAMPED, _SWAMPED_SHORT, _ENOUGH_HAM = 0.07, 0.85, 100
+# With less ham than this, the benefit of the doubt does most of it.
+_SOME_HAM = 25
 
 
 def readiness(lessons: float) -> float:
@@ -30,4 +36,10 @@ def junk_evidence(evidence: Evidence, junk: float, rest: float) -> float:
     lean += _BENEFIT * (1 / (junk + _BENEFIT_LESSONS) - 1 / (rest + _BENEFIT_LESSONS))
     if rest > junk:
         lean -= _RARITY * evidence.silence * min(1.0, math.log((rest + 1) / (junk + 1)) / 2)
+    elif junk > _SWAMPING * (rest + 1):
+        excess = min(2.0, math.log(junk / (_SWAMPING * (rest + 1))))
+        allowance = (
+            _SWAMPED * rest**2 / (rest**2 + _SOME_HAM**2) + _SWAMPED_SHORT * evidence.silence
+        )
+        lean -= allowance * excess * _ENOUGH_HAM / (rest + _ENOUGH_HAM)
     return (evidence.total + lean) * readiness(fewest)

@@ -5,14 +5,14 @@ import math
 from hamsift_filters.models.calibration import readiness
 from hamsift_filters.models.evidence import Evidence
 
-_STEEPNESS, _MARGIN = 12.5, 0.5
+_STEEPNESS, _MARGIN = 12.5, 0.75
 # The n-grams go on learning a little from messages that only the words got right.
 _WORDS_HEARD = 0.4
-_WORD_BONUS = 1.5
+_WORD_BONUS = 2.0
 # A label is doubted when the evidence against it is beyond this, once there are enough lessons.
-_DOUBT_FROM, _DOUBT_STEEPNESS, _DOUBT_LESSONS = 0.27, 10, 10
+_DOUBT_FROM, _DOUBT_STEEPNESS, _DOUBT_LESSONS = 0.22, 14, 8
 # What is left of a wholly doubted lesson. The n-grams' share still turns a message's near copies.
-_DOUBTED_GRAMS, _DOUBTED_WORDS = 0.25, 0.05
+_DOUBTED_GRAMS, _DOUBTED_WORDS = 0.25, 0.02
 
 
 def surprise(evidence: Evidence, sign: int, rival_lessons: float) -> float:
@@ -25,9 +25,14 @@ def surprise(evidence: Evidence, sign: int, rival_lessons: float) -> float:
     return _falling(_STEEPNESS * margin * readiness(rival_lessons) - _MARGIN)
 
 
-def doubt(agreement: float, fewest_lessons: float) -> float:
-    """From 0 to 1: how likely a label is a slip, given the evidence in its favour."""
-    experience = fewest_lessons / (fewest_lessons + _DOUBT_LESSONS)
+def doubt(agreement: float, own_lessons: float, rival_lessons: float) -> float:
+    """From 0 to 1: how likely a label is a slip, given the evidence in its favour.
+
+    A side with fewer lessons than its rival is expected to surprise, and is doubted less.
+    """
+    fewest = min(own_lessons, rival_lessons)
+    outnumbered = max(1.0, (rival_lessons + 1) / (own_lessons + 1))
+    experience = fewest / (fewest + _DOUBT_LESSONS * outnumbered)
     return experience * _falling(_DOUBT_STEEPNESS * (agreement + _DOUBT_FROM))
 
 

@@ -23,7 +23,7 @@ from hamsift_filters.tokens.passages import split_passages
 from hamsift_filters.tokens.sections import split_sections
 
 # With these units a bucket holds 8 million plain mistakes, or 25 million lessons.
-_GRAMS = Reading(unit=256, smoothing=0.15, balance=0.85, caution=0.5, head_start=2)
+_GRAMS = Reading(unit=256, smoothing=0.15, balance=0.88, caution=0.5, head_start=2)
 _WORDS = Reading(unit=32, smoothing=0.12, balance=1.1, caution=1.4, head_start=0.33)
 # What the lesson adds to each n-gram and to each word.
 _INCREMENT = struct.Struct("<HH")
@@ -65,9 +65,11 @@ class WeightedModel(Model):
         column, whole = self._column(label), self._in_units(weight, _GRAMS.unit)
         evidence, lessons = self._evidence(excerpt), self._table.lessons
         junk, rest = lessons(self._junk), lessons(self._rest)
-        sign, side = (1, self._junk) if column in self._junk else (-1, self._rest)
-        doubted = teaching.doubt(sign * junk_evidence(evidence, junk, rest), min(junk, rest))
-        surprised = teaching.surprise(evidence, sign, rest if sign > 0 else junk)
+        sign, side, own, other = (
+            (1, self._junk, junk, rest) if column in self._junk else (-1, self._rest, rest, junk)
+        )
+        doubted = teaching.doubt(sign * junk_evidence(evidence, junk, rest), own, other)
+        surprised = teaching.surprise(evidence, sign, other)
         if len(side) > 1 and (
             rivals := tuple(rival for rival in side if rival != column and lessons((rival,)))
         ):

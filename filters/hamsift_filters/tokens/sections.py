@@ -7,9 +7,9 @@ from hamsift_filters.tokens.facts import sender_facts
 
 # The two ends of a text are read apart, so that padding at one cannot hide spam at the other.
 END_BYTES = 400
-# More of the middle than this made n-grams no better. Words are cheaper, and read it all.
-MIDDLE_GRAM_BYTES = 1000
-MIDDLE_BYTES = 5200
+# More of the middle than this made neither n-grams nor words better.
+MIDDLE_GRAM_BYTES = 600
+MIDDLE_BYTES = 2800
 LINKS = 8
 _LINK_CHARS = 64
 _DATED = frozenset({"received", "date"})

@@ -85,6 +85,51 @@ def test_white_text_is_hidden_only_on_white():
     assert (excerpt.text, excerpt.hidden_text) == ("b", "a")
 
 
+@pytest.mark.parametrize(
+    ("sheet", "hidden"),
+    [
+        (".x{display:none}", True),
+        ("<!-- /* } */ p, .X { font-size: 0 } -->", True),
+        ("@media (max-width:9px){.y{color:red}} .x{visibility:hidden}", True),
+        ("@media (max-width:9px){.x{display:none}}", False),
+        (".x{display:none} @media screen{.x{display:block}}", False),
+        (".y .x{display:none}", False),
+        (".x{color:red}", False),
+    ],
+)
+def test_a_class_hides_only_if_no_rule_could_show_it(sheet, hidden):
+    excerpt = html(f'<style>{sheet}</style>a <span class="w x"><b>b</b></span> c')
+    assert (excerpt.text, excerpt.hidden_text) == (("a c", "b") if hidden else ("a b c", ""))
+
+
+def test_an_inline_style_overrides_a_class():
+    sheet = "<style>.x{display:none} .y{font-size:0}</style>"
+    excerpt = html(f'{sheet}<p class=x style="display:block">a<p class=y style="font-size:9px">b')
+    assert excerpt.text == "a b"
+
+
+def test_a_quoted_bracket_does_not_end_a_tag():
+    excerpt = html("""<a title="a > b" href='http://a.test/>'>go</a> on""")
+    assert (excerpt.text, excerpt.links) == ("go on", (Link("http://a.test/>", "go"),))
+
+
+def test_unlabelled_bytes_that_are_not_utf8_keep_their_words():
+    excerpt = read_mail(b"Subject: x\n\ncaf\xe9 caf\xc3\xa9 \x80")
+    assert excerpt.text == "café café €"
+    assert "unlabelled-8bit-text" in excerpt.marks
+
+
+def test_of_a_tracking_header_only_the_presence_is_kept():
+    excerpt = read_mail(b"X-SG-EID: 1\n" + PLAIN)
+    assert excerpt == read_mail(b"X-SG-EID: 2\n" + PLAIN)
+    assert "header:x-sg-eid" in excerpt.marks
+
+
+@pytest.mark.parametrize("blank", ["\n", "\u3000", "\u200b"])
+def test_blanks_cannot_push_the_words_out(blank):
+    assert "payload" in read_text(f"a{blank * 9000}payload{blank * 9000}z").text
+
+
 def test_a_decoy_text_part_is_ignored():
     message = EmailMessage()
     message.set_content("decoy")

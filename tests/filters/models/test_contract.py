@@ -120,6 +120,20 @@ def test_a_batch_scores_as_its_messages_do(kind, labels):
     assert model.assess_many([]) == []
 
 
+def test_preparing_changes_no_result(spec):
+    rng = random.Random(4)
+    excerpts = [Excerpt(0), read_text("x " * 2000), *(mail(rng, label) for label in LABELS * 12)]
+    lessons = [(rng.choice(LABELS), excerpt) for excerpt in excerpts]
+    # Some are skipped, some come out of turn, and one was never announced.
+    lessons = [*lessons[:25], ("spam", read_text("pills")), *lessons[:28:-1], lessons[0]]
+    plain, prepared = create_model(spec, JUNK), create_model(spec, JUNK)
+    prepared.prepare(excerpts)
+    for label, excerpt in lessons:
+        assert prepared.assess(excerpt) == plain.assess(excerpt)
+        assert prepared.learn(excerpt, label) == plain.learn(excerpt, label)
+    assert {prepared.dump()} == {plain.dump()}
+
+
 def test_clues_are_passages_of_the_message_strongest_first(kind):
     model = create_model(ModelSpec(kind, LABELS), JUNK)
     teach(model)
