@@ -10,7 +10,7 @@ run: .venv/installed
 	@exec $(BIN)/hamsift serve $(if $(CONFIG),--config $(CONFIG))
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -24,6 +24,8 @@ bench: .venv/installed-dev
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) -e .
+	@# pip compiles nothing in an editable install, and Python may be set not to either.
+	@$(BIN)/python -m compileall -q daemon filters
 	@touch $@
 
 .venv/installed-dev: .venv/installed

@@ -1,42 +1,16 @@
-"""A light SMTP client and next hop on loopback, so that the daemon is what gets measured."""
+"""A light SMTP client on loopback, so that the daemon is what gets measured."""
 
 import asyncio
 import contextlib
 import re
 import time
 
+import uvloop
+
 
 def on_the_wire(raw):
     raw = re.sub(rb"\r?\n", b"\r\n", re.sub(rb"\AFrom .*\n", b"", raw)).removesuffix(b"\r\n")
     return (b"\r\n" + raw).replace(b"\r\n.", b"\r\n..")[2:] + b"\r\n.\r\n"
-
-
-class NextHop(asyncio.Protocol):
-    def __init__(self, received):
-        self.received = received
-        self.buffer, self.in_data = bytearray(), False
-
-    def connection_made(self, transport):
-        self.transport = transport
-        transport.write(b"220 sink\r\n")
-
-    def data_received(self, data):
-        self.buffer += data
-        if self.in_data and self.buffer.endswith(b"\r\n.\r\n"):
-            self.received(self.buffer)
-            self.buffer, self.in_data = bytearray(), False
-            self.transport.write(b"250 queued\r\n")
-        while not self.in_data and (end := self.buffer.find(b"\n")) >= 0:
-            verb = bytes(self.buffer[:4])
-            del self.buffer[: end + 1]
-            self.in_data = verb == b"DATA"
-            offers = b"250-sink\r\n250-PIPELINING\r\n250 8BITMIME\r\n"
-            self.transport.write({b"DATA": b"354 go\r\n", b"EHLO": offers}.get(verb, b"250 ok\r\n"))
-
-
-async def next_hop(port, received=lambda wire: None):
-    loop = asyncio.get_running_loop()
-    return await loop.create_server(lambda: NextHop(received), "127.0.0.1", port)
 
 
 class Client:
@@ -68,8 +42,12 @@ class Client:
         return await self.reply()
 
 
-async def send_all(port, wires, connections=10, rate=None):
+def send(port, wires, connections=10, rate=None):
     """Each message's latency. At a set rate it runs from when the message was due."""
+    return uvloop.run(_send_all(port, wires, connections, rate))
+
+
+async def _send_all(port, wires, connections, rate):
     queue, latencies, start = enumerate(wires), [], time.perf_counter()
 
     async def sender():

@@ -27,10 +27,20 @@ def megabytes(pid, field="VmRSS"):
     return max(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 
-def cpu_of(command, **options):
+def cpu_of(command, statuses=(0,), **options):
     """CPU seconds of a command, start-up included."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     result = subprocess.run(list(map(str, command)), stdout=subprocess.DEVNULL, **options)
-    assert result.returncode < 3 if "bogofilter" in str(command[0]) else not result.returncode
+    assert result.returncode in statuses, command[:2]
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def milliseconds(latencies):
+    ordered = sorted(1000 * seconds for seconds in latencies)
+    middle, p99 = (ordered[int(share * len(ordered))] for share in (0.5, 0.99))
+    return f"median {middle:.1f} ms, p99 {p99:.1f} ms, worst {ordered[-1]:.0f} ms"
+
+
+def show(name, figures):
+    print(f"  {name:24} {figures}", flush=True)

@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import psycopg
+import pytest
 
 from tests.bench.meter import family
 from tests.peers.programs import open_folder, require
@@ -21,14 +22,15 @@ PASSWORD = "s3cret-word"
 class Server:
     def __init__(self, home):
         self.home = home
-        self.data = home / "data"
+        self.disk = home / "disk"
+        self.data = self.disk / "data"
         self.port = free_port()
         self.process = None
         self._numbers = itertools.count()
         # It refuses to run as root.
         self._how = {"cwd": home, "user": "postgres" if os.geteuid() == 0 else None}
         if self._how["user"]:
-            shutil.chown(home, "postgres")
+            shutil.chown(self.disk, "postgres")
         (home / "password").write_text(PASSWORD)
         options = ["-N", "-E", "UTF8", "--no-locale", "-A", "password", "--pwfile", "password"]
         command = [require("initdb", folders=FOLDERS), "-U", "hamsift", *options, self.data]
@@ -49,12 +51,15 @@ class Server:
             command = [require("postgres", folders=FOLDERS), *options]
             self.process = subprocess.Popen(command, stderr=log, **self._how)
 
-        def answers():
-            assert self.process.poll() is None, (self.home / "log").read_text()
-            with contextlib.suppress(psycopg.OperationalError), psycopg.connect(self.url()):
-                return True
+        wait_for(lambda: self.answers() or self.process.poll() is not None, "PostgreSQL", 120)
+        assert self.answers(), self.log()
 
-        wait_for(answers, "PostgreSQL", 120)
+    def answers(self):
+        with contextlib.suppress(psycopg.OperationalError), psycopg.connect(self.url()):
+            return True
+
+    def log(self):
+        return (self.home / "log").read_text()
 
     def kill(self):
         """As a crash would. Each backend has a process group of its own."""
@@ -78,11 +83,16 @@ def _is_running(pid):
 
 
 @contextlib.contextmanager
-def running_postgresql():
-    with open_folder() as home:
+def running_postgresql(own_disk=False):
+    """Its own disk is a small one, which a test may fill."""
+    require("initdb", root=own_disk, folders=FOLDERS)
+    with open_folder() as home, contextlib.ExitStack() as cleanup:
+        (home / "disk").mkdir()
+        if own_disk:
+            if subprocess.call(["mount", "-t", "tmpfs", "-o", "size=600m", "tmpfs", home / "disk"]):
+                pytest.skip("a small disk cannot be mounted here")
+            cleanup.callback(subprocess.call, ["umount", "--lazy", home / "disk"])
         server = Server(home)
         server.start()
-        try:
-            yield server
-        finally:
-            server.stop()
+        cleanup.callback(server.stop)
+        yield server

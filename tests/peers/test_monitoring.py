@@ -61,8 +61,7 @@ def server(tmp_path_factory):
             stories = [("spam", "spam")] * 3 + [("spam", "ham"), ("ham", "spam"), ("ham", "ham")]
             for seed, (looks, truth) in enumerate(stories, 100):
                 _, verdict = first.api("/v1/score", mail(looks, seed), "message/rfc822")
-                report = {"id": verdict["id"], "label": truth}
-                assert first.api("/v1/feedback?rank=reviewer", report, token="admin")[0] == 200
+                first.answer_review(verdict["id"], truth)
             wait_for(lambda: second.metric("model_lessons") == 66, "the other node to follow")
             wait_for_scrapes(server, 2)
             yield server

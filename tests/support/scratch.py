@@ -3,7 +3,7 @@
 from hamsift.engine.core import Core
 from hamsift.engine.counts import Counts
 from hamsift.engine.quality import quality_by_window
-from hamsift.engine.report import Report, Source
+from hamsift.engine.report import Rank, Report, Source
 from hamsift.ledger import open_database
 from hamsift.settings import load_settings
 from hamsift_filters import read_mail
@@ -43,7 +43,8 @@ class Scratch:
         return verdict
 
     def report(self, verdict, label, reporter="", core=None, **fields):
-        report = Report(label, Source.COMMAND, reporter, verdict_id=verdict.id, **fields)
+        source = Source.REVIEW if fields.get("rank") is Rank.REVIEWER else Source.COMMAND
+        report = Report(label, source, reporter, verdict_id=verdict.id, **fields)
         return (core or self.core).learn([report])[0]
 
     def digest(self, core=None):

@@ -14,6 +14,10 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from hamsift.engine.core import Core
+from hamsift.engine.report import Rank, Report, Source
+from hamsift.ledger import open_database
+from hamsift.settings import load_settings
 from tests.support.mail import write_mailbox
 from tests.support.waiting import free_port, wait_for
 
@@ -89,6 +93,9 @@ class Site:
     def digest(self):
         """Of the counts, having checked that they equal a rebuild."""
         return self.run("check", "--counts").stdout.split()[-1]
+
+    def ledger_bytes(self):
+        return (self.data / "ledger.sqlite3").stat().st_size
 
     def live_digest(self):
         return self.api("/v1/counts", token="admin")[1]["digest"]
@@ -167,6 +174,14 @@ class Site:
             headers["Content-Type"] = content_type
         status, answer = http(self.ports["http"], path, body, headers)
         return status, json.loads(answer)
+
+    def answer_review(self, verdict_id, label):
+        """As the review page would."""
+        assert self.api(f"/v1/verdicts/{verdict_id}", token="admin")[0] == 200
+        settings = load_settings(str(self.config), {})
+        with contextlib.closing(open_database(settings)) as db:
+            review = Report(label, Source.REVIEW, rank=Rank.REVIEWER, verdict_id=verdict_id)
+            Core(settings, db).learn([review])
 
     def samples(self):
         status, page = self.get("/metrics")

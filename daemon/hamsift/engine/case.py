@@ -1,7 +1,6 @@
 """One taught message with its reports, and what follows from them."""
 
 from copy import copy
-from functools import cached_property
 
 from hamsift.engine.report import Rank, Source
 from hamsift.ledger.reports import MessageRow, ReportRow
@@ -12,15 +11,20 @@ from hamsift_filters.quality import Audit, Cell
 class Case:
     """Change `history`, then hand the case to `Edit.settle`."""
 
-    def __init__(self, message: MessageRow, history: list[ReportRow]) -> None:
+    def __init__(
+        self, message: MessageRow, history: list[ReportRow], excerpt: Excerpt | None = None
+    ) -> None:
+        self._excerpt = excerpt
         self.message = message
         self.history = history
         self.stored = {report.id: copy(report) for report in history}
         """The reports as the ledger has them."""
 
-    @cached_property
+    @property
     def excerpt(self) -> Excerpt:
-        return Excerpt.from_bytes(self.message.excerpt)
+        if self._excerpt is None:
+            self._excerpt = Excerpt.from_bytes(self.message.excerpt)
+        return self._excerpt
 
     def before(self) -> "Case":
         return Case(self.message, list(self.stored.values()))
@@ -38,8 +42,10 @@ class Case:
         if message.said is None or message.stratum is None:
             return None
         user, reviewer = self._persons_label(Rank.USER), self._persons_label(Rank.REVIEWER)
-        audit = Audit.ANSWERED if message.drawn and reviewer else Audit(message.drawn or 0)
-        reported = bool(user if message.drawn else user or reviewer)
+        # People go looking for mistakes, so only the review queue's answers are a random sample.
+        asked = any(report.stands and report.source == Source.REVIEW for report in self.history)
+        audit = Audit.ANSWERED if message.drawn and asked else Audit(message.drawn or 0)
+        reported = bool(user if audit is Audit.ANSWERED else user or reviewer)
         return Cell(message.said, message.stratum, reviewer or user, reported, audit)
 
     @property

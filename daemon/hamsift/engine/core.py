@@ -55,7 +55,7 @@ class Core:
     def learn(self, batch: Sequence[Report]) -> list[Receipt]:
         """All the reports are safely stored when it returns, or none is and it raises."""
         with self.editing() as edit:
-            return [self._teacher.learn(edit, report) for report in batch]
+            return self._teacher.learn(edit, batch)
 
     def verdict_row(
         self, verdict: Verdict, inlet: str, *, counted: bool = True, origin: int | None = None
@@ -109,8 +109,7 @@ class Core:
         while self.settings.silence.learn:
             with self.editing() as edit:
                 step = silence.undisputed(edit, before)
-                for report in step or ():
-                    self._teacher.learn(edit, report)
+                self._teacher.learn(edit, step or [])
             if step is None:
                 return
             yield

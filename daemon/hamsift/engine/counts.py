@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections import Counter
+from dataclasses import replace
 
 import msgspec
 
@@ -45,13 +46,20 @@ class Counts:
         while self.position < head.last_change:
             page = journal.changes_after(db, self.position)
             if page and page[0][0].id == self.position + 1:
-                for change, excerpt in page:
-                    self.apply(change, Excerpt.from_bytes(excerpt))
+                excerpts = self.expect([Excerpt.from_bytes(stored) for _, stored in page])
+                for (change, _), excerpt in zip(page, excerpts, strict=True):
+                    self.apply(change, excerpt)
                     self.position = change.id
             elif self.position < head.snapshot:
                 self._load_snapshot(db, head)
             else:
                 raise LedgerError("the ledger's journal has a gap; run `hamsift retrain`")
+
+    def expect(self, excerpts: list[Excerpt]) -> list[Excerpt]:
+        """Lets the model hash these together, which is quicker, as they come up."""
+        with self.lock:
+            self.model.prepare(excerpts)
+        return excerpts
 
     def apply(self, change: Change, excerpt: Excerpt) -> None:
         with self.lock:
@@ -110,7 +118,8 @@ class Counts:
     def _load_snapshot(self, db: Database, head: Head) -> None:
         # The ledger's model wins over our settings: another process may have retrained it.
         spec = stored_spec(head) or self.model.spec
-        model = create_model(spec, self._scoring)
+        junk = self._scoring.junk & set(spec.labels)
+        model = create_model(spec, replace(self._scoring, junk=junk))
         if dumped := journal.read_snapshot(db, "model"):
             model.load(dumped)
         remembered = Remembered(spec.labels, journal.read_snapshot(db, "remembered"))

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from hamsift.engine.case import Case
 from hamsift.engine.counts import Counts
@@ -57,7 +57,7 @@ class Edit:
         """Put the right report in force, and store all that changed."""
         if not case.message.id:
             case.message = case.message._replace(id=case.history[0].id)
-            reports.add_message(self.db, case.message)
+            reports.add_messages(self.db, [case.message])
         before = case.before()
         self._swap_lesson(case, before.lesson, case.lesson)
         self._store_reports(case)
@@ -69,6 +69,16 @@ class Edit:
                 self._note_review(before, case)
         if not case.history:
             reports.drop_message(self.db, case.message.id, self.head.last_change)
+
+    def introduce(self, cases: Sequence[Case]) -> None:
+        """As `settle`, but in bulk, for new messages with one import each and no verdict."""
+        for case in cases:
+            (report,) = case.history
+            case.message = case.message._replace(id=report.id)
+            report.message, report.in_force = report.id, 1
+            self._apply(case, 1, report)
+        reports.add_messages(self.db, [case.message for case in cases])
+        reports.add(self.db, [case.history[0] for case in cases])
 
     def withdraw(self, report: ReportRow) -> None:
         case = self.open(reports.message(self.db, report.message))
@@ -132,7 +142,7 @@ class Edit:
         for report in case.history:
             report.message = case.message.id
             if report.id not in case.stored:
-                reports.add(self.db, report)
+                reports.add(self.db, [report])
             elif report != case.stored[report.id]:
                 reports.update(self.db, report)
         for report_id in case.stored.keys() - {report.id for report in case.history}:

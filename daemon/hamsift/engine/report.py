@@ -26,6 +26,7 @@ class Source(StrEnum):
     API = "api"
     SPAMD = "spamd"
     SPOOL = "spool"
+    WEB = "web"
     REVIEW = "review"
     SILENCE = "silence"
 

@@ -11,6 +11,7 @@ from itertools import chain
 from typing import TypeVar
 
 from hamsift import log
+from hamsift.engine.batcher import Batcher
 from hamsift.engine.core import Core
 from hamsift.engine.ledger_thread import LedgerThread
 from hamsift.engine.lookup import is_awaited
@@ -46,6 +47,7 @@ class Engine:
         self.counters = counters
         self._core = Core(settings, open_database(settings))
         self.judge = self._core.judge
+        self._batcher = Batcher(self.judge)
         self._ledger = LedgerThread(counters)
         self._recorder = Recorder(self._store, counters)
         # Scrapes and searches have a connection of their own, so they never wait for a write.
@@ -85,7 +87,7 @@ class Engine:
     async def judge_with(self, read: Callable[[], Excerpt], size: int) -> Verdict:
         started = time.perf_counter()
         try:
-            verdict = self.judge.judge(await off_loop_if_large(read, size))
+            verdict = await self._batcher.judge(await off_loop_if_large(read, size))
         except Exception as error:
             log.fault("scoring_failed", error)
             self.counters.failures.labels("scoring").inc()

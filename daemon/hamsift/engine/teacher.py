@@ -1,6 +1,8 @@
 """Decides what a report changes, and says so in a receipt."""
 
-from hamsift.engine import trust
+from collections.abc import Sequence
+
+from hamsift.engine import importing, trust
 from hamsift.engine.case import Case
 from hamsift.engine.edit import Edit
 from hamsift.engine.judge import Judge
@@ -18,10 +20,24 @@ class Teacher:
         self._judge = judge
         self._settings = settings
 
-    def learn(self, edit: Edit, report: Report) -> Receipt:
-        receipt = self._handle(edit, report)
-        edit.receipts[report.source.value, receipt.outcome.value] += 1
-        return receipt
+    def learn(self, edit: Edit, batch: Sequence[Report]) -> list[Receipt]:
+        unseen, labels = importing.strangers(edit.db, batch), edit.counts.model.spec.labels
+        edit.counts.expect([report.excerpt for report in batch if report.excerpt])
+        receipts: list[Receipt] = []
+        introduced: list[Case] = []
+        for place, report in enumerate(batch):
+            if (message := unseen.get(place)) and report.label in labels and not report.flaw:
+                introduced.append(case := Case(message, [], report.excerpt))
+                case.history.append(_row(edit, case, report, 1.0))
+                receipts.append(Receipt(Outcome.LEARNED, Reason.NEW, report.label, message.name))
+            else:
+                # It may be a copy of one of them.
+                edit.introduce(introduced)
+                introduced = []
+                receipts.append(self._handle(edit, report))
+            edit.receipts[str(report.source), str(receipts[-1].outcome)] += 1
+        edit.introduce(introduced)
+        return receipts
 
     def _handle(self, edit: Edit, report: Report) -> Receipt:
         if report.flaw:
@@ -91,21 +107,24 @@ class Teacher:
         return trust.standing(name, record, settings).weight
 
     def _log(self, edit: Edit, case: Case, report: Report, weight: float = 0.0) -> None:
-        personal = report.source is not Source.IMPORT and report.rank > Rank.SELF_TAUGHT
-        row = ReportRow(
-            id=edit.next_report_id(),
-            message=case.message.id,
-            at=edit.now,
-            label=None if report.label == FORGET else report.label,
-            rank=int(report.rank),
-            source=report.source.value,
-            reporter=report.reporter_name,
-            weight=weight,
-            fingerprint=case.excerpt.fingerprint if personal else None,
-            delivery=report.delivery,
-        )
-        case.history.append(row)
+        case.history.append(_row(edit, case, report, weight))
         edit.settle(case)
+
+
+def _row(edit: Edit, case: Case, report: Report, weight: float) -> ReportRow:
+    personal = report.source is not Source.IMPORT and report.rank > Rank.SELF_TAUGHT
+    return ReportRow(
+        id=edit.next_report_id(),
+        message=case.message.id,
+        at=edit.now,
+        label=None if report.label == FORGET else report.label,
+        rank=int(report.rank),
+        source=str(report.source),
+        reporter=report.reporter_name,
+        weight=weight,
+        fingerprint=case.excerpt.fingerprint if personal else None,
+        delivery=report.delivery,
+    )
 
 
 def _is_repeat(case: Case, report: Report) -> bool:

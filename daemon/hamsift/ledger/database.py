@@ -79,6 +79,15 @@ class Database(ABC):
             values = ",".join([placeholders(batch[0])] * len(batch))
             self.run(f"INSERT INTO {target} VALUES {values} {suffix}", *chain.from_iterable(batch))
 
+    def among(self, table: str, column: str, values: Sequence[Any]) -> set[Any]:
+        """Those of the values that some row has."""
+        found: set[Any] = set()
+        for start in range(0, len(values), ROWS_PER_STATEMENT):
+            batch = values[start : start + ROWS_PER_STATEMENT]
+            sql = f"SELECT {column} FROM {table} WHERE {column} IN {placeholders(batch)}"
+            found.update(row[0] for row in self.run(sql, *batch))
+        return found
+
     def reading(self) -> contextlib.AbstractContextManager[None]:
         """A transaction that sees one moment of the ledger."""
         return self._transaction(write=False, durable=False)

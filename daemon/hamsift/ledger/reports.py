@@ -1,6 +1,6 @@
 """The log of reports, and the messages that they are about. A report in force is a lesson."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from itertools import chain
@@ -93,8 +93,12 @@ def message(db: Database, message_id: int) -> MessageRow:
     )
 
 
-def add_message(db: Database, row: MessageRow) -> None:
-    db.insert(f"messages ({MESSAGE_COLUMNS})", [row])
+def taught_among(db: Database, names: Sequence[str]) -> set[str]:
+    return db.among("messages", "name", names)
+
+
+def add_messages(db: Database, rows: Sequence[MessageRow]) -> None:
+    db.insert(f"messages ({MESSAGE_COLUMNS})", rows)
 
 
 def drop_message(db: Database, message_id: int, last_change: int) -> None:
@@ -126,8 +130,8 @@ def selected(db: Database, selection: Selection, limit: int | None = None) -> li
     return select(db, f"WHERE {where} ORDER BY id DESC LIMIT ?", *parameters)
 
 
-def add(db: Database, row: ReportRow) -> None:
-    db.insert(f"reports ({REPORT_COLUMNS})", [_columns(row)])
+def add(db: Database, rows: Sequence[ReportRow]) -> None:
+    db.insert(f"reports ({REPORT_COLUMNS})", list(map(_columns, rows)))
 
 
 def update(db: Database, row: ReportRow) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hamsift.ledger import tallies
-from hamsift.ledger.database import ROWS_PER_STATEMENT, Database, placeholders
+from hamsift.ledger.database import Database
 from hamsift_filters.quality import Audit, Cell
 
 ID_PATTERN = "[0-9a-f]{32}"
@@ -66,11 +66,8 @@ def digest(name: str | bytes) -> int:
 
 def add(db: Database, rows: Sequence[VerdictRow]) -> None:
     """Store and tally verdicts. Those stored by a commit whose reply was lost are skipped."""
-    stored = set()
-    for start in range(0, len(rows), ROWS_PER_STATEMENT):
-        ids = [row.id for row in rows[start : start + ROWS_PER_STATEMENT]]
-        stored |= set(db.run(f"SELECT id FROM verdicts WHERE id IN {placeholders(ids)}", *ids))
-    rows = [row for row in rows if (row.id,) not in stored]
+    stored = db.among("verdicts", "id", [row.id for row in rows])
+    rows = [row for row in rows if row.id not in stored]
     db.insert(f"verdicts ({COLUMNS})", rows)
     tallies.add(
         db,
@@ -94,6 +91,10 @@ def get(db: Database, verdict_id: str) -> VerdictRow | None:
 def by_origin(db: Database, origin: int) -> list[VerdictRow]:
     """The latest verdicts with this origin, delivered ones first."""
     return select(db, "WHERE origin = ? ORDER BY counted DESC, id DESC LIMIT 50", origin)
+
+
+def origins_among(db: Database, origins: Sequence[int]) -> set[int]:
+    return db.among("verdicts", "origin", origins)
 
 
 def count(db: Database) -> int:

@@ -22,6 +22,8 @@ class Reply(NamedTuple):
         return 400 <= self.code < 500
 
     def __str__(self) -> str:
+        if "\n" not in self.text:
+            return f"{self.code} {self.text}"
         *leading, last = self.text.split("\n")
         return "".join(f"{self.code}-{line}\r\n" for line in leading) + f"{self.code} {last}"
 
@@ -52,7 +54,8 @@ class Delivery(ABC):
     """Each step may raise OutletError."""
 
     @abstractmethod
-    async def mail(self, sender: Sender) -> Reply: ...
+    async def mail(self, sender: Sender, sole_recipient: str = "") -> Reply:
+        """With `sole_recipient`, the client has already sent that RCPT and then DATA."""
 
     @abstractmethod
     async def rcpt(self, address: str) -> Reply: ...

@@ -23,6 +23,7 @@ class Connection(asyncio.Protocol):
         self._lines: list[bytes] = []
         self._reply_bytes = 0
         self._replies: deque[Reply] = deque()
+        self._sent_ahead: deque[str] = deque()
         self._waiter: asyncio.Future[None] | None = None
         self._failure: OSError | None = None
         self._paused = False
@@ -71,8 +72,23 @@ class Connection(asyncio.Protocol):
             await self._wait()
 
     async def ask(self, command: str) -> Reply:
-        self.write(f"{command}\r\n".encode(errors="surrogateescape"))
+        if not self._sent_ahead:
+            self.send_ahead([command])
+        if self._sent_ahead.popleft() != command:
+            raise ConnectionError("another command had been sent ahead")
         return await self.reply()
+
+    def send_ahead(self, commands: list[str]) -> None:
+        """In one write (RFC 2920). Each is then `ask`ed in turn, or all are abandoned."""
+        self.write("\r\n".join([*commands, ""]).encode(errors="surrogateescape"))
+        self._sent_ahead += commands
+
+    async def abandon_ahead(self) -> None:
+        """After a refusal, the commands that counted on success must be refused too."""
+        while self._sent_ahead:
+            if (await self.ask(self._sent_ahead[0])).code < 400:
+                self._sent_ahead.clear()
+                self.abort()
 
     async def reply(self) -> Reply:
         while not self._replies:
@@ -81,7 +97,9 @@ class Connection(asyncio.Protocol):
         return self._replies.popleft()
 
     def quit(self) -> None:
-        if not self._failure:
+        if self._sent_ahead:
+            self.abort()  # After DATA, QUIT would be taken for content.
+        elif not self._failure:
             self._transport.write(b"QUIT\r\n")
             self._failure = ConnectionError("the connection was closed")
             self._transport.close()

@@ -53,7 +53,7 @@ class _Delivery(Delivery):
         self._sender = ""
         self._recipients: list[str] = []
 
-    async def mail(self, sender: Sender) -> Reply:
+    async def mail(self, sender: Sender, sole_recipient: str = "") -> Reply:
         if sender.xforward:
             # A mail server sent this and expects it back; here its users would never see it.
             raise OutletError(

@@ -91,19 +91,19 @@ class _Delivery(Delivery):
         self._finished = False
         self._between_commands = False
 
-    async def mail(self, sender: Sender) -> Reply:
+    async def mail(self, sender: Sender, sole_recipient: str = "") -> Reply:
         with self._talking():
             if pooled := self._relay.take_idle():
                 # It may have gone stale; nothing is at stake yet, so try a fresh one.
                 with contextlib.suppress(ConnectionError):
-                    return await self._send_mail(pooled, sender)
+                    return await self._send_mail(pooled, sender, sole_recipient)
                 pooled.abort()
-            return await self._send_mail(await self._relay.connect(), sender)
+            return await self._send_mail(await self._relay.connect(), sender, sole_recipient)
 
     async def rcpt(self, address: str) -> Reply:
         assert self._connection
         with self._talking():
-            reply = _checked(await self._connection.ask(f"RCPT TO:<{address}>"))
+            reply = await _ask(self._connection, _rcpt_command(address))
         self._accepted += reply.ok
         return reply
 
@@ -132,11 +132,18 @@ class _Delivery(Delivery):
         else:
             connection.abort()
 
-    async def _send_mail(self, connection: Connection, sender: Sender) -> Reply:
-        self._connection = connection
-        for command in _xforward_commands(sender, connection.extensions):
+    async def _send_mail(self, connection: Connection, sender: Sender, recipient: str) -> Reply:
+        self._connection, extensions = connection, connection.extensions
+        xforward, mail = (
+            [*_xforward_commands(sender, extensions)],
+            _mail_command(sender, extensions),
+        )
+        if "PIPELINING" in extensions:
+            coming = [_rcpt_command(recipient), "DATA"] if recipient else []
+            connection.send_ahead([*xforward, mail, *coming])
+        for command in xforward:
             _checked(await connection.ask(command))
-        return _checked(await connection.ask(_mail_command(sender, connection.extensions)))
+        return await _ask(connection, mail)
 
     async def _final_replies(self, connection: Connection) -> list[Reply]:
         replies = [_checked(await connection.reply())]
@@ -165,6 +172,12 @@ class _Delivery(Delivery):
         self._between_commands = True
 
 
+async def _ask(connection: Connection, command: str) -> Reply:
+    if not (reply := _checked(await connection.ask(command))).ok:
+        await connection.abandon_ahead()
+    return reply
+
+
 def _checked(reply: Reply, *, may_succeed: bool = True) -> Reply:
     """Replies about the message go back to our client; those about the session do not."""
     about_session = reply.code in (421, 500, 502, 503, 530) or 300 <= reply.code < 400
@@ -191,6 +204,10 @@ def _mail_command(sender: Sender, extensions: dict[str, str]) -> str:
         if {"BODY": "8BITMIME"}.get(name, name) in extensions:
             command += f" {name}={value}" if value else f" {name}"
     return command
+
+
+def _rcpt_command(address: str) -> str:
+    return f"RCPT TO:<{address}>"
 
 
 def _on_the_wire(pieces: Iterable[bytes | bytearray]) -> Iterator[bytearray]:

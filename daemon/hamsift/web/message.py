@@ -12,8 +12,6 @@ from hamsift.web.exchange import Fields, Page, PageError, redirect
 from hamsift.web.highlight import mark_message
 from hamsift.web.teaching import teach
 
-ADMINISTRATOR = "(administrator)"
-
 
 async def show(engine: Engine, fields: Fields) -> Page:
     outcome = fields.choice("outcome", list(Outcome), "")
@@ -27,7 +25,6 @@ async def show(engine: Engine, fields: Fields) -> Page:
             "explanation": explanation,
             "message": mark_message(explanation.excerpt, explanation.clues),
             "history": [report for report in reversed(case.history) if report.label],
-            "awaits_audit": _awaits_audit(case),
             "outcome": outcome,
         }
         return Page("message.html", context)
@@ -38,9 +35,8 @@ async def show(engine: Engine, fields: Fields) -> Page:
 async def correct(engine: Engine, fields: Fields) -> web.Response:
     label = fields.choice("label", engine.settings.label_names)
     case = await engine.read(lambda db: _case(db, fields.text("id")))
-    # People look up mistakes, so taking these for the audit's answers would bias it.
-    reporter, rank = (ADMINISTRATOR, Rank.USER) if _awaits_audit(case) else ("", Rank.REVIEWER)
-    receipt = await teach(engine, Report(label, Source.REVIEW, reporter, rank, case.message.name))
+    report = Report(label, Source.WEB, rank=Rank.REVIEWER, verdict_id=case.message.name)
+    receipt = await teach(engine, report)
     return redirect(f"/verdicts/{receipt.id}", outcome=receipt.outcome.value)
 
 
@@ -48,7 +44,3 @@ def _case(db: Database, name: str) -> Case:
     if not (message := by_name(db, name.lower())):
         raise PageError("No verdict has this id. It may have expired, or been purged.", 404)
     return Case(message, reports.about(db, message.id))
-
-
-def _awaits_audit(case: Case) -> bool:
-    return bool(case.message.drawn) and not case.review

@@ -240,7 +240,7 @@ def test_mail_passes_a_locked_ledger_and_its_verdict_is_stored_later(site, sink)
 def test_mail_passes_a_scoring_failure(site, sink):
     broken = (
         "import sys; from hamsift.engine.judge import Judge; from hamsift.cli.main import main;"
-        "Judge.judge = lambda self, excerpt: int(excerpt.text); sys.exit(main())"
+        "Judge._decide = lambda self, excerpt, _: int(excerpt.text); sys.exit(main())"
     )
     assert site.start([sys.executable, "-c", broken]).send(HAM)[0] == 250
     assert untagged(sink.wait(1).content) == HAM

@@ -127,7 +127,7 @@ async def test_a_verdict_shows_its_passages_and_takes_a_correction(visitor, scra
     assert re.search('<mark class="ham"[^>]*>Thursday meeting agenda notes.</mark>', page)
     page = await visitor.post(f"/verdicts/{verdict.id}", label="ham")
     assert "Learned as ham" in visitor.words(page)
-    assert reports.select(scratch.core.db, "WHERE source = 'review'")[0].rank == Rank.REVIEWER
+    assert reports.select(scratch.core.db, "WHERE source = 'web'")[0].rank == Rank.REVIEWER
     assert 'Taught as"><span class="tag ham">' in await visitor.get("/verdicts")
 
 
@@ -136,7 +136,6 @@ async def test_a_correction_does_not_answer_the_audit(visitor, scratch):
     await visitor.post(f"/verdicts/{verdict.id}", label="spam")
     assert scratch.matrix("labelled").false_negatives == 1
     assert scratch.quality("30d").audited.sample_size == 0
-    assert reviews.count(scratch.core.db) == 1
 
 
 async def test_the_least_trusted_reporter_comes_first(visitor, scratch):

@@ -15,9 +15,10 @@ from hamsift.inlets.smtp.content import READ_BYTES, read_content
 from hamsift.inlets.smtp.syntax import RefusedError
 from hamsift.inlets.smtp.transaction import Route, Transaction
 from hamsift.metrics.counters import Deferral, Inlet
-from hamsift.outlets.base import Reply, Sender
+from hamsift.outlets.base import OK, Reply, Sender
 
 COMMAND_BYTES = 4096
+MAX_HELD_REPLIES = 100
 COMMANDS = ("MAIL", "RCPT", "DATA", "RSET", "NOOP", "QUIT", "VRFY", "XFORWARD", "STARTTLS")
 OUR_FAULT = Reply(451, "4.3.0 Internal error; try again later")
 
@@ -34,6 +35,7 @@ class SmtpServer(SMTP):
         self._transaction: Transaction | None = None
         self._xforward: dict[str, str] = {}
         self._deadline = math.inf
+        self._held: list[str] = []
         super().__init__(
             None,
             enable_SMTPUTF8=True,
@@ -66,11 +68,27 @@ class SmtpServer(SMTP):
                     self._set_rset_state()
 
     async def push(self, status: Any) -> None:
-        self._writer.write(f"{status}\r\n".encode(errors="surrogateescape"))
+        self._write(status)
         self._reset_timeout()
         await self._writer.drain()
         if self._route.admission.draining:
             self.stop_if_idle()
+
+    async def _push_in_group(self, reply: Reply) -> None:
+        """Replies to pipelined commands go out together (RFC 2920), in one write."""
+        if b"\n" in self._unread and len(self._held) < MAX_HELD_REPLIES:
+            self._held.append(str(reply))
+        else:
+            await self.push(reply)
+
+    def _write(self, reply: object) -> None:
+        lines, self._held = [*self._held, str(reply), ""], []
+        self._writer.write("\r\n".join(lines).encode(errors="surrogateescape"))
+
+    @property
+    def _unread(self) -> bytearray:
+        unread: bytearray = self._reader._buffer  # type: ignore[attr-defined]
+        return unread
 
     async def handle_exception(self, error: Exception) -> str:
         if isinstance(error, RefusedError):
@@ -113,7 +131,7 @@ class SmtpServer(SMTP):
         if self._transaction:
             raise RefusedError(503, "5.5.1 Mail transaction in progress")
         self._xforward |= syntax.parse_xforward(arg)
-        await self.push("250 2.0.0 OK")
+        await self._push_in_group(OK)
 
     async def smtp_MAIL(self, arg: str | None) -> None:  # noqa: N802
         if not (self.session and self.session.host_name):
@@ -124,10 +142,10 @@ class SmtpServer(SMTP):
         syntax.check_mail_parameters(parameters, self._limits.message_bytes)
         self._transaction = Transaction(self._route, Sender(address, parameters, self._xforward))
         self._deadline = math.inf  # The outlet bounds its own waits.
-        reply = await self._transaction.start()
+        reply = await self._transaction.start(syntax.sole_recipient(self._unread))
         if not reply.ok:
             self._set_rset_state()
-        await self.push(reply)
+        await self._push_in_group(reply)
 
     async def smtp_RCPT(self, arg: str | None) -> None:  # noqa: N802
         if not self._transaction:
@@ -138,7 +156,7 @@ class SmtpServer(SMTP):
         if parameters:
             raise RefusedError(555, "5.5.4 Unsupported RCPT parameter")
         self._deadline = math.inf
-        await self.push(await self._transaction.add_recipient(address))
+        await self._push_in_group(await self._transaction.add_recipient(address))
 
     async def smtp_DATA(self, arg: str) -> None:  # noqa: N802
         transaction = self._transaction
@@ -184,7 +202,7 @@ class SmtpServer(SMTP):
 
     def _hang_up(self, reply: str) -> None:
         if self.transport and not self.transport.is_closing():
-            self._writer.write(f"{reply}\r\n".encode())
+            self._write(reply)
             # A client that reads nothing would keep a polite close waiting for ever.
             if self._writer.transport.get_write_buffer_size():
                 self._writer.transport.abort()

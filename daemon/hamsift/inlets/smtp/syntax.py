@@ -11,6 +11,7 @@ _PATH = re.compile(
     r'(FROM|TO): *(?:<((?:"(?:[^"\\]|\\.)*+"|[^>])*+)>|([^\s<>]+))(?: +(.*))?', re.IGNORECASE
 )
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f]")
+_RCPT_THEN_DATA = re.compile(rb"RCPT TO:<([\w.+=@-]{1,320})>\r\nDATA\r\n")
 
 
 class RefusedError(Exception):
@@ -24,6 +25,12 @@ def parse_path(keyword: str, argument: str | None) -> tuple[str, dict[str, str]]
     if not parts or parts[1].upper() != keyword or _CONTROL.search(parts[0]):
         raise RefusedError(501, f"5.5.4 Syntax: {keyword}:<address>")
     return parts[2] or parts[3] or "", _pairs(parts[4] or "")
+
+
+def sole_recipient(pipelined: bytes | bytearray) -> str:
+    """The address, if all that follows MAIL is one plain RCPT and DATA, as it mostly is."""
+    found = _RCPT_THEN_DATA.fullmatch(pipelined)
+    return found[1].decode() if found else ""
 
 
 def check_mail_parameters(parameters: dict[str, str], size_limit: int) -> None:

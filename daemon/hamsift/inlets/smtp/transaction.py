@@ -45,12 +45,12 @@ class Transaction:
         self.recipients: list[str | None] = []
         """For each accepted recipient, the label it reports, or None if it gets the message."""
 
-    async def start(self) -> Reply:
+    async def start(self, sole_recipient: str) -> Reply:
         # Nearly all mail to the feedback listener is reports, which need no outlet.
-        if self._route.trusted:
+        if self._route.trusted or sole_recipient.lower() in self._route.report_addresses:
             return OK
         try:
-            return await self._open_outlet()
+            return await self._open_outlet(sole_recipient)
         except OutletError as error:
             # Held for RCPT, so that reports are taken even while the next hop is down.
             self._outlet_error = error
@@ -84,9 +84,9 @@ class Transaction:
             self._delivery.close()
             self._delivery = None
 
-    async def _open_outlet(self) -> Reply:
+    async def _open_outlet(self, sole_recipient: str = "") -> Reply:
         self._delivery = self._route.outlet.begin()
-        reply = await self._delivery.mail(self._sender)
+        reply = await self._delivery.mail(self._sender, sole_recipient)
         if not reply.ok:
             self.close()
         return self._passed_back(reply)
