@@ -64,9 +64,10 @@ def _print_comparison(summaries: list[Summary]) -> None:
 
 def _print_advice(advice: Summary) -> None:
     print(
-        f"\nFor a ham-loss budget of {percent(advice['ham_loss_budget'])}, these thresholds lose "
-        f"{percent(advice['ham_lost'])} of this ham and miss {percent(advice['spam_missed'])} "
-        f"of this spam:\n\n[thresholds]\nham = {advice['ham']:.6f}\nspam = {advice['spam']:.6f}"
+        f"\nThresholds for a ham-loss budget of {percent(advice['ham_loss_budget'])}. Once the "
+        f"model is ready, they lose {percent(advice['ham_lost'])} of this ham and miss "
+        f"{percent(advice['spam_missed'])} of this spam:\n"
+        f"\n[thresholds]\nham = {advice['ham']:.6f}\nspam = {advice['spam']:.6f}"
     )
     if not advice["enough_ham"]:
         print("\nThere is too little ham here to measure so small a loss; take them as a guess.")

@@ -2,7 +2,7 @@
 
 import re
 
-from hamsift_filters.message.charsets import decode_text, decode_unlabelled, find_charset
+from hamsift_filters.message.charsets import decode_text, find_charset
 from hamsift_filters.message.excerpt import Attachment
 from hamsift_filters.message.headers import decode_value
 from hamsift_filters.message.links import find_links
@@ -54,7 +54,7 @@ class Body:
             is_text = part.content_type.startswith("text/") or part.content_type in _REPORT_TYPES
             name = part.filename()
             if (name or not is_text) and len(self.attachments) < MAX_ATTACHMENTS:
-                name = name and decode_value(name, "", self._marks)
+                name = name and decode_value(name, self._marks)
                 self.attachments.append(Attachment(name, part.content_type, part.size()))
             if part.content_type == "text/html":
                 if self._add_html(part):
@@ -99,7 +99,6 @@ class Body:
         if not charset and part.content_type == "text/html" and not content.isascii():
             meta = _META_CHARSET.search(content, 0, 1024)
             charset = meta[1].decode() if meta else None
-        if content.isascii() or (charset and find_charset(charset)):
-            return decode_text(content, charset).replace("\r", "")
-        self._marks.add(UNLABELLED_TEXT)
-        return decode_unlabelled(content).replace("\r", "")
+        if not (content.isascii() or (charset and find_charset(charset))):
+            self._marks.add(UNLABELLED_TEXT)
+        return decode_text(content, charset).replace("\r", "")

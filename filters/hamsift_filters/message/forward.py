@@ -54,7 +54,7 @@ def unwrap(raw: bytes | bytearray) -> Forward:
 def _is_message(part: Part) -> bool:
     if part.content_type in _ATTACHED_TYPES:
         return True
-    return decode_value(part.filename(), "", set()).lower().endswith(".eml")
+    return decode_value(part.filename(), set()).lower().endswith(".eml")
 
 
 def _message(part: Part) -> bytes:

@@ -17,15 +17,9 @@ _PARAMETER = re.compile(
 _ESCAPE = re.compile(r"\\(.)")
 
 
-def decode_raw(value: str, charset: str = "") -> str:
-    """8-bit headers are UTF-8 (RFC 6532), but older mailers write the charset of the body."""
-    if value.isascii():
-        return value
-    data = value.encode("latin-1")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return decode_text(data, charset or "windows-1252")
+def decode_raw(value: str) -> str:
+    """8-bit headers are UTF-8 (RFC 6532)."""
+    return decode_text(value.encode("latin-1"))
 
 
 def decode_words(value: str) -> str:

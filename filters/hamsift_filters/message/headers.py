@@ -84,7 +84,7 @@ def _own(results: list[str], authserv_id: str | None) -> list[str]:
     ][:MAX_RESULTS]
 
 
-def decode_fields(fields: Fields, charset: str, marks: set[str]) -> Fields:
+def decode_fields(fields: Fields, marks: set[str]) -> Fields:
     # Most values need no decoding, and one look at all of them is quicker than a look at each.
     joined = "".join([value for _, value in fields]).encode("latin-1")
     printable = len(joined.translate(None, CONTROLS + b"\v\f")) == len(joined)
@@ -94,17 +94,17 @@ def decode_fields(fields: Fields, charset: str, marks: set[str]) -> Fields:
         and value.isascii()
         and ("?" not in value or "=?" not in value)
         and (printable or value.isprintable())
-        else (name, decode_value(value, charset, marks))
+        else (name, decode_value(value, marks))
         for name, value in fields
     ]
     return within_budget(decoded)
 
 
-def decode_value(value: str, charset: str, marks: set[str]) -> str:
+def decode_value(value: str, marks: set[str]) -> str:
     value = value.strip(" ")[:MAX_VALUE_BYTES]
     if not value.isascii():
         marks.add(RAW_HEADER)
-        value = decode_raw(value, charset)
+        value = decode_raw(value)
     if "=?" in value:
         marks.add(ENCODED_HEADER)
         value = decode_words(value)

@@ -51,8 +51,7 @@ def read_mail(raw: bytes | bytearray, authserv_id: str | None = None) -> Excerpt
     body = Body(marks)
     body.read(parts)
 
-    charset = parts[0].parameters.get("charset", "")
-    headers = decode_fields([*fields.items(), *trace], charset, marks)
+    headers = decode_fields([*fields.items(), *trace], marks)
     text = normalise("\n".join(body.texts), MAX_TEXT_CHARS, marks)
     if not text:
         marks.add(NO_TEXT)

@@ -113,10 +113,10 @@ def test_a_quoted_bracket_does_not_end_a_tag():
     assert (excerpt.text, excerpt.links) == ("go on", (Link("http://a.test/>", "go"),))
 
 
-def test_unlabelled_bytes_that_are_not_utf8_keep_their_words():
-    excerpt = read_mail(b"Subject: x\n\ncaf\xe9 caf\xc3\xa9 \x80")
-    assert excerpt.text == "café café €"
-    assert "unlabelled-8bit-text" in excerpt.marks
+def test_unlabelled_bytes_are_utf8():
+    excerpt = read_mail(b"Subject: caf\xc3\xa9\n\ncaf\xe9 caf\xc3\xa9")
+    assert (excerpt.header("subject"), excerpt.text) == ("café", "caf\ufffd café")
+    assert {"unlabelled-8bit-text", "undecodable"} <= {*excerpt.marks}
 
 
 def test_of_a_tracking_header_only_the_presence_is_kept():
