@@ -1,6 +1,7 @@
 """Read messages from where people keep them: Maildirs, mboxes, files, IMAP and TREC indexes."""
 
 import codecs
+import io
 import os
 import re
 import sys
@@ -93,9 +94,7 @@ def count_messages(path: str, kind: Kind = "mail") -> int:
 
         return count_folder(path)
     return sum(
-        sum(1 for _ in read_messages(file))
-        if kind == "mail" and may_be_mbox and _is_mbox(file)
-        else 1
+        _count_in(file) if kind == "mail" and may_be_mbox else 1
         for file, may_be_mbox in _files(path)
     )
 
@@ -176,12 +175,15 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
     return [shown[name] for name in sorted(shown)]
 
 
-def _is_mbox(file: str) -> bool:
-    if file == STANDARD_INPUT or not Path(file).is_file():
-        return False
+def _count_in(file: str) -> int:
+    if file == STANDARD_INPUT or not os.path.isfile(file):  # noqa: PTH113
+        return 1
     try:
-        with Path(file).open("rb", buffering=0) as stream:
-            return stream.read(8).startswith(_MBOX_STARTS)
+        with io.FileIO(file) as stream:
+            if not (head := stream.read(_CHUNK)).startswith(_MBOX_STARTS):
+                return 1
+            chunks = iter(partial(stream.read, _CHUNK), b"")
+            return sum(1 for _ in _split_mbox(chain([head], chunks)))
     except OSError as error:
         raise _unreadable(file, error) from error
 

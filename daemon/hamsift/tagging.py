@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from hamsift.engine.verdict import Verdict
 from hamsift.ledger.verdicts import ID_PATTERN
@@ -65,12 +66,17 @@ def tagged(
         errors="surrogateescape"
     )
     end = header_end(raw)
+    for piece in pieces(raw, 0, end):
+        yield _forged(ours).sub(b"-Original-", b"\n" + piece)[1:]
+    yield from pieces(raw, end, len(raw))
+
+
+@cache
+def _forged(ours: tuple[str, ...]) -> re.Pattern[bytes]:
+    """The hyphen after the X: a pattern that starts with a literal is searched for far faster."""
     names = "|".join(name[2:] for name in ours).encode()
     # A bare CR starts a line too, for some of the programs that read the message after us.
-    forged = re.compile(rb"([\r\n]x-)(?=(?:%b)[ \t]*:)" % names, re.IGNORECASE)
-    for piece in pieces(raw, 0, end):
-        yield forged.sub(rb"\1Original-", b"\n" + piece)[1:]
-    yield from pieces(raw, end, len(raw))
+    return re.compile(rb"-(?<=[\r\n][xX]-)(?=(?i:%b)[ \t]*:)" % names)
 
 
 def pieces(raw: Raw, start: int, end: int) -> Iterator[Raw]:

@@ -1,5 +1,6 @@
 """Runs a command. Each is imported only when asked for, which keeps start-up short."""
 
+import gc
 import importlib
 import io
 import os
@@ -11,8 +12,7 @@ from hamsift.errors import UserError
 
 
 def main() -> int:
-    # Nothing here gains from numpy's thread pool, and starting it costs CPU.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     args = build_parser().parse_args()
@@ -35,3 +35,13 @@ def main() -> int:
         print(f"hamsift: {place}{error.strerror or error}", file=sys.stderr)
         return 1
     return int(status or 0)
+
+
+def _tune_process() -> None:
+    """Before numpy is imported."""
+    # Nothing here gains from its thread pool, and starting it costs CPU.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # On AMD's Zen 4 its AVX-512 sort takes six times as long as the AVX2 one.
+    os.environ.setdefault("NPY_DISABLE_CPU_FEATURES", "X86_V4")
+    # Reading mail makes many small objects and no cycles.
+    gc.set_threshold(20_000)

@@ -3,8 +3,9 @@
 import time
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from hamsift.cli.output import warn
 from hamsift.engine import retraining

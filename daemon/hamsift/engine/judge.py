@@ -1,6 +1,7 @@
 """Turns counts and thresholds into verdicts. It never touches the ledger."""
 
 from collections.abc import Callable, Sequence
+from itertools import repeat
 
 from hamsift.engine.counts import Counts
 from hamsift.engine.verdict import UNSURE, Verdict, log_odds
@@ -29,11 +30,12 @@ class Judge:
 
     def judge(self, excerpt: Excerpt) -> Verdict:
         with self.counts.lock:
-            return self._decide(excerpt, self.counts.model.assess(excerpt))
+            return self._decide(excerpt, self.counts.model.assess(excerpt), self._is_ready())
 
     def judge_many(self, excerpts: Sequence[Excerpt]) -> list[Verdict]:
         with self.counts.lock:
-            return list(map(self._decide, excerpts, self.counts.model.assess_many(excerpts)))
+            assessments = self.counts.model.assess_many(excerpts)
+            return list(map(self._decide, excerpts, assessments, repeat(self._is_ready())))
 
     def explain(self, excerpt: Excerpt) -> list[Clue]:
         with self.counts.lock:
@@ -55,7 +57,10 @@ class Judge:
             have = {"ham": lessons.total() - junk, "spam": junk}
         return {side: max(0, self._min_lessons - count) for side, count in have.items()}
 
-    def _decide(self, excerpt: Excerpt, assessment: Assessment) -> Verdict:
+    def _is_ready(self) -> bool:
+        return not any(self.lessons_needed().values())
+
+    def _decide(self, excerpt: Excerpt, assessment: Assessment, ready: bool) -> Verdict:
         score, note = assessment.score, ""
         if label := self.counts.remembered.get(excerpt.fingerprint):
             note = "reported"
@@ -63,7 +68,7 @@ class Judge:
                 score = max(score, self.spam_score + REPORTED_MARGIN)
             else:
                 score = min(score, self.ham_score - REPORTED_MARGIN)
-        elif any(self.lessons_needed().values()):
+        elif not ready:
             label, note = UNSURE, "untrained"
         elif self.ham_score < score < self.spam_score:
             label = UNSURE

@@ -1,7 +1,8 @@
 """Feedback, and what became of it."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+import msgspec
 
 from hamsift.engine.verdict import finite
 from hamsift.ledger.reports import Rank
@@ -59,8 +60,7 @@ class Reason(StrEnum):
     UNKNOWN_LABEL = "the model has no such label"
 
 
-@dataclass(frozen=True, slots=True)
-class Report:
+class Report(msgspec.Struct, frozen=True):
     """Names its message by verdict id, by the sender's own id, by content, or by several."""
 
     label: str
@@ -95,8 +95,7 @@ def reporter_name(given: str) -> str:
     return name if name.isprintable() else "".join(filter(str.isprintable, name))
 
 
-@dataclass(frozen=True, slots=True)
-class Receipt:
+class Receipt(msgspec.Struct, frozen=True):
     outcome: Outcome
     reason: Reason
     label: str

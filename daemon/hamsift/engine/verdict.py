@@ -1,7 +1,8 @@
 """What the filter says of a message."""
 
 import math
-from dataclasses import dataclass
+
+import msgspec
 
 from hamsift_filters.message import Excerpt
 
@@ -22,8 +23,7 @@ def finite(number: float | None) -> float | None:
     return number if number is not None and math.isfinite(number) else None
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(msgspec.Struct, frozen=True, gc=False):
     id: str
     at: float
     label: str

@@ -5,6 +5,7 @@ import mmap
 import time
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Literal
@@ -44,9 +45,10 @@ class Counters:
     def __init__(self, settings: Settings) -> None:
         self.registry = CollectorRegistry()
         labels = [*settings.label_names, UNSURE]
-        self._messages = self._counter(
+        messages = self._counter(
             "messages", "Messages passed on or finally rejected.", inlet=Inlet, label=labels
         )
+        self._messages = cache(messages.labels)
         self.deferrals = self._counter(
             "deferrals", "Times that a client was told to try again later.", reason=Deferral
         )
@@ -91,7 +93,7 @@ class Counters:
         )
 
     def count_message(self, inlet: Inlet, label: str, probability: float, seconds: float) -> None:
-        self._messages.labels(inlet.value, label).inc()
+        self._messages(inlet.value, label).inc()
         self._probabilities.observe(probability)
         self._delivery_seconds.observe(seconds)
 

@@ -18,7 +18,6 @@ _MAX_CONVERTED_BYTES = 4 * 1024 * 1024
 
 _PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]{0,64}(?:>?From (?![ \t]*:).{0,1000}\n)?")
 _FIELD_LINES = re.compile(rb"(?:[!-9;-~]++[ \t]*+:.*+\n?(?:[ \t].*+\n?)*+)*+")
-_FOLD = re.compile(r"\n[ \t]")
 _BLANK_LINE = re.compile(rb"\n\r*+\n")
 _LINE_END = re.compile(rb"\r{0,8}\n")
 _TELLTALE_FIELD = re.compile(rb"\n(?:from|subject|message-id|content-type):", re.IGNORECASE)
@@ -65,7 +64,7 @@ def _split_huge_header(raw: Buffer, start: int, end: int) -> tuple[str, int]:
 
 
 def _unfold(header: Buffer) -> str:
-    return _FOLD.sub(" ", header.decode("latin-1").replace("\r", "")).replace("\t", " ")
+    return header.replace(b"\r", b"").replace(b"\t", b" ").replace(b"\n ", b" ").decode("latin-1")
 
 
 def header_values(raw: Buffer, name: str) -> list[str]:

@@ -1,6 +1,6 @@
 """What is to be done to a mail, the same on every inlet that carries mail."""
 
-from dataclasses import dataclass
+import msgspec
 
 from hamsift import tagging
 from hamsift.engine.service import Engine, Fate
@@ -10,8 +10,7 @@ from hamsift.tagging import Header, Raw
 from hamsift_filters.message import header_values
 
 
-@dataclass(frozen=True, slots=True)
-class Marking:
+class Marking(msgspec.Struct, frozen=True):
     engine: Engine
     verdict: Verdict
     rival_flagged: bool | None

@@ -2,12 +2,13 @@
 
 import codecs
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from email.message import Message
 from functools import lru_cache, partial
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from hamsift.engine.report import FORGET, Report
 from hamsift.settings import Settings

@@ -3,7 +3,8 @@
 import asyncio
 import re
 from collections.abc import Callable, Collection
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from hamsift.engine.report import Reason, Receipt, Report, Source
 from hamsift.engine.service import Engine
