@@ -41,9 +41,13 @@ class Core:
         self._sampler = Sampler(settings.audit.daily_budget, chance or random.Random())
         self._teacher = Teacher(self.judge, settings)
 
-    def open(self, *, impose_model: bool = False) -> None:
-        retraining.prepare(self.db, self.settings, impose_model=impose_model)
+    def open(self, *, impose_model: bool = False) -> bool:
+        """Says whether the ledger's lessons had to be retrained."""
+        retrained = retraining.prepare(self.db, self.settings, impose_model=impose_model)
+        if impose_model:
+            self.counts.known_labels = frozenset(self.settings.label_names)
         self.follow()
+        return retrained
 
     def follow(self) -> None:
         with self.db.reading():

@@ -12,7 +12,7 @@ from hamsift.ledger import Database, LedgerError, journal, reports
 from hamsift.ledger.journal import Change, Head
 from hamsift.ledger.reports import Rank
 from hamsift_filters.message import Excerpt
-from hamsift_filters.models import ModelSpec, Scoring, create_model
+from hamsift_filters.models import Model, ModelSpec, Scoring, create_model
 from hamsift_filters.models.base import FEATURE_VERSION
 
 NOT_LOADED = -1
@@ -32,12 +32,14 @@ class Counts:
     def __init__(self, spec: ModelSpec, scoring: Scoring) -> None:
         self.lock = threading.RLock()
         self._scoring = scoring
-        self.model = create_model(spec, scoring)
+        self.model = self._create_model(spec)
         self.remembered = Remembered(spec.labels)
         self.lessons: Counter[str] = Counter()
         """People's lessons, by label."""
         self.generation = NOT_LOADED
         self.position = 0
+        self.known_labels: frozenset[str] | None = None
+        """If set, a model with any other is refused: nothing says whether that one is junk."""
 
     def follow(self, db: Database, head: Head) -> None:
         """Catch up with `head`, inside the transaction that read it."""
@@ -115,11 +117,18 @@ class Counts:
         if rank > Rank.SELF_TAUGHT:
             self.lessons[label] += sign
 
+    def _create_model(self, spec: ModelSpec) -> Model:
+        junk = self._scoring.junk & set(spec.labels)
+        return create_model(spec, replace(self._scoring, junk=junk))
+
     def _load_snapshot(self, db: Database, head: Head) -> None:
         # The ledger's model wins over our settings: another process may have retrained it.
         spec = stored_spec(head) or self.model.spec
-        junk = self._scoring.junk & set(spec.labels)
-        model = create_model(spec, replace(self._scoring, junk=junk))
+        if self.known_labels and (unknown := set(spec.labels) - self.known_labels):
+            raise LedgerError(
+                f"the ledger has the new label {min(unknown)}; add it to the settings and restart"
+            )
+        model = self._create_model(spec)
         if dumped := journal.read_snapshot(db, "model"):
             model.load(dumped)
         remembered = Remembered(spec.labels, journal.read_snapshot(db, "remembered"))

@@ -57,7 +57,7 @@ class Reason(StrEnum):
     BOUNCE = "a bounce or an automatic reply is not a report"
     DISTRUSTED = "reviews have overruled this reporter too often"
     DAILY_LIMIT = "the public path has reached feedback.public_daily_limit"
-    UNKNOWN_LABEL = "the model has no such label"
+    UNKNOWN_LABEL = "the model has no such label; a new one needs a restart or `hamsift retrain`"
 
 
 class Report(msgspec.Struct, frozen=True):

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from tests.support.mail import forward, header, inline_forward, mail, untagged
+from tests.support.mail import forward, header, inline_forward, mail, untagged, write_mailbox
 from tests.support.waiting import wait_for
 
 SPAM, HAM = "spam@localhost", "ham@localhost"
@@ -116,6 +116,32 @@ def test_a_wrapper_that_was_itself_tagged_is_not_learned(site, deliver):
     for wrapper in (forward("abuse@site.test", original), inline_forward(SPAM, original)):
         outcomes(site, deliver(wrapper), section="feedback")
         assert site.events("report")[-1]["id"] == header(original, "X-Hamsift-Id")
+
+
+def test_a_note_with_the_feedback_address_in_bcc_teaches_the_message_it_cites(site, deliver):
+    original = deliver(mail("ham", 100))
+    note = (
+        "From: Ann <ann@site.test>\r\nTo: boss@site.test\r\nSubject: RE: odd\r\n"
+        f"In-Reply-To: {header(original, 'Message-ID')}\r\n\r\nwrapperword\r\n"
+    ).encode()
+    assert outcomes(site, note, section="feedback", sender="ann@site.test") == ["learned"]
+    assert site.events("report")[-1]["id"] == header(original, "X-Hamsift-Id")
+
+
+def test_an_inline_forward_teaches_the_quoted_message_and_not_its_attachment(site, deliver):
+    verdict_id = header(deliver(mail("ham", 100)), "X-Hamsift-Id")
+    quoting = f"> X-Hamsift-Id: {verdict_id}\r\n".encode()
+    wrapper = forward(SPAM, mail("ham", 101)).replace(b"wrapperword ", quoting)
+    assert outcomes(site, wrapper) == ["learned"]
+    assert site.events("report")[-1]["id"] == verdict_id
+
+
+def test_a_daemon_keeps_its_counts_when_the_ledger_gains_a_label_it_lacks(site, deliver, tmp_path):
+    phishing = write_mailbox(tmp_path / "phishing", "spam", range(200, 240))
+    site.set({"labels.phishing.junk": True}).run("train", "--label", "phishing", phishing)
+    wait_for(lambda: site.get("/readyz")[0] == 503)
+    assert "restart" in site.events("ledger_failing")[0]["cause"]
+    assert header(deliver(mail("spam", 200)), "X-Spam-Flag") == "YES"
 
 
 def test_other_recipients_get_their_copy_and_reports_need_no_next_hop(site, sink, deliver):
