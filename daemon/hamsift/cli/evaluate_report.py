@@ -24,6 +24,8 @@ def print_summary(summary: Summary) -> None:
             ["Spam missed", f"{percent(summary[MISSED])} at 0.1 % ham loss"],
         ]
     )
+    if early := summary["before_ready"]:
+        print(f"\nThe first {early} were unsure, as the model was not ready; see --warmup.")
     if len(summary["labels"]) > 2:
         _print_rates("label", summary["labels"])
     _print_rates("as exported", {"(truth)": summary, **summary["estimates"]})

@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from hamsift.cli.output import print_json, print_table, printable
 from hamsift.cli.shared import known_label, open_core, people_lessons
+from hamsift.engine.report import Reason
 from hamsift.errors import UserError
 from hamsift.settings import Settings
 from hamsift_filters import WordTally, combinatorial_entropy, entropy
@@ -14,6 +15,8 @@ def run(args: Namespace, settings: Settings) -> None:
     core = open_core(settings)
     labels = core.counts.model.spec.labels
     shown = [known_label(args.label, settings)] if args.label else labels
+    if not set(shown) <= set(labels):
+        raise UserError(Reason.UNKNOWN_LABEL)
     tally, counts = WordTally(labels), dict.fromkeys(labels, 0)
     for excerpt, label in people_lessons(core):
         tally.add(excerpt, label)
@@ -22,7 +25,7 @@ def run(args: Namespace, settings: Settings) -> None:
         raise UserError("nothing has been learned yet; run `hamsift train` first")
     sizes = list(counts.values())
     shannon, exact = entropy(sizes), combinatorial_entropy(sizes)
-    best = {label: tally.most_informative(label, args.top) for label in shown if label in labels}
+    best = {label: tally.most_informative(label, args.top) for label in shown}
     if args.json:
         words = {label: [asdict(word) for word in found] for label, found in best.items()}
         entropies = {"entropy": shannon, "combinatorial_entropy": exact}

@@ -54,7 +54,7 @@ def _add_everyday(add: AddCommand) -> None:
     score = add("score", "judge messages without recording them", reads=True, json=True)
     score.add_argument("paths", nargs="+", metavar="PATH", help=PATH_HELP)
 
-    report = add("report", "correct a verdict, or take a correction back", reads=True, json=True)
+    report = add("report", "correct a verdict, or unlearn a message", reads=True, json=True)
     label = report.add_mutually_exclusive_group(required=True)
     for name in ("spam", "ham", "forget"):
         label.add_argument(f"--{name}", dest="label", action="store_const", const=name)
@@ -132,7 +132,7 @@ def _add_upkeep(add: AddCommand) -> None:
     add("retrain", "learn every lesson afresh, with the model in the settings")
     purge = add("purge", "erase stored mail, and unlearn it", reads=True)
     purge.add_argument("targets", nargs="*", metavar="ID|PATH")
-    purge.add_argument("--address", help="every message from or to this address")
+    purge.add_argument("--address", type=str.strip, default="", help="all mail with it in a header")
 
 
 def _add_mailboxes(command: ArgumentParser) -> None:

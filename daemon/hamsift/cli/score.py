@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from hamsift.cli.output import printable, warn
-from hamsift.cli.shared import excerpt_of, judge_for, open_core, readiness
+from hamsift.cli.shared import excerpt_of, judge_for, messages_at, open_core, readiness
 from hamsift.engine.verdict import Verdict
 from hamsift.errors import UserError
-from hamsift.mailboxes import read_messages
 from hamsift.settings import Settings
 from hamsift_filters.message import Excerpt
 
@@ -35,7 +34,7 @@ def _read(
 ) -> Iterator[tuple[str, Excerpt]]:
     for path in args.paths:
         try:
-            for mail in read_messages(path, args.kind):
+            for mail in messages_at(path, args.kind):
                 yield mail.name, excerpt_of(mail.raw, args.kind, settings)
         except UserError as error:
             warn(str(error))

@@ -15,7 +15,7 @@ from hamsift.engine.lookup import is_awaited
 from hamsift.engine.report import Rank, Report
 from hamsift.errors import UserError
 from hamsift.ledger import open_database, reports, verdicts
-from hamsift.mailboxes import is_imap, read_messages
+from hamsift.mailboxes import Kind, Mail, is_imap, read_messages
 from hamsift.settings import Settings
 from hamsift.tagging import issued_id
 from hamsift_filters.message import Excerpt, decode_text, read_mail, read_text
@@ -23,7 +23,9 @@ from hamsift_filters.message import Excerpt, decode_text, read_mail, read_text
 
 def open_core(settings: Settings, *, impose_model: bool = False) -> Core:
     core = Core(settings, open_database(settings))
-    core.open(impose_model=impose_model)
+    if core.open(impose_model=impose_model):
+        model = f"{settings.model.kind}, with the labels {', '.join(settings.label_names)}"
+        warn(f"the ledger held another model, and is now retrained as {model}")
     return core
 
 
@@ -43,6 +45,14 @@ def excerpt_of(raw: bytes, kind: str, settings: Settings) -> Excerpt:
     return read_mail(raw, settings.model.authserv_id or None)
 
 
+def messages_at(path: str, kind: Kind) -> Iterator[Mail]:
+    mail = None
+    for mail in read_messages(path, kind):
+        yield mail
+    if mail is None:
+        warn(f"{path} holds no messages")
+
+
 def report_on(raw: bytes, blank: Report, kind: str, settings: Settings) -> Report:
     verdict_id = issued_id(raw) if kind == "mail" else ""
     return replace(blank, verdict_id=verdict_id, excerpt=excerpt_of(raw, kind, settings))
@@ -57,7 +67,7 @@ def reports_on(
         return
     if target != "-" and not is_imap(target) and not Path(target).exists():
         raise UserError(f"{target}: no such file, and not a verdict id (32 hexadecimal digits)")
-    for mail in read_messages(target, args.kind):
+    for mail in messages_at(target, args.kind):
         yield mail.name, report_on(mail.raw, blank, args.kind, settings)
 
 

@@ -29,6 +29,7 @@ def summarise(run: Run, settings: Settings, ham_loss: float) -> dict[str, Any]:
         "messages": len(scores),
         "spam": sum(is_junk),
         "ham": len(scores) - sum(is_junk),
+        "before_ready": sum(not row.ready for row in run.measured),
         "roc_loss": roc_loss(scores, is_junk),
         **_rates(matrix),
         "f_score": matrix.f_score(settings.quality.beta),

@@ -1,5 +1,6 @@
 """The ledger in one file, shared by the processes of one machine."""
 
+import contextlib
 import os
 import sqlite3
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from hamsift.errors import UserError
 from hamsift.ledger.database import LOCK_WAIT_SECONDS, Database
 
+MAGIC = b"SQLite format 3\0"
 LASTING_FAULTS = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 
 
@@ -72,3 +74,11 @@ class Sqlite(Database):
     def scrub(self) -> None:
         self.run("VACUUM")
         self.run("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def is_ledger_file(path: Path) -> bool:
+    with path.open("rb") as file:
+        if file.read(len(MAGIC)) != MAGIC:
+            return False
+    with contextlib.closing(Sqlite(path, shared=False)) as db:
+        return db.has_table("head")

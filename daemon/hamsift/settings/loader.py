@@ -103,7 +103,10 @@ def _convert(key: str, value: Any, types: dict[str, inspect.Type]) -> Any:
     if not isinstance(value, str):
         return value
     if key in PATH_KEYS and value:
-        return str(Path(value).expanduser().absolute())
+        try:
+            return str(Path(value).expanduser().absolute())
+        except RuntimeError:
+            raise SettingsError(f"setting {key}: {value} names no user's home folder") from None
     if isinstance(kind, inspect.VarTupleType):
         return re.findall(r"""[^\s,\[\]"']+""", value)
     if isinstance(kind, inspect.LiteralType):

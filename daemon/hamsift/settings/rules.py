@@ -50,6 +50,11 @@ def _labels(settings: Settings) -> Problems:
             yield f"labels.{name}", "this name is built in; choose another"
         if not re.fullmatch(r"[a-z][a-z0-9_-]{0,31}", name):
             yield f"labels.{name}", "a label is up to 32 letters, digits, - and _, first a letter"
+    for address, label_name in settings.report_addresses.items():
+        if not re.fullmatch(r"[^\s<>@]+@[^\s<>@]+", address):
+            own = label_name in settings.labels
+            key = f"labels.{label_name}.address" if own else f"feedback.{label_name}_address"
+            yield key, f"expected a bare address such as {label_name}@example.com, got {address!r}"
     if len(settings.report_addresses) < sum(map(bool, addresses)):
         yield "feedback.spam_address", "each label needs a feedback address of its own"
 
@@ -94,3 +99,6 @@ def _peers(settings: Settings) -> Problems:
         yield "smtp.hostname", "must be ASCII with no spaces"
     if settings.ledger.url and not settings.ledger.url.startswith(("postgresql://", "postgres://")):
         yield "ledger.url", "must start with postgresql://, or be unset for SQLite in data_dir"
+    # The driver would take the rest of the password for a host, and name it in its errors.
+    if settings.ledger.url.partition("?")[0].count("@") > 1:
+        yield "ledger.url", "has more than one @; write %40 for one in the password"

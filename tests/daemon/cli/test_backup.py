@@ -25,9 +25,13 @@ def test_a_backup_of_a_running_daemon_restores_whole(site, sink, tmp_path):
 
 
 def test_nothing_is_overwritten_or_half_restored(site, tmp_path):
+    assert "no ledger" in site.run("backup", tmp_path, status=1).stderr
     digest = site.train().digest()
     backup = site.run("backup", tmp_path).stdout.strip()
     assert "not empty" in site.run("restore", backup, status=1).stderr
     assert "itself" in site.run("backup", site.data / "ledger.sqlite3", status=1).stderr
+    assert "not a backup" in site.run("backup", site.config, status=1).stderr
+    assert "no such folder" in site.run("backup", f"{tmp_path}/new/", status=1).stderr
+    site.run("backup", backup)
     assert "not a hamsift ledger" in site.run("restore", site.config, status=1).stderr
     assert site.digest() == digest

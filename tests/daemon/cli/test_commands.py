@@ -109,6 +109,16 @@ def test_explain_and_purge_by_id(site, sink):
     assert "Purged 5 " in site.run("purge", "--address", "Cheap@spam.example").stdout
 
 
+def test_purging_a_file_takes_every_copy(site, sink, tmp_path):
+    (saved := tmp_path / "saved.eml").write_bytes(raw := mail("ham", 100))
+    site.start()
+    for each in (raw, raw, mail("ham", 101)):
+        site.send(each)
+    site.stop()
+    assert "Purged 2 " in site.run("purge", saved).stdout
+    assert site.json("stats")["verdicts"] == 1
+
+
 def test_check_prints_settings_that_load_again(site):
     printed = site.run("check", env={"HAMSIFT_LABELS__NEWS__JUNK": "false"}).stdout
     assert tomllib.loads(printed)["labels"]["news"]["junk"] is False
