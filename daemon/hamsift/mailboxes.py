@@ -183,7 +183,7 @@ def _count_in(file: str) -> int:
             if not (head := stream.read(_CHUNK)).startswith(_MBOX_STARTS):
                 return 1
             chunks = iter(partial(stream.read, _CHUNK), b"")
-            return sum(1 for _ in _split_mbox(chain([head], chunks)))
+            return sum(1 for _ in _split_mbox(head, chunks))
     except OSError as error:
         raise _unreadable(file, error) from error
 
@@ -194,10 +194,10 @@ def _read_file(file: str, read: Callable[[int], bytes], may_be_mbox: bool) -> It
     if not may_be_mbox or not head.startswith(_MBOX_STARTS):
         yield Mail(file, b"".join([head, *chunks]) if second else head, file)
         return
-    if not second and not _SEPARATOR.search(head):
+    if not second and b"\n" in head and not _SEPARATOR.search(head):
         yield _from_mbox(file, file, head)
         return
-    entries = _split_mbox(chain([head], chunks))
+    entries = _split_mbox(head, chunks)
     first, following = next(entries), next(entries, None)
     if following is None:
         yield _from_mbox(file, file, first)
@@ -206,12 +206,12 @@ def _read_file(file: str, read: Callable[[int], bytes], may_be_mbox: bool) -> It
         yield _from_mbox(f"{file}:{number}", file, entry)
 
 
-def _split_mbox(chunks: Iterator[bytes]) -> Iterator[bytes]:
+def _split_mbox(head: bytes, rest: Iterator[bytes]) -> Iterator[bytes]:
     """Each message with its `From ` line. Holds one message at a time."""
-    pending = bytearray()
-    for chunk in chunks:
+    pending, ends_lines_with_cr = bytearray(), b"\n" not in head
+    for chunk in chain([head], rest):
         searched = max(len(pending) - _SEPARATOR_REACH, 0)
-        pending += chunk
+        pending += chunk.replace(b"\r", b"\n") if ends_lines_with_cr else chunk
         while separator := _SEPARATOR.search(pending, searched):
             yield bytes(pending[: separator.start() + 1])
             del pending[: separator.start() + 1]

@@ -25,6 +25,12 @@ def test_an_mbox_is_split_and_unquoted(tmp_path, line_end):
     assert [mail.raw for mail in read_messages(str(box), "text")] == [box.read_bytes()]
 
 
+def test_an_mbox_may_end_its_lines_with_cr(tmp_path):
+    (box := tmp_path / "box").write_bytes((ENVELOPE + b"To: a\n\nb\n\n").replace(b"\n", b"\r") * 2)
+    assert [mail.raw for mail in read_messages(str(box))] == [b"To: a\n\nb\n"] * 2
+    assert count_messages(str(box)) == 2
+
+
 def test_from_in_prose_starts_no_message(tmp_path):
     (tmp_path / "one").write_bytes(ENVELOPE + b"Subject: a\n\nFrom now on\nNote: b\n")
     assert [mail.name for mail in read_messages(str(tmp_path), "mail")] == [str(tmp_path / "one")]
