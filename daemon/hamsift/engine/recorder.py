@@ -10,6 +10,7 @@ from hamsift.metrics.counters import Counters
 
 # A lone verdict is written at once; under load, this pause gathers a batch.
 GATHER_SECONDS = 0.05
+LULL_SECONDS = 0.002
 RETRY_SECONDS = 0.5
 PATIENCE_SECONDS = 1.0
 BATCH_ROWS = 1000
@@ -81,3 +82,11 @@ class Recorder:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(GATHER_SECONDS):
                     await self._hurried.wait()
+                    await self._lull()
+
+    async def _lull(self) -> None:
+        """Even in a hurry, a burst is written whole: small writes fight the loop for the GIL."""
+        seen = 1
+        while seen < len(self._rows):
+            seen = len(self._rows)
+            await asyncio.sleep(LULL_SECONDS)
