@@ -1,6 +1,5 @@
 """Read messages from where people keep them: Maildirs, mboxes, files, IMAP and TREC indexes."""
 
-import codecs
 import io
 import os
 import re
@@ -14,6 +13,7 @@ from typing import Literal
 
 import msgspec
 
+from hamsift import mbox
 from hamsift.errors import UserError
 from hamsift_filters.message import decode_text, header_values
 
@@ -21,14 +21,6 @@ Kind = Literal["mail", "text"]
 
 STANDARD_INPUT = "-"
 _CHUNK = 64 * 1024
-# A line starts a message only if it has the envelope's time of day and a header follows it.
-# Prose that begins with "From " has neither.
-_SEPARATOR = re.compile(
-    rb"\nFrom (?=[^\n]{0,400}?\d:\d\d)[^\n]{0,500}+\n(?=>?From |[!-9;-~]{1,100}+[ \t]?:)"
-)
-_SEPARATOR_REACH = 1024
-_QUOTED_FROM = re.compile(rb"\n>(>*+From )")
-_MBOX_STARTS = (b"From ", codecs.BOM_UTF8 + b"From ")
 _ENVELOPE_TIME = re.compile(rb" (\w{3} +\d+ \d+:\d\d:\d\d) (?:\S+ )?(\d{4})")
 _MAILDIR_TIME = re.compile(r"(?:^|/)(?:cur|new)/(\d{9,10})\.[^/]*$")
 _MAILDIR_FOLDERS = ("cur", "new")
@@ -180,10 +172,10 @@ def _count_in(file: str) -> int:
         return 1
     try:
         with io.FileIO(file) as stream:
-            if not (head := stream.read(_CHUNK)).startswith(_MBOX_STARTS):
+            if not (head := stream.read(_CHUNK)).startswith(mbox.STARTS):
                 return 1
             chunks = iter(partial(stream.read, _CHUNK), b"")
-            return sum(1 for _ in _split_mbox(head, chunks))
+            return sum(1 for _ in mbox.split(head, chunks))
     except OSError as error:
         raise _unreadable(file, error) from error
 
@@ -191,13 +183,13 @@ def _count_in(file: str) -> int:
 def _read_file(file: str, read: Callable[[int], bytes], may_be_mbox: bool) -> Iterator[Mail]:
     chunks = iter(partial(read, _CHUNK), b"")
     head = next(chunks, b"") + (second := next(chunks, b""))
-    if not may_be_mbox or not head.startswith(_MBOX_STARTS):
+    if not may_be_mbox or not head.startswith(mbox.STARTS):
         yield Mail(file, b"".join([head, *chunks]) if second else head, file)
         return
-    if not second and b"\n" in head and not _SEPARATOR.search(head):
+    if not second and mbox.is_one_entry(head):
         yield _from_mbox(file, file, head)
         return
-    entries = _split_mbox(head, chunks)
+    entries = mbox.split(head, chunks)
     first, following = next(entries), next(entries, None)
     if following is None:
         yield _from_mbox(file, file, first)
@@ -206,29 +198,9 @@ def _read_file(file: str, read: Callable[[int], bytes], may_be_mbox: bool) -> It
         yield _from_mbox(f"{file}:{number}", file, entry)
 
 
-def _split_mbox(head: bytes, rest: Iterator[bytes]) -> Iterator[bytes]:
-    """Each message with its `From ` line. Holds one message at a time."""
-    pending, ends_lines_with_cr = bytearray(), b"\n" not in head
-    for chunk in chain([head], rest):
-        searched = max(len(pending) - _SEPARATOR_REACH, 0)
-        pending += chunk.replace(b"\r", b"\n") if ends_lines_with_cr else chunk
-        while separator := _SEPARATOR.search(pending, searched):
-            yield bytes(pending[: separator.start() + 1])
-            del pending[: separator.start() + 1]
-            searched = 0
-    yield bytes(pending)
-
-
 def _from_mbox(name: str, file: str, entry: bytes) -> Mail:
-    envelope, _, raw = entry.partition(b"\n")
-    if envelope.startswith(b"From :"):  # The obsolete spelling of the From header.
-        return Mail(name, entry, file)
-    # The blank line that ends an entry belongs to the mbox.
-    if raw.endswith(b"\n\n"):
-        raw = raw[:-1]
-    elif raw.endswith(b"\r\n\r\n"):
-        raw = raw[:-2]
-    return Mail(name, _QUOTED_FROM.sub(rb"\n\1", raw), file, envelope)
+    envelope, raw = mbox.open_entry(entry)
+    return Mail(name, raw, file, envelope)
 
 
 def _parse_date(text: str) -> float | None:
