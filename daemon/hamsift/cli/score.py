@@ -18,7 +18,7 @@ BATCH = 64
 
 def run(args: Namespace, settings: Settings) -> int:
     judge = judge_for(open_core(settings))
-    if any(judge.lessons_needed().values()):
+    if not judge.is_ready():
         warn(f"the model is {readiness(judge)}")
     unreadable: list[str] = []
     messages = _read(args, settings, unreadable)

@@ -30,12 +30,12 @@ class Judge:
 
     def judge(self, excerpt: Excerpt) -> Verdict:
         with self.counts.lock:
-            return self._decide(excerpt, self.counts.model.assess(excerpt), self._is_ready())
+            return self._decide(excerpt, self.counts.model.assess(excerpt), self.is_ready())
 
     def judge_many(self, excerpts: Sequence[Excerpt]) -> list[Verdict]:
         with self.counts.lock:
             assessments = self.counts.model.assess_many(excerpts)
-            return list(map(self._decide, excerpts, assessments, repeat(self._is_ready())))
+            return list(map(self._decide, excerpts, assessments, repeat(self.is_ready())))
 
     def explain(self, excerpt: Excerpt) -> list[Clue]:
         with self.counts.lock:
@@ -57,7 +57,7 @@ class Judge:
             have = {"ham": lessons.total() - junk, "spam": junk}
         return {side: max(0, self._min_lessons - count) for side, count in have.items()}
 
-    def _is_ready(self) -> bool:
+    def is_ready(self) -> bool:
         return not any(self.lessons_needed().values())
 
     def _decide(self, excerpt: Excerpt, assessment: Assessment, ready: bool) -> Verdict:
