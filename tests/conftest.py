@@ -1,14 +1,23 @@
 import os
+import tempfile
 
 import pytest
 from hypothesis import settings as hypothesis_settings
 
 from tests.peers.postgresql import running_postgresql
+from tests.support.isolation import hide_the_machine
 from tests.support.sink import Sink
 from tests.support.site import Site
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home():
+    with tempfile.TemporaryDirectory() as home, pytest.MonkeyPatch.context() as patch:
+        hide_the_machine(patch, home)
+        yield home
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """The engine in this process, on a ledger of its own and a clock that tests move."""
 
+import os
+
 from hamsift.engine.core import Core
 from hamsift.engine.counts import Counts
 from hamsift.engine.quality import quality_by_window
@@ -20,7 +22,7 @@ class Scratch:
     def open(self, impose_model=False, **overrides):
         """Another process's view of the same ledger."""
         values = self._environment | {key.upper(): value for key, value in overrides.items()}
-        settings = load_settings(None, {f"HAMSIFT_{k}": str(v) for k, v in values.items()})
+        settings = load_settings(os.devnull, {f"HAMSIFT_{k}": str(v) for k, v in values.items()})
         core = Core(settings, open_database(settings), lambda: self.now)
         self._cores.append(core)
         core.open(impose_model=impose_model)
