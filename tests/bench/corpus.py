@@ -6,7 +6,7 @@ import shutil
 from dataclasses import dataclass
 from functools import cached_property
 
-from hamsift.mailboxes import read_index
+from hamsift.sources.mailboxes import read_index
 from tests.bench.load import on_the_wire
 from tests.support.site import Site
 

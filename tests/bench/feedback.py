@@ -11,6 +11,7 @@ from statistics import mean, median
 
 import msgspec
 
+from hamsift.domain.report import Selection
 from hamsift.evaluation import corpus
 from hamsift.evaluation.people import Scenario, user_name
 from hamsift.evaluation.replay import Replay, replay
@@ -52,12 +53,14 @@ def audit(samples, scenarios):
 
 
 def liar(samples, scenarios):
-    errors, left, theirs = [], 0, reports.Selection(reporter=user_name(0))
+    errors, left, theirs = [], 0, Selection(reporter=user_name(0))
     for scenario in scenarios:
         with contextlib.closing(Replay(SETTINGS, replace(scenario, liars=1))) as site:
             errors.append(truth(site.run(samples)).errors)
-            site.core.undo(theirs)
-            held = reports.select(site.core.db, "WHERE in_force = 1 AND reporter = ?", user_name(0))
+            site.learner.undo(theirs)
+            held = reports.select(
+                site.learner.db, "WHERE in_force = 1 AND reporter = ?", user_name(0)
+            )
             left += sum(report.weight for report in held)
     print(
         f"  errors with a liar {mean(errors):.0f}, at worst {max(errors)}; weight after undo {left}"

@@ -1,16 +1,18 @@
 """Memory over a long run, and a ledger with a million lessons and verdicts."""
 
+import random
 import time
 from statistics import median
 
 from msgspec.structs import replace
 
-from hamsift.engine.core import Core
-from hamsift.engine.report import Report, Source
-from hamsift.engine.verdict import Verdict
-from hamsift.ledger import open_database
-from hamsift.ledger.tallies import DAY
-from hamsift.ledger.verdicts import new_id
+from hamsift.domain.decision import Action, Decision, Fate
+from hamsift.domain.ids import DAY, new_id
+from hamsift.domain.message import NO_ENVELOPE, Inlet
+from hamsift.domain.report import Reference, Report, Source
+from hamsift.learning.learner import Learner
+from hamsift.ledger import open_database, verdicts
+from hamsift.quality.audit import Sampler
 from hamsift.settings import load_settings
 from hamsift_filters import read_mail
 from tests.bench.meter import megabytes, milliseconds, show
@@ -33,10 +35,11 @@ def memory(corpus, folder):
 
 
 def fill(site, corpus, count):
-    """Through the engine, over 29 days. A tenth of the lessons are people's reports on verdicts."""
+    """Over 29 days. A tenth of the lessons are people's reports on verdicts."""
     settings, now = load_settings(str(site.config), {}), time.time() - 29 * DAY
-    core = Core(settings, open_database(settings), lambda: now)
-    core.open()
+    learner = Learner(settings, open_database(settings), lambda: now)
+    learner.open()
+    sampler = Sampler(settings.audit.daily_budget, random.Random(0))
     originals = [(label, read_mail(path.read_bytes())) for label, path in corpus.files]
     for start in range(0, count, BATCH):
         rows, reports = [], []
@@ -46,17 +49,27 @@ def fill(site, corpus, count):
             excerpt = replace(excerpt, fingerprint=number, headers=headers)
             now += 29 * DAY / count
             score = (number % 17) * (1 if label == "spam" else -1)
-            verdict = Verdict(new_id(now), now, label, label == "spam", score, excerpt)
-            rows.append(core.verdict_row(verdict, "smtp"))
+            verdict = Decision(
+                id=new_id(now),
+                at=now,
+                label=label,
+                junk=label == "spam",
+                action=Action.PASS,
+                score=score,
+                threshold=3.9,
+                excerpt=excerpt,
+            )
+            draw = sampler.consider(verdict, Fate.PASSED)
+            rows.append(verdicts.row_for(verdict, Inlet.SMTP, NO_ENVELOPE, Fate.PASSED, draw))
             source = Source.IMPORT if number % 10 else Source.API
-            reports.append(Report(label, source, f"user{number % 1000}", verdict_id=verdict.id))
-        core.store(rows)
-        core.refresh_sampler()
-        core.learn(reports)
+            reports.append(Report(label, source, Reference(verdict.id), f"user{number % 1000}"))
+        verdicts.store(learner.db, rows)
+        sampler.refresh(learner.db, now)
+        learner.learn(reports)
         # The last snapshot is as far behind as the daemon lets it get.
         if start + 2 * BATCH == count:
-            core.snapshot()
-    core.db.close()
+            learner.snapshot()
+    learner.db.close()
 
 
 def million(corpus, folder):

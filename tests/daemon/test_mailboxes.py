@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hamsift import imap
-from hamsift.errors import UserError
-from hamsift.mailboxes import count_messages, read_index, read_messages
+from hamsift.sources import imap
+from hamsift.sources.mailboxes import count_messages, read_index, read_messages
+from hamsift.system.errors import UserError
 from tests.support.waiting import free_port
 
 ENVELOPE = b"From a@example.com Thu Jan  1 00:01:40 1970\n"
@@ -115,5 +115,5 @@ def test_no_password_leaves_the_machine_in_plain_text(monkeypatch):
 
 
 def test_reading_files_does_not_import_the_imap_client():
-    code = "import sys, hamsift.cli.score; sys.exit('imapclient' in sys.modules)"
+    code = "import sys, hamsift.cli.scoring; sys.exit('imapclient' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -4,10 +4,10 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from hamsift.errors import SettingsError
 from hamsift.settings import Settings, load_settings
 from hamsift.settings.address import without_password
 from hamsift.settings.loader import flatten
+from hamsift.system.errors import SettingsError
 
 ROOT = Path(__file__).parent.parent.parent
 

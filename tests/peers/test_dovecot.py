@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 import pytest
 
-from hamsift import imap
-from hamsift.errors import UserError
-from hamsift.mailboxes import count_messages, read_messages
 from hamsift.settings.loader import flatten
+from hamsift.sources import imap
+from hamsift.sources.mailboxes import count_messages, read_messages
+from hamsift.system.errors import UserError
 from tests.peers.dovecot import HAMSIFT_USER, MAIL_USER, PASSWORD, USERS, running_dovecot
 from tests.peers.postfix import deployed, running_postfix
 from tests.peers.programs import require

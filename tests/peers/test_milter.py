@@ -32,7 +32,15 @@ def test_each_message_on_a_connection_gets_its_own_verdict(site, sink, postfix):
     assert header(spam, "X-Spam-Flag") == "YES"
     assert header(ham, "X-Spam-Status").startswith("No")
     assert [ham.lower().count(name) for name in (b"x-spam-", b"x-hamsift-id")] == [1, 1]
-    assert site.json("explain", header(ham, "X-Hamsift-Id"))["inlet"] == "milter"
+    explained = site.json("explain", header(ham, "X-Hamsift-Id"))
+    assert explained["inlet"] == "milter"
+    assert explained["envelope"].pop("queue_id") in postfix.log()
+    assert explained["envelope"] == {
+        "client_address": "127.0.0.1",
+        "helo": "far.test",
+        "sender": "a@far.test",
+        "recipients": ["user@site.test"],
+    }
     assert site.metric("reports_total", source="public-mail") == 0
     assert site.events("message")[0]["queue_id"] in postfix.log()
 

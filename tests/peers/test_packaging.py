@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import yaml
 
-from hamsift.errors import SettingsError
+from hamsift.system.errors import SettingsError
 from tests.peers.postfix import deployed
 from tests.peers.programs import DEPLOY, require
 from tests.support.site import HAMSIFT

@@ -1,12 +1,16 @@
-"""The engine in this process, on a ledger of its own and a clock that tests move."""
+"""The filter in this process, on a ledger of its own and a clock that tests move."""
 
 import os
+import random
 
-from hamsift.engine.core import Core
-from hamsift.engine.counts import Counts
-from hamsift.engine.quality import quality_by_window
-from hamsift.engine.report import Rank, Report, Source
-from hamsift.ledger import open_database
+from hamsift.domain.decision import Fate
+from hamsift.domain.message import NO_ENVELOPE, Inlet
+from hamsift.domain.report import Rank, Reference, Report, Source
+from hamsift.learning.learner import Learner
+from hamsift.ledger import verdicts
+from hamsift.quality.audit import Sampler
+from hamsift.queries import status
+from hamsift.queries.view import View
 from hamsift.settings import load_settings
 from hamsift_filters import read_mail
 from tests.support.mail import mail
@@ -16,22 +20,34 @@ class Scratch:
     def __init__(self, environment):
         self.now = 1_800_000_000.0
         self._environment = environment
-        self._cores = []
-        self.core = self.open()
+        self._learners = []
+        self.restart()
+
+    def settings(self, **overrides):
+        values = self._environment | {key.upper(): value for key, value in overrides.items()}
+        return load_settings(os.devnull, {f"HAMSIFT_{k}": str(v) for k, v in values.items()})
 
     def open(self, impose_model=False, **overrides):
-        """Another process's view of the same ledger."""
-        values = self._environment | {key.upper(): value for key, value in overrides.items()}
-        settings = load_settings(os.devnull, {f"HAMSIFT_{k}": str(v) for k, v in values.items()})
-        core = Core(settings, open_database(settings), lambda: self.now)
-        self._cores.append(core)
-        core.open(impose_model=impose_model)
-        return core
+        """Another process on the same ledger."""
+        learner = Learner(self.settings(**overrides), clock=lambda: self.now)
+        self._learners.append(learner)
+        learner.impose_model() if impose_model else learner.open()
+        return learner
+
+    def restart(self, **overrides):
+        self.learner = self.open(**overrides)
+        self.sampler = Sampler(self.learner.settings.audit.daily_budget, random.Random())
+        self.sampler.refresh(self.learner.db, self.now)
+        return self
+
+    def view(self, learner=None):
+        learner = learner or self.learner
+        return View(learner.db, learner.settings, learner.policy, learner.clock)
 
     def train(self, count=30, labels=("spam", "ham")):
-        self.core.learn(
+        self.learner.learn(
             [
-                Report(label, Source.IMPORT, excerpt=read_mail(mail(label, seed)))
+                Report(label, Source.IMPORT, Reference(excerpt=read_mail(mail(label, seed))))
                 for seed in range(count)
                 for label in labels
             ]
@@ -39,31 +55,38 @@ class Scratch:
         return self
 
     def deliver(self, label, seed, **options):
+        return self.deliver_excerpt(read_mail(mail(label, seed)), **options)
+
+    def deliver_excerpt(self, excerpt, envelope=NO_ENVELOPE, fate=Fate.PASSED):
         self.now += 0.001
-        verdict = self.core.judge.judge(read_mail(mail(label, seed)))
-        self.core.store([self.core.verdict_row(verdict, "smtp", **options)])
-        return verdict
+        decision = self.learner.policy.judge(excerpt, envelope)
+        draw = self.sampler.consider(decision, fate)
+        row = verdicts.row_for(decision, Inlet.SMTP, envelope, fate, draw)
+        verdicts.store(self.learner.db, [row])
+        return decision
 
-    def report(self, verdict, label, reporter="", core=None, **fields):
-        source = Source.REVIEW if fields.get("rank") is Rank.REVIEWER else Source.COMMAND
-        report = Report(label, source, reporter, verdict_id=verdict.id, **fields)
-        return (core or self.core).learn([report])[0]
+    def report(self, decision, label, reporter="", learner=None, rank=Rank.USER):
+        source = Source.REVIEW if rank is Rank.REVIEWER else Source.COMMAND
+        report = Report(label, source, Reference(decision.id), reporter, rank)
+        return (learner or self.learner).learn([report])[0]
 
-    def digest(self, core=None):
+    def upkeep(self, learner=None):
+        for chore in (learner or self.learner).chores():
+            while chore():
+                pass
+
+    def digest(self, learner=None):
         """Of the counts, having checked that they equal a rebuild."""
-        core = core or self.core
-        core.follow()
-        rebuilt = Counts(core.counts.model.spec, core.settings.scoring)
-        rebuilt.rebuild(core.db)
-        assert core.counts.digest() == rebuilt.digest()
-        return rebuilt.digest()
+        followed, rebuilt = status.digests(self.view(learner))
+        assert followed == rebuilt
+        return rebuilt
 
     def quality(self, window):
-        return quality_by_window(self.core.db, self.core.settings, self.now)[window]
+        return status.windows(self.view())[window]
 
     def matrix(self, basis, window="30d"):
         return self.quality(window).bases()[basis]
 
     def close(self):
-        for core in self._cores:
-            core.db.close()
+        for learner in self._learners:
+            learner.db.close()

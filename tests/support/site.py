@@ -14,8 +14,8 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from hamsift.engine.core import Core
-from hamsift.engine.report import Rank, Report, Source
+from hamsift.domain.report import Rank, Reference, Report, Source
+from hamsift.learning.learner import Learner
 from hamsift.ledger import open_database
 from hamsift.settings import load_settings
 from tests.support.mail import write_mailbox
@@ -67,9 +67,9 @@ class Site:
             clean | {"HAMSIFT_CONFIG": str(self.config), "TMPDIR": str(self.folder)} | (extra or {})
         )
 
-    def run(self, *arguments, status=0, stdin=None, env=None):
+    def run(self, *arguments, status=0, stdin=None, env=None, command=(HAMSIFT,)):
         result = subprocess.run(
-            [HAMSIFT, *map(str, arguments)],
+            [*command, *map(str, arguments)],
             input=stdin,
             capture_output=True,
             text=True,
@@ -93,6 +93,10 @@ class Site:
     def digest(self):
         """Of the counts, having checked that they equal a rebuild."""
         return self.run("check", "--counts").stdout.split()[-1]
+
+    def sql(self, query):
+        with contextlib.closing(open_database(load_settings(str(self.config), {}))) as db:
+            return db.run(query)
 
     def ledger_bytes(self):
         return (self.data / "ledger.sqlite3").stat().st_size
@@ -180,8 +184,8 @@ class Site:
         assert self.api(f"/v1/verdicts/{verdict_id}", token="admin")[0] == 200
         settings = load_settings(str(self.config), {})
         with contextlib.closing(open_database(settings)) as db:
-            review = Report(label, Source.REVIEW, rank=Rank.REVIEWER, verdict_id=verdict_id)
-            Core(settings, db).learn([review])
+            review = Report(label, Source.REVIEW, Reference(verdict_id), rank=Rank.REVIEWER)
+            Learner(settings, db).learn([review])
 
     def samples(self):
         status, page = self.get("/metrics")

@@ -3,7 +3,6 @@
 import importlib.util
 from argparse import Namespace
 from dataclasses import fields
-from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,22 +10,23 @@ from msgspec.structs import replace
 from tqdm import tqdm
 
 from hamsift.cli.evaluate_report import print_summary
+from hamsift.cli.inputs import content_of, labelled_paths
 from hamsift.cli.output import print_json
-from hamsift.cli.shared import excerpt_of, labelled_paths
-from hamsift.errors import UserError
+from hamsift.content import reading
 from hamsift.evaluation import corpus
 from hamsift.evaluation.corpus import Sample
 from hamsift.evaluation.people import Scenario
 from hamsift.evaluation.replay import Run, replay
 from hamsift.evaluation.summary import summarise
 from hamsift.settings import Settings
-from hamsift_filters import ModelKind
+from hamsift.system.errors import UserError
+from hamsift_filters import Excerpt, ModelKind
 
 WORD_MODELS = ("multinomial", "bernoulli")
 DEFAULT_SWEEP = (10, 100, 1000, 10_000)
 
 
-def run(args: Namespace, settings: Settings) -> None:
+def evaluate(args: Namespace, settings: Settings) -> None:
     _check_outputs(args)
     samples = _samples(args, settings)
     scenario = Scenario(**{field.name: getattr(args, field.name) for field in fields(Scenario)})
@@ -67,7 +67,10 @@ def _samples(args: Namespace, settings: Settings) -> list[Sample]:
     sources = labelled_paths(args, settings)
     if bool(args.index) == bool(sources):
         raise UserError("evaluate needs either an INDEX, or --spam and --ham mailboxes")
-    read = partial(excerpt_of, kind=args.kind, settings=settings)
+
+    def read(raw: bytes) -> Excerpt:
+        return reading.read(content_of(raw, args.kind), settings)
+
     if args.index:
         samples = list(corpus.from_index(args.index, settings.label_names, read))
     else:

@@ -8,7 +8,17 @@ import signal
 import sys
 
 from hamsift.cli.parser import build_parser
-from hamsift.errors import UserError
+from hamsift.system.errors import UserError
+
+# Each command is the function of its name in one of these modules.
+MODULES = {
+    **dict.fromkeys(["train", "report"], "teaching"),
+    **dict.fromkeys(["score", "explain"], "scoring"),
+    **dict.fromkeys(["stats", "features", "correct"], "inspecting"),
+    **dict.fromkeys(["lessons", "undo", "reporters"], "lessons"),
+    **dict.fromkeys(["serve", "check", "backup", "restore", "retrain", "purge"], "upkeep"),
+    "evaluate": "evaluate",
+}
 
 
 def main() -> int:
@@ -20,7 +30,8 @@ def main() -> int:
         from hamsift.settings import load_settings
 
         settings = load_settings(args.config)
-        status = importlib.import_module(f"hamsift.cli.{args.command}").run(args, settings)
+        module = importlib.import_module(f"hamsift.cli.{MODULES[args.command]}")
+        status = getattr(module, args.command)(args, settings)
         sys.stdout.flush()
     except UserError as error:
         print(f"hamsift: {error}", file=sys.stderr)

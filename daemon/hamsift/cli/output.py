@@ -33,3 +33,8 @@ def print_table(rows: list[list[str]]) -> None:
 
 def warn(text: str) -> None:
     print(f"hamsift: {text}", file=sys.stderr)
+
+
+def readiness(lessons_needed: dict[str, int]) -> str:
+    needs = [f"{count} more {side}" for side, count in lessons_needed.items() if count]
+    return f"not ready: it says unsure until it has {' and '.join(needs)}" if needs else "ready"

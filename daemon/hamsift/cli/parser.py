@@ -1,4 +1,4 @@
-"""The commands and their arguments. A command lives in the module of its name."""
+"""The commands and their arguments."""
 
 import argparse
 import math

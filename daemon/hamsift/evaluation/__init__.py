@@ -1,1 +1,1 @@
-"""Replays a labelled corpus through the engine, in a scratch ledger."""
+"""Replays a labelled corpus through the daemon's own learning and policy, in a scratch ledger."""

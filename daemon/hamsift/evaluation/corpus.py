@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from hamsift.errors import UserError
-from hamsift.mailboxes import Kind, read_index, read_messages
+from hamsift.sources.mailboxes import Kind, read_index, read_messages
+from hamsift.system.errors import UserError
 from hamsift_filters.message import Excerpt
 
 Reader = Callable[[bytes], Excerpt]

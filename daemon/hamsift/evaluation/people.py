@@ -3,8 +3,8 @@
 import random
 from dataclasses import dataclass
 
-from hamsift.engine.report import Rank, Report, Source
-from hamsift.engine.verdict import Verdict
+from hamsift.domain.decision import Decision
+from hamsift.domain.report import Rank, Reference, Report, Source
 
 USERS = 10
 
@@ -35,7 +35,7 @@ class People:
     def perceived(self, truth: str) -> str:
         return self._opposite(truth) if self._chance.random() < self._scenario.noise else truth
 
-    def reaction(self, verdict: Verdict, truth: str) -> Report | None:
+    def reaction(self, verdict: Decision, truth: str) -> Report | None:
         scenario = self._scenario
         if scenario.report_rate is None and not scenario.audit_rate:
             return self.review(verdict.id, truth)
@@ -45,13 +45,12 @@ class People:
             # A liar sees a mistake in nearly every verdict, so reports far more than others.
             label = self._opposite(truth)
         if bothers and (label in self._junk) != verdict.junk:
-            return Report(label, Source.API, user_name(user), verdict_id=verdict.id)
+            return Report(label, Source.API, Reference(verdict.id), user_name(user))
         return None
 
     def review(self, verdict_id: str, truth: str) -> Report:
-        return Report(
-            self.perceived(truth), Source.REVIEW, rank=Rank.REVIEWER, verdict_id=verdict_id
-        )
+        label = self.perceived(truth)
+        return Report(label, Source.REVIEW, Reference(verdict_id), rank=Rank.REVIEWER)
 
     def _opposite(self, label: str) -> str:
         return "ham" if label in self._junk else "spam"

@@ -5,10 +5,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from hamsift.errors import UserError
 from hamsift.evaluation.replay import Run
 from hamsift.evaluation.summary import scores_and_truth
 from hamsift.settings import Settings
+from hamsift.system.errors import UserError
 from hamsift_filters.quality import roc_curve, roc_loss
 
 COLOURS = {"weighted": "#0072b2", "multinomial": "#d55e00", "bernoulli": "#009e73"}

@@ -1,4 +1,4 @@
-"""Scores then learns each message, with the daemon's own sampling, learning and estimating."""
+"""Slearners then learns each message, with the daemon's own sampling, learning and estimating."""
 
 import contextlib
 import random
@@ -9,15 +9,18 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from hamsift.engine.core import Core
-from hamsift.engine.quality import Quality, quality_over
-from hamsift.engine.report import Report, Source
+from hamsift.domain.decision import Fate, Note
+from hamsift.domain.ids import DAY
+from hamsift.domain.message import NO_ENVELOPE, Inlet
+from hamsift.domain.records import StoredVerdict
+from hamsift.domain.report import Reference, Report, Source
 from hamsift.evaluation.corpus import Sample
 from hamsift.evaluation.people import People, Scenario
-from hamsift.ledger import reviews
+from hamsift.learning.learner import Learner
+from hamsift.ledger import reviews, verdicts
 from hamsift.ledger.sqlite import Sqlite
-from hamsift.ledger.tallies import DAY
-from hamsift.ledger.verdicts import VerdictRow
+from hamsift.quality.audit import Sampler
+from hamsift.quality.windows import Quality, quality_over
 from hamsift.settings import Settings
 
 # The simulated site's traffic, which turns an audit rate into a daily budget.
@@ -61,9 +64,10 @@ class Replay:
         self._scenario = scenario
         self._people = People(scenario, settings.junk)
         self._now = float(DAY)
-        self.core = Core(settings, Sqlite(None), lambda: self._now, random.Random(scenario.seed))
-        self.core.open()
-        self._unstored: list[VerdictRow] = []
+        self._sampler = Sampler(settings.audit.daily_budget, random.Random(scenario.seed))
+        self.learner = Learner(settings, Sqlite(None), lambda: self._now)
+        self.learner.open()
+        self._unstored: list[StoredVerdict] = []
         self._truths: dict[str, str] = {}
         self._coming: deque[tuple[int, Report]] = deque()
         self._asked: set[str] = set()
@@ -72,14 +76,15 @@ class Replay:
         judged, warmup = [], self._scenario.warmup
         for number, sample in enumerate(samples):
             excerpt = sample.excerpt
-            verdict = self.core.judge.judge(excerpt)
-            ready = verdict.note != "untrained"
+            verdict = self.learner.policy.judge(excerpt)
+            ready = verdict.note is not Note.UNTRAINED
             judged.append(Judged(sample.name, sample.label, verdict.label, verdict.score, ready))
             if number < warmup:
                 label = self._people.perceived(sample.label)
-                self.core.learn([Report(label, Source.IMPORT, excerpt=excerpt)])
+                self.learner.learn([Report(label, Source.IMPORT, Reference(excerpt=excerpt))])
                 continue
-            row = self.core.verdict_row(verdict, "evaluate")
+            draw = self._sampler.consider(verdict, Fate.PASSED)
+            row = verdicts.row_for(verdict, Inlet.SMTP, NO_ENVELOPE, Fate.PASSED, draw)
             self._unstored.append(row)
             self._truths[verdict.id] = sample.label
             if report := self._people.reaction(verdict, sample.label):
@@ -89,37 +94,37 @@ class Replay:
             if number % UPKEEP_EVERY == 0:
                 self._upkeep()
         self._take_feedback(len(judged) + 2 * self._scenario.delay, look_for_reviews=True)
-        core = self.core
-        return Run(judged, warmup, quality_over(core.db, core.settings, self._now, self._now))
+        learner = self.learner
+        return Run(judged, warmup, quality_over(learner.db, learner.settings, self._now, self._now))
 
     def close(self) -> None:
-        self.core.db.close()
+        self.learner.db.close()
 
     def _take_feedback(self, number: int, *, look_for_reviews: bool) -> None:
         if look_for_reviews:
             self._ask_reviewer(number)
         while self._coming and self._coming[0][0] <= number:
             self._store()
-            self.core.learn([self._coming.popleft()[1]])
+            self.learner.learn([self._coming.popleft()[1]])
             if self._scenario.audit_rate:
                 self._ask_reviewer(number)
 
     def _ask_reviewer(self, number: int) -> None:
         self._store()
-        for row in reviews.pending(self.core.db, limit=len(self._coming) + 10):
-            if row.id not in self._asked:
-                self._asked.add(row.id)
-                review = self._people.review(row.id, self._truths[row.id])
+        for verdict_id in reviews.pending(self.learner.db, limit=len(self._coming) + 10):
+            if verdict_id not in self._asked:
+                self._asked.add(verdict_id)
+                review = self._people.review(verdict_id, self._truths[verdict_id])
                 self._coming.append((number + self._scenario.delay, review))
 
     def _store(self) -> None:
         if self._unstored:
-            self.core.store(self._unstored)
+            verdicts.store(self.learner.db, self._unstored)
             self._unstored = []
 
     def _upkeep(self) -> None:
         self._store()
-        self.core.refresh_sampler()
+        self._sampler.refresh(self.learner.db, self._now)
         settled = self._now - (self._scenario.delay + 1) * MESSAGE_SECONDS
-        for _ in self.core.learn_from_silence(settled):
+        while self.learner.learn_from_silence(settled):
             pass

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from hamsift.engine.verdict import probability_of
+from hamsift.domain.decision import probability_of
 from hamsift.evaluation.replay import Run
 from hamsift.settings import Settings
 from hamsift_filters.quality import Confusion, missed_at, roc_loss, threshold_for

@@ -1,1 +1,1 @@
-"""The ways in: one protocol each, thin over the engine. No inlet knows another."""
+"""The ways in: one protocol each, thin over the service. No inlet knows another."""

@@ -10,14 +10,14 @@ import errno
 import os
 import stat
 import time
-from collections.abc import AsyncIterator
 from pathlib import Path
 
-from hamsift import log
-from hamsift.engine.report import FORGET, Report, Source
-from hamsift.engine.service import Engine
-from hamsift.ledger import LedgerError, verdicts
-from hamsift.tagging import issued_id
+from hamsift.content.reading import reference_to
+from hamsift.domain.ids import digest
+from hamsift.domain.report import FORGET, Report, Source
+from hamsift.service import Service
+from hamsift.system import log
+from hamsift.system.errors import LedgerError
 
 POLL_SECONDS = 0.2
 # One commit serves a batch, and other reports wait for one batch at most.
@@ -37,21 +37,12 @@ class BadReportError(Exception):
     pass
 
 
-@contextlib.asynccontextmanager
-async def watching(engine: Engine) -> AsyncIterator[None]:
-    """Only one process may watch a folder, or reports could be learned out of order."""
-    task = asyncio.create_task(Spool(engine).watch())
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.gather(task, return_exceptions=True)
-
-
 class Spool:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._folder = Path(engine.settings.feedback.spool_dir)
+    """Only one process may watch a folder, or reports could be learned out of order."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._folder = Path(service.settings.feedback.spool_dir)
         self._stuck: set[str] = set()
         """Files that are dealt with, but could not be removed or renamed."""
         self._trouble = ""
@@ -63,7 +54,7 @@ class Spool:
                 await self.drain()
                 self._trouble = ""
             except LedgerError:
-                await asyncio.sleep(1)  # The engine has logged it.
+                await asyncio.sleep(1)  # The service has logged it.
             except OSError as error:
                 if self._trouble != (cause := str(error)):
                     log.warning("spool_failing", cause=cause, effect="reports wait")
@@ -75,7 +66,7 @@ class Spool:
         names = await asyncio.to_thread(self._waiting)
         for start in range(0, len(names), BATCH):
             if reports := await asyncio.to_thread(self._read_all, names[start : start + BATCH]):
-                await self._engine.learn(list(reports.values()))
+                await self._service.learn(list(reports.values()))
                 await asyncio.to_thread(self._remove, list(reports))
 
     def _waiting(self) -> list[str]:
@@ -112,7 +103,7 @@ class Spool:
         return reports
 
     def _read(self, name: str) -> Report:
-        path, settings = self._folder / name, self._engine.settings
+        path, settings = self._folder / name, self._service.settings
         status = path.lstat()
         if not stat.S_ISREG(status.st_mode):
             raise BadReportError("not a regular file")
@@ -130,11 +121,10 @@ class Spool:
         return Report(
             label,
             Source.SPOOL,
+            reference_to(raw, settings),
             user,
-            verdict_id=issued_id(raw),
-            excerpt=self._engine.read_mail(raw),
             # A file outlives its lesson if the daemon stops in between.
-            delivery=verdicts.digest(f"spool {name!a} {status.st_mtime_ns}"),
+            delivery=digest(f"spool {name!a} {status.st_mtime_ns}"),
             redelivered=True,
         )
 

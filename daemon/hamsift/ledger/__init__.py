@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from hamsift.errors import SettingsError
-from hamsift.ledger.database import Database, LedgerError
-from hamsift.ledger.migrations import migrate
+from hamsift.ledger import migrations
+from hamsift.ledger.database import Database
 from hamsift.ledger.sqlite import Sqlite
 from hamsift.settings import Settings
+from hamsift.system.errors import SettingsError
 
-__all__ = ["Database", "LedgerError", "migrate", "open_database", "sqlite_path"]
+__all__ = ["Database", "open_database", "open_unchanged", "sqlite_path"]
 
 
 def open_database(settings: Settings) -> Database:
@@ -22,6 +22,19 @@ def open_database(settings: Settings) -> Database:
             "setting ledger.url: needs a driver; in the checkout, run: pip install '.[postgresql]'"
         ) from None
     return Postgresql(settings.ledger.url)
+
+
+def open_unchanged(settings: Settings) -> Database:
+    """For reading a ledger of any format. One that does not exist yet reads as empty."""
+    db = open_database(settings)
+    if db.exists() and migrations.version(db):
+        migrations.show_as_current(db)
+        return db
+    db.close()
+    empty = Sqlite(None)
+    empty.name = db.name
+    migrations.migrate(empty)
+    return empty
 
 
 def sqlite_path(settings: Settings) -> Path:

@@ -2,23 +2,17 @@
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from hamsift.errors import UserError
+from hamsift.system.errors import LedgerError, UserError
 
 Row = tuple[Any, ...]
 
 # Keeps a statement under SQLite's oldest limit of 999 parameters.
-ROWS_PER_STATEMENT = 64
+ROWS_PER_STATEMENT = 40
 LOCK_WAIT_SECONDS = 5
-
-
-class LedgerError(UserError):
-    """The ledger is locked, full or out of reach. Trying again later may work."""
-
-    exit_status = 75  # EX_TEMPFAIL
 
 
 class Database(ABC):
@@ -27,6 +21,8 @@ class Database(ABC):
     """The type of an integer primary key."""
     ordered_text_type: str
     """Text that sorts by its bytes, whatever the server's language."""
+    schema_prefix: str
+    """Names a real table inside a temporary view of the same name."""
     driver_error: type[Exception]
 
     def __init__(self, name: str) -> None:
@@ -39,11 +35,18 @@ class Database(ABC):
     @abstractmethod
     def _begin(self, *, write: bool, durable: bool) -> None: ...
 
+    def _in_dialect(self, sql: str) -> str:
+        return sql
+
     def _execute(self, sql: str, parameters: tuple[Any, ...]) -> Any:
         return self._connection.execute(sql, parameters)
 
     def _failure(self, error: Exception) -> UserError:
         return LedgerError(f"ledger {self.name}: {' '.join(str(error).split())}")
+
+    def exists(self) -> bool:
+        """False if the first use would create it."""
+        return True
 
     @abstractmethod
     def has_table(self, name: str) -> bool: ...
@@ -57,16 +60,30 @@ class Database(ABC):
         """Overwrite deleted rows on disk, as far as the database allows."""
 
     def run(self, sql: str, *parameters: Any) -> list[Row]:
+        with self._connected():
+            cursor = self._execute(sql, parameters)
+            rows: list[Row] = cursor.fetchall() if cursor.description else []
+        return rows
+
+    def run_for_each(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self._connected():
+            self._connection.cursor().executemany(self._in_dialect(sql), rows)
+
+    def columns(self, table: str) -> list[str]:
+        with self._connected():
+            cursor = self._execute(f"SELECT * FROM {table} LIMIT 0", ())
+            return [column[0] for column in cursor.description]
+
+    @contextlib.contextmanager
+    def _connected(self) -> Iterator[None]:
         try:
             if self._connection is None:
                 self._connection = self._connect()
-            cursor = self._execute(sql, parameters)
-            rows: list[Row] = cursor.fetchall() if cursor.description else []
+            yield
         except self.driver_error as error:
             # Closing also rolls back, and the next use starts afresh.
             self.close()
             raise self._failure(error) from error
-        return rows
 
     def value(self, sql: str, *parameters: Any) -> Any:
         """The first column of the first row, or None."""
@@ -79,14 +96,18 @@ class Database(ABC):
             values = ",".join([placeholders(batch[0])] * len(batch))
             self.run(f"INSERT INTO {target} VALUES {values} {suffix}", *chain.from_iterable(batch))
 
-    def among(self, table: str, column: str, values: Sequence[Any]) -> set[Any]:
-        """Those of the values that some row has."""
-        found: set[Any] = set()
+    def run_in(self, sql: str, values: Sequence[Any]) -> list[Row]:
+        """For a statement that ends with IN, and any number of values."""
+        rows: list[Row] = []
         for start in range(0, len(values), ROWS_PER_STATEMENT):
             batch = values[start : start + ROWS_PER_STATEMENT]
-            sql = f"SELECT {column} FROM {table} WHERE {column} IN {placeholders(batch)}"
-            found.update(row[0] for row in self.run(sql, *batch))
-        return found
+            rows += self.run(f"{sql} {placeholders(batch)}", *batch)
+        return rows
+
+    def among(self, table: str, column: str, values: Sequence[Any]) -> set[Any]:
+        """Those of the values that some row has."""
+        rows = self.run_in(f"SELECT {column} FROM {table} WHERE {column} IN", values)
+        return {row[0] for row in rows}
 
     def reading(self) -> contextlib.AbstractContextManager[None]:
         """A transaction that sees one moment of the ledger."""

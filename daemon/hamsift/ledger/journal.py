@@ -5,13 +5,18 @@ Changes are numbered under `Database.lock`, so they commit in order and without 
 
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, fields
 from typing import NamedTuple
 
 from hamsift.ledger.database import Database
+from hamsift_filters.message import Excerpt
 
 PART_BYTES = 2**20
 PAGE_ROWS = 200
+# The model can be wound back over this many, to explain a verdict as it stood.
+KEPT_CHANGES = 10_000
+
+ADD, SUBTRACT, REMEMBER = 1, -1, 0
 
 
 @dataclass(slots=True)
@@ -26,50 +31,53 @@ class Head:
     """The last change that the snapshot includes."""
     silence_cursor: str
     """The last verdict that self-teaching has considered."""
+    adopted: int
+    """No message up to this number still waits for `learning.adoption`."""
 
 
 class Change(NamedTuple):
     id: int
     message: int
     sign: int
-    """1 adds a lesson, -1 takes one away, and 0 sets the label remembered for the message."""
+    """ADD or SUBTRACT a lesson, or REMEMBER a label for the message's copies."""
     label: str | None
     rank: int = 0
     increment: bytes | None = None
+    """The lesson's. With REMEMBER, a fingerprint to use in place of the excerpt's own."""
+
+
+_HEAD_COLUMNS = [column.name for column in fields(Head)]
 
 
 def read_head(db: Database) -> Head:
-    sql = "SELECT model, generation, last_report, last_change, snapshot, silence_cursor FROM head"
-    return Head(*db.run(sql)[0])
+    return Head(*db.run(f"SELECT {', '.join(_HEAD_COLUMNS)} FROM head")[0])
 
 
 def write_head(db: Database, head: Head) -> None:
-    db.run(
-        "UPDATE head SET model = ?, generation = ?, last_report = ?, last_change = ?, "
-        "snapshot = ?, silence_cursor = ?",
-        *astuple(head),
-    )
+    db.run(f"UPDATE head SET {' = ?, '.join(_HEAD_COLUMNS)} = ?", *astuple(head))
 
 
 def add_changes(db: Database, changes: Sequence[Change]) -> None:
     db.insert(f"changes ({', '.join(Change._fields)})", changes)
 
 
-def changes_after(db: Database, position: int) -> list[tuple[Change, bytes]]:
-    """The next page of changes, each with its message's excerpt."""
+def has_change(db: Database, number: int) -> bool:
+    return bool(db.run("SELECT 1 FROM changes WHERE id = ?", number))
+
+
+def changes_after(db: Database, position: int) -> list[tuple[Change, Excerpt]]:
+    """The next page of changes, each with its message. Those of erased messages are left out."""
     rows = db.run(
         "SELECT changes.id, message, sign, label, rank, increment, excerpt "
         "FROM changes JOIN messages ON messages.id = changes.message "
         "WHERE changes.id > ? ORDER BY changes.id LIMIT ?",
         *(position, PAGE_ROWS),
     )
-    return [(Change(*row[:-1]), row[-1]) for row in rows]
+    return [(Change(*row[:-1]), Excerpt.from_bytes(row[-1])) for row in rows]
 
 
 def prune(db: Database, through: int) -> None:
-    """Forget changes that the snapshot includes, and the messages kept only for them."""
     db.run("DELETE FROM changes WHERE id <= ?", through)
-    db.run("DELETE FROM messages WHERE name IS NULL AND dropped <= ?", through)
 
 
 def write_snapshot(db: Database, sections: Mapping[str, bytes]) -> None:

@@ -1,7 +1,10 @@
 """The ledger's format. A released step is never edited; a change is a new step."""
 
-from hamsift.errors import UserError
+import re
+from collections import defaultdict
+
 from hamsift.ledger.database import Database
+from hamsift.system.errors import UserError
 
 VERSION_1 = """
 CREATE TABLE head (
@@ -116,13 +119,40 @@ CREATE TABLE tallies (
 )
 """
 
-STEPS = [VERSION_1]
+# It only adds, so nodes of release 1.0 that are already running can go on until their turn.
+VERSION_2 = """
+ALTER TABLE head ADD COLUMN adopted BIGINT NOT NULL DEFAULT 0;
 
-# Every table but `head`, with its primary key, which is always its first columns.
+ALTER TABLE verdicts ADD COLUMN envelope {blob};
+ALTER TABLE verdicts ADD COLUMN fate TEXT;
+ALTER TABLE verdicts ADD COLUMN note TEXT;
+ALTER TABLE verdicts ADD COLUMN threshold DOUBLE PRECISION;
+ALTER TABLE verdicts ADD COLUMN last_change BIGINT;
+
+ALTER TABLE reports ADD COLUMN withdrawn_by BIGINT;
+DROP INDEX reports_by_message;
+CREATE INDEX reports_by_message ON reports (message, rank, id);
+CREATE INDEX reports_in_force ON reports (message) WHERE in_force = 1;
+CREATE INDEX reports_by_person ON reports (message, reporter) WHERE fingerprint IS NOT NULL;
+
+CREATE INDEX messages_dropped ON messages (dropped) WHERE dropped IS NOT NULL;
+
+CREATE TABLE aliases (
+    name {ordered} NOT NULL,
+    message BIGINT NOT NULL,
+    PRIMARY KEY (name, message)
+);
+CREATE INDEX aliases_by_message ON aliases (message)
+"""
+
+STEPS = [VERSION_1, VERSION_2]
+
+# Every table but `head` and `migrations`, with its primary key, which is its first columns.
 TABLE_KEYS = {
     "verdicts": ("id",),
     "reviews": ("verdict",),
     "messages": ("id",),
+    "aliases": ("name", "message"),
     "reports": ("id",),
     "reporters": ("name",),
     "receipts": ("source", "outcome"),
@@ -131,28 +161,57 @@ TABLE_KEYS = {
     "tallies": ("span", "start", "said", "stratum", "truth", "reported", "audit"),
 }
 
+_NEW_COLUMN = re.compile(r"ALTER TABLE (\w+) ADD COLUMN (\w+) (.+?)(?: NOT NULL DEFAULT (.+))?")
+
+
+def version(db: Database) -> int:
+    """0 for a database with no ledger in it. One that is too new is refused."""
+    if not db.has_table("migrations"):
+        return 0
+    found = int(db.value("SELECT max(version) FROM migrations") or 0)
+    if found > len(STEPS):
+        raise UserError(
+            f"ledger {db.name} has format {found}, and this release reads up to {len(STEPS)}; "
+            "upgrade hamsift"
+        )
+    return found
+
 
 def migrate(db: Database) -> None:
     """Bring the ledger to the current format, all at once or not at all."""
-    if _version(db) == len(STEPS):
-        return
+    if version(db) < len(STEPS):
+        with db.writing():
+            db.lock()
+            advance(db, to=len(STEPS))
+
+
+def advance(db: Database, to: int) -> None:
+    """Call it under `Database.lock`."""
+    db.run("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")
+    for done in range(version(db), to):
+        for statement in _statements(db, STEPS[done]):
+            db.run(statement)
+        db.run("INSERT INTO migrations VALUES (?)", done + 1)
+
+
+def show_as_current(db: Database) -> None:
+    """Make an older format read like the current one, for this connection only.
+
+    Temporary views supply the missing columns, and empty temporary tables the missing tables.
+    """
+    missing: dict[str, list[str]] = defaultdict(list)
+    for step in STEPS[version(db) :]:
+        for statement in _statements(db, step):
+            if statement.startswith("CREATE TABLE"):
+                db.run(statement.replace("CREATE", "CREATE TEMP", 1))
+            elif new := _NEW_COLUMN.fullmatch(statement):
+                table, column, kind, default = new.groups()
+                missing[table].append(f"CAST({default or 'NULL'} AS {kind}) AS {column}")
+    for table, added in missing.items():
+        columns = ", ".join(db.columns(table) + added)
+        db.run(f"CREATE TEMP VIEW {table} AS SELECT {columns} FROM {db.schema_prefix}{table}")
+
+
+def _statements(db: Database, step: str) -> list[str]:
     types = {"blob": db.blob_type, "key": db.key_type, "ordered": db.ordered_text_type}
-    with db.writing():
-        db.lock()
-        db.run("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")
-        for version in range(_version(db), len(STEPS)):
-            for statement in STEPS[version].format(**types).split(";"):
-                db.run(statement)
-            db.run("INSERT INTO migrations VALUES (?)", version + 1)
-
-
-def _version(db: Database) -> int:
-    if not db.has_table("migrations"):
-        return 0
-    version = int(db.value("SELECT max(version) FROM migrations") or 0)
-    if version > len(STEPS):
-        raise UserError(
-            f"ledger {db.name} has format {version}, and this release reads up to {len(STEPS)}; "
-            "upgrade hamsift"
-        )
-    return version
+    return [statement.strip() for statement in step.format(**types).split(";")]

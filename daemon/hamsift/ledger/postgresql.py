@@ -7,9 +7,9 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from hamsift.errors import SettingsError
 from hamsift.ledger.database import LOCK_WAIT_SECONDS, Database
 from hamsift.settings.address import without_password
+from hamsift.system.errors import SettingsError
 
 # Advisory locks belong to a database, and any number will do.
 LOCK_KEY = int.from_bytes(b"hamsift")
@@ -31,6 +31,7 @@ class Postgresql(Database):
     blob_type = "BYTEA"
     key_type = "BIGINT"
     ordered_text_type = 'TEXT COLLATE "C"'
+    schema_prefix = ""
     driver_error = psycopg.Error
 
     def __init__(self, url: str) -> None:
@@ -47,6 +48,9 @@ class Postgresql(Database):
         )
         connection.execute(SESSION_LIMITS)
         return connection
+
+    def _in_dialect(self, sql: str) -> str:
+        return _numbered(sql)
 
     def _execute(self, sql: str, parameters: tuple[Any, ...]) -> Any:
         return self._connection.execute(_numbered(sql), parameters, binary=True)

@@ -1,5 +1,6 @@
-"""Each reporter's record."""
+"""Running totals of reports: each reporter's record, and the receipts by source."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from hamsift.ledger.database import Database
@@ -32,3 +33,16 @@ def add(db: Database, name: str, amounts: Record) -> None:
 def everyone(db: Database) -> dict[str, Record]:
     rows = db.run(f"SELECT name, {COLUMNS} FROM reporters ORDER BY reports DESC, name")
     return {row[0]: Record(*row[1:]) for row in rows}
+
+
+def count_receipts(db: Database, amounts: Mapping[tuple[str, str], int]) -> None:
+    db.insert(
+        "receipts",
+        [(*key, amount) for key, amount in amounts.items()],
+        "ON CONFLICT (source, outcome) DO UPDATE SET n = receipts.n + excluded.n",
+    )
+
+
+def receipt_totals(db: Database) -> dict[tuple[str, str], int]:
+    rows = db.run("SELECT source, outcome, n FROM receipts")
+    return {(source, outcome): amount for source, outcome, amount in rows}

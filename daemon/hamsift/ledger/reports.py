@@ -1,122 +1,98 @@
-"""The log of reports, and the messages that they are about. A report in force is a lesson."""
+"""The log of reports. The one in force for a message is its lesson."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
-from enum import IntEnum
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
 from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
+from hamsift.domain.records import StoredReport
+from hamsift.domain.report import FORGET, Rank, Selection, Source
 from hamsift.ledger.database import Database, placeholders
+from hamsift_filters.message import Excerpt
 
 PAGE_ROWS = 500
 
+FIELDS = [column.name for column in fields(StoredReport)]
+COLUMNS = ", ".join(FIELDS)
+_values = attrgetter(*FIELDS)
 
-class Rank(IntEnum):
-    SELF_TAUGHT = 0
-    USER = 1
-    REVIEWER = 2
-
-
-class MessageRow(NamedTuple):
-    """A taught message. It repeats what grading needs of its verdict, which expires sooner."""
-
-    id: int
-    name: str
-    """The verdict's id, or a hash of the content if there was no verdict."""
-    excerpt: bytes
-    judged_at: float | None = None
-    """None unless a verdict on it counts toward quality."""
-    said: str | None = None
-    stratum: int | None = None
-    drawn: int | None = None
-
-
-@dataclass(slots=True)
-class ReportRow:
-    id: int
-    message: int
-    at: float
-    label: str | None
-    """None records a request to forget."""
-    rank: int
-    source: str
-    reporter: str
-    weight: float
-    fingerprint: int | None = None
-    """Set on a person's report about one message, whose copies are then judged as reported."""
-    delivery: int | None = None
-    """Identifies the queue message that carried it, so that a redelivery is recognised."""
-    withdrawn_at: float | None = None
-    in_force: int = 0
-    increment: bytes | None = None
-    """What the model added for it, kept so that it can return exactly as it was."""
-
-    @property
-    def stands(self) -> bool:
-        return self.label is not None and self.withdrawn_at is None
-
-
-class Selection(NamedTuple):
-    """Standing reports that match every part given."""
-
-    ids: tuple[int, ...] = ()
-    reporter: str = ""
-    since: float | None = None
-    until: float | None = None
-    label: str = ""
+_STANDS = "label IS NOT NULL AND withdrawn_at IS NULL"
+_MAY_RETURN = "label IS NOT NULL AND (withdrawn_at IS NULL OR withdrawn_by IS NOT NULL)"
 
 
 class Lesson(NamedTuple):
     id: int
+    message: int
     label: str
     rank: int
     weight: float
     increment: bytes
-    excerpt: bytes
+    excerpt: Excerpt
 
 
-MESSAGE_COLUMNS = ", ".join(MessageRow._fields)
-REPORT_FIELDS = [column.name for column in fields(ReportRow)]
-REPORT_COLUMNS = ", ".join(REPORT_FIELDS)
-_columns = attrgetter(*REPORT_FIELDS)
+class Word(NamedTuple):
+    """What a person said of a message, which decides its copies."""
+
+    label: str
+    rank: int
 
 
-def message_named(db: Database, name: str) -> MessageRow | None:
-    rows = db.run(f"SELECT {MESSAGE_COLUMNS} FROM messages WHERE name = ?", name)
-    return MessageRow(*rows[0]) if rows else None
+def add(db: Database, rows: Sequence[StoredReport]) -> None:
+    db.insert(f"reports ({COLUMNS})", list(map(_values, rows)))
 
 
-def message(db: Database, message_id: int) -> MessageRow:
-    return MessageRow(
-        *db.run(f"SELECT {MESSAGE_COLUMNS} FROM messages WHERE id = ?", message_id)[0]
+def update(db: Database, row: StoredReport) -> None:
+    db.run(
+        "UPDATE reports SET fingerprint = ?, withdrawn_at = ?, withdrawn_by = ?, in_force = ?, "
+        "increment = ? WHERE id = ?",
+        *(row.fingerprint, row.withdrawn_at, row.withdrawn_by, row.in_force, row.increment, row.id),
     )
 
 
-def taught_among(db: Database, names: Sequence[str]) -> set[str]:
-    return db.among("messages", "name", names)
+def delete(db: Database, report_id: int) -> None:
+    db.run("DELETE FROM reports WHERE id = ?", report_id)
 
 
-def add_messages(db: Database, rows: Sequence[MessageRow]) -> None:
-    db.insert(f"messages ({MESSAGE_COLUMNS})", rows)
+def replace_increments(db: Database, increments: Iterable[tuple[bytes, int]]) -> None:
+    """By report. A report that is not in force gets a new one if it ever returns."""
+    db.run("UPDATE reports SET increment = NULL WHERE in_force = 0 AND increment IS NOT NULL")
+    db.run_for_each("UPDATE reports SET increment = ? WHERE id = ?", increments)
 
 
-def drop_message(db: Database, message_id: int, last_change: int) -> None:
-    """Hide a message. It is deleted once no follower can need it to replay a change."""
-    db.run("UPDATE messages SET name = NULL, dropped = ? WHERE id = ?", last_change, message_id)
+def select(db: Database, clause: str, *parameters: object) -> list[StoredReport]:
+    rows = db.run(f"SELECT {COLUMNS} FROM reports {clause}", *parameters)
+    return [StoredReport(*row) for row in rows]
 
 
-def select(db: Database, clause: str, *parameters: object) -> list[ReportRow]:
-    rows = db.run(f"SELECT {REPORT_COLUMNS} FROM reports {clause}", *parameters)
-    return [ReportRow(*row) for row in rows]
-
-
-def about(db: Database, message_id: int) -> list[ReportRow]:
+def about(db: Database, message_id: int) -> list[StoredReport]:
     return select(db, "WHERE message = ? ORDER BY id", message_id)
 
 
-def selected(db: Database, selection: Selection, limit: int | None = None) -> list[ReportRow]:
-    """Newest first."""
+def bearing_on(db: Database, message_id: int, reporter: str) -> list[StoredReport]:
+    """Those of a message's reports that one more label from this user can affect or depend on.
+
+    Thousands of users may report one message, so the rest are not read.
+    """
+    latest = f"rank = {Rank.USER:d} AND {_STANDS} AND label <> '{FORGET}'"
+    parts = [
+        "in_force = 1",
+        f"rank = {Rank.REVIEWER:d}",
+        f"{latest} ORDER BY id DESC LIMIT 1",
+        f"{latest} AND weight > 0 AND source <> '{Source.IMPORT}' ORDER BY id DESC LIMIT 1",
+        "fingerprint IS NOT NULL AND reporter = ?",
+    ]
+    ids = " UNION ".join(
+        f"SELECT id FROM (SELECT id FROM reports WHERE message = ? AND {part}) AS part"
+        for part in parts
+    )
+    return select(db, f"WHERE id IN ({ids}) ORDER BY id", *[message_id] * len(parts), reporter)
+
+
+def selected(
+    db: Database, selection: Selection, limit: int | None = None, *, forgotten: bool = False
+) -> list[StoredReport]:
+    """Standing reports, newest first. `forgotten` adds those that an undo could bring back."""
     conditions = {
         f"id IN {placeholders(selection.ids)}": selection.ids,
         "reporter = ?": [selection.reporter] if selection.reporter else [],
@@ -125,41 +101,85 @@ def selected(db: Database, selection: Selection, limit: int | None = None) -> li
         "label = ?": [selection.label] if selection.label else [],
     }
     used = [sql for sql, values in conditions.items() if values]
-    where = " AND ".join(["label IS NOT NULL", "withdrawn_at IS NULL", *used])
+    where = " AND ".join([_MAY_RETURN if forgotten else _STANDS, *used])
     parameters = [*chain.from_iterable(conditions.values()), limit or 2**62]
     return select(db, f"WHERE {where} ORDER BY id DESC LIMIT ?", *parameters)
 
 
-def add(db: Database, rows: Sequence[ReportRow]) -> None:
-    db.insert(f"reports ({REPORT_COLUMNS})", list(map(_columns, rows)))
-
-
-def update(db: Database, row: ReportRow) -> None:
-    db.run(
-        "UPDATE reports SET weight = ?, withdrawn_at = ?, in_force = ?, increment = ? WHERE id = ?",
-        *(row.weight, row.withdrawn_at, row.in_force, row.increment, row.id),
-    )
-
-
-def delete(db: Database, report_id: int) -> None:
-    db.run("DELETE FROM reports WHERE id = ?", report_id)
-
-
-def count_receipts(db: Database, amounts: Mapping[tuple[str, str], int]) -> None:
-    db.insert(
-        "receipts",
-        [(*key, amount) for key, amount in amounts.items()],
-        "ON CONFLICT (source, outcome) DO UPDATE SET n = receipts.n + excluded.n",
-    )
-
-
-def receipt_totals(db: Database) -> dict[tuple[str, str], int]:
-    rows = db.run("SELECT source, outcome, n FROM receipts")
-    return {(source, outcome): amount for source, outcome, amount in rows}
-
-
 def was_delivered(db: Database, delivery: int) -> bool:
     return bool(db.run("SELECT 1 FROM reports WHERE delivery = ? LIMIT 1", delivery))
+
+
+def older_than(db: Database, rank: Rank, before: float) -> list[StoredReport]:
+    return select(db, "WHERE rank = ? AND at < ? LIMIT ?", int(rank), before, PAGE_ROWS)
+
+
+def labels_in_use(db: Database) -> set[str]:
+    rows = db.run(f"SELECT DISTINCT label FROM reports WHERE {_MAY_RETURN}")
+    return {label for (label,) in rows} - {FORGET}
+
+
+# Lessons
+
+
+def lessons(db: Database) -> Iterator[Lesson]:
+    """Every lesson, oldest first, read a page at a time."""
+    after = 0
+    while page := lessons_after(db, after):
+        yield from page
+        after = page[-1].id
+
+
+def lessons_after(db: Database, report_id: int, limit: int = PAGE_ROWS) -> list[Lesson]:
+    rows = db.run(
+        "SELECT reports.id, message, label, rank, weight, increment, excerpt "
+        "FROM reports JOIN messages ON messages.id = reports.message "
+        "WHERE in_force = 1 AND reports.id > ? ORDER BY reports.id LIMIT ?",
+        *(report_id, limit),
+    )
+    return [Lesson._make((*row[:-1], Excerpt.from_bytes(row[-1]))) for row in rows]
+
+
+def lesson_ids(db: Database) -> set[int]:
+    return {number for (number,) in db.run("SELECT id FROM reports WHERE in_force = 1")}
+
+
+def taught_labels(db: Database, names: Sequence[str]) -> dict[str, str]:
+    """The label in force, for those of the messages that have one."""
+    sql = (
+        "SELECT name, label FROM messages JOIN reports ON reports.message = messages.id "
+        "WHERE in_force = 1 AND name IN"
+    )
+    return dict(db.run_in(sql, names))
+
+
+# What people said of a message's copies. A report counts while its message's lesson agrees.
+
+_SAID = (
+    "FROM reports AS said JOIN reports AS lesson ON lesson.message = said.message "
+    "AND lesson.in_force = 1 AND lesson.label = said.label "
+    "WHERE said.withdrawn_at IS NULL AND said.weight > 0 AND said.fingerprint"
+)
+
+
+def last_word(db: Database, fingerprint: int) -> Word | None:
+    sql = f"SELECT said.label, said.rank {_SAID} = ? ORDER BY said.rank DESC, said.id DESC LIMIT 1"
+    rows = db.run(sql, fingerprint)
+    return Word(*rows[0]) if rows else None
+
+
+def last_words(db: Database) -> dict[int, str]:
+    """The label for every fingerprint."""
+    sql = f"SELECT said.fingerprint, said.label {_SAID} IS NOT NULL ORDER BY said.rank, said.id"
+    return dict(db.run(sql))
+
+
+# By reporter
+
+
+def reporter_names(db: Database) -> list[str]:
+    """Including reviewers and imports, which have no record of trust."""
+    return [name for (name,) in db.run("SELECT DISTINCT reporter FROM reports")]
 
 
 def count_since(db: Database, reporter: str, since: float) -> int:
@@ -167,66 +187,17 @@ def count_since(db: Database, reporter: str, since: float) -> int:
     return int(db.value(sql, reporter, since))
 
 
-def older_than(db: Database, rank: Rank, before: float) -> list[ReportRow]:
-    return select(db, "WHERE rank = ? AND at < ? LIMIT ?", int(rank), before, PAGE_ROWS)
+def count_standing(db: Database, reporter: str, at_most: int) -> int:
+    some = f"SELECT 1 AS one FROM reports WHERE reporter = ? AND {_STANDS} LIMIT ?"
+    return int(db.value(f"SELECT count(*) FROM ({some}) AS counted", reporter, at_most))
 
 
-_REMEMBERED = (
-    "FROM reports AS said JOIN reports AS lesson ON lesson.message = said.message "
-    "AND lesson.in_force = 1 AND lesson.label = said.label "
-    "WHERE said.withdrawn_at IS NULL AND said.weight > 0 AND said.fingerprint"
-)
+def standing_page(db: Database, reporter: str, skip: int, limit: int) -> list[StoredReport]:
+    clause = f"WHERE reporter = ? AND {_STANDS} ORDER BY at DESC, id DESC LIMIT ? OFFSET ?"
+    return select(db, clause, reporter, limit, skip)
 
 
-def remembered_label(db: Database, fingerprint: int) -> str | None:
-    label: str | None = db.value(
-        f"SELECT said.label {_REMEMBERED} = ? ORDER BY said.rank DESC, said.id DESC LIMIT 1",
-        fingerprint,
-    )
-    return label
-
-
-def remembered_labels(db: Database) -> dict[int, str]:
-    sql = (
-        f"SELECT said.fingerprint, said.label {_REMEMBERED} IS NOT NULL ORDER BY said.rank, said.id"
-    )
-    return dict(db.run(sql))
-
-
-def lessons(db: Database, after: int = 0) -> Iterator[Lesson]:
-    """Every lesson, oldest first, read a page at a time."""
-    while page := db.run(
-        "SELECT reports.id, label, rank, weight, increment, excerpt "
-        "FROM reports JOIN messages ON messages.id = reports.message "
-        "WHERE in_force = 1 AND reports.id > ? ORDER BY reports.id LIMIT ?",
-        *(after, PAGE_ROWS),
-    ):
-        yield from map(Lesson._make, page)
-        after = page[-1][0]
-
-
-def labels_in_use(db: Database) -> set[str]:
-    rows = db.run(
-        "SELECT DISTINCT label FROM reports WHERE label IS NOT NULL AND withdrawn_at IS NULL"
-    )
-    return {row[0] for row in rows}
-
-
-def set_increment(db: Database, report_id: int, increment: bytes) -> None:
-    db.run("UPDATE reports SET increment = ? WHERE id = ?", increment, report_id)
-
-
-def clear_dormant_increments(db: Database) -> None:
-    db.run("UPDATE reports SET increment = NULL WHERE in_force = 0 AND increment IS NOT NULL")
-
-
-def every_excerpt(db: Database) -> Iterator[tuple[str, bytes]]:
-    """The name and excerpt of every taught message, then of every verdict."""
-    for table, key in (("messages", "name"), ("verdicts", "id")):
-        sql, after = (
-            f"SELECT {key}, excerpt FROM {table} WHERE {key} > ? ORDER BY {key} LIMIT ?",
-            "",
-        )
-        while page := db.run(sql, after, PAGE_ROWS):
-            yield from page
-            after = page[-1][0]
+def undoable_ids(db: Database, reporter: str) -> list[int]:
+    """Newest first."""
+    sql = f"SELECT id FROM reports WHERE reporter = ? AND {_MAY_RETURN} ORDER BY id DESC"
+    return [number for (number,) in db.run(sql, reporter)]

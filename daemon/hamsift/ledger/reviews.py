@@ -1,29 +1,24 @@
 """The review queue: verdicts drawn for the audit, and reports picked to check their reporter."""
 
-from collections.abc import Sequence
-
-from hamsift.ledger import verdicts
 from hamsift.ledger.database import Database
-from hamsift.ledger.verdicts import VerdictRow
 
 
-def add(db: Database, verdict_ids: Sequence[str], now: float, *, check: bool = False) -> None:
-    rows = [(verdict_id, now, int(check), 0) for verdict_id in verdict_ids]
-    db.insert("reviews", rows, "ON CONFLICT (verdict) DO NOTHING")
+def add(db: Database, verdict_id: str, now: float, *, check: bool = False) -> None:
+    db.insert("reviews", [(verdict_id, now, int(check), 0)], "ON CONFLICT (verdict) DO NOTHING")
 
 
 def set_answered(db: Database, verdict_id: str, answered: bool) -> None:
     db.run("UPDATE reviews SET answered = ? WHERE verdict = ?", int(answered), verdict_id)
 
 
-def pending(db: Database, limit: int) -> list[VerdictRow]:
+def pending(db: Database, limit: int) -> list[str]:
     """Checks first, since a bad reporter does harm meanwhile; then the newest."""
     rows = db.run(
         "SELECT verdict FROM reviews WHERE answered = 0 "
         "ORDER BY is_check DESC, verdict DESC LIMIT ?",
         limit,
     )
-    return [verdict for (name,) in rows if (verdict := verdicts.get(db, name))]
+    return [verdict_id for (verdict_id,) in rows]
 
 
 def count(db: Database) -> int:

@@ -5,8 +5,8 @@ import os
 import sqlite3
 from pathlib import Path
 
-from hamsift.errors import UserError
 from hamsift.ledger.database import LOCK_WAIT_SECONDS, Database
+from hamsift.system.errors import UserError
 
 MAGIC = b"SQLite format 3\0"
 LASTING_FAULTS = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
@@ -16,6 +16,7 @@ class Sqlite(Database):
     blob_type = "BLOB"
     key_type = "INTEGER"
     ordered_text_type = "TEXT"
+    schema_prefix = "main."
     driver_error = sqlite3.Error
 
     def __init__(self, path: Path | None, *, shared: bool = True) -> None:
@@ -31,7 +32,7 @@ class Sqlite(Database):
         if self.path:
             self._prepare(self.path)
         connection = sqlite3.connect(
-            self.name,
+            self.path or "",
             timeout=LOCK_WAIT_SECONDS,
             isolation_level=None,
             check_same_thread=False,
@@ -64,6 +65,13 @@ class Sqlite(Database):
         if write and self.path:
             self.run("PRAGMA synchronous=FULL" if durable else "PRAGMA synchronous=NORMAL")
         self.run("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def exists(self) -> bool:
+        try:
+            return bool(self.path and self.path.stat())
+        except OSError as error:
+            # Any other fault is explained when connecting.
+            return not isinstance(error, FileNotFoundError)
 
     def has_table(self, name: str) -> bool:
         return bool(self.run("SELECT 1 FROM sqlite_master WHERE name = ?", name))

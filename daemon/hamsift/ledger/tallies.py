@@ -6,10 +6,11 @@ Every total is kept by minute, hour and day, so any span of time is a few hundre
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from hamsift.domain.ids import DAY, HOUR, MINUTE
 from hamsift.ledger.database import Database
 from hamsift_filters.quality import Audit, Cell
 
-MINUTE, HOUR, DAY = SPANS = (60, 3600, 86400)
+SPANS = (MINUTE, HOUR, DAY)
 CELL = ", ".join(Cell._fields)
 
 

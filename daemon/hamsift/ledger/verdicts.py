@@ -1,100 +1,145 @@
 """Stored verdicts. Ids sort by time, so a range of ids is a span of time."""
 
-import hashlib
 import re
-import secrets
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hamsift.ledger import tallies
+from hamsift.domain.decision import Decision, Fate
+from hamsift.domain.ids import digest
+from hamsift.domain.message import Envelope, Inlet
+from hamsift.domain.records import StoredVerdict
+from hamsift.ledger import reviews, tallies
 from hamsift.ledger.database import Database
+from hamsift_filters.message import Excerpt
 from hamsift_filters.quality import Audit, Cell
 
-ID_PATTERN = "[0-9a-f]{32}"
-
+COLUMNS = ", ".join(name.removeprefix("packed_") for name in StoredVerdict._fields)
+PAGE_ROWS = 500
 # Columns other than the excerpt, and index entries.
-ROW_OVERHEAD_BYTES = 250
+ROW_OVERHEAD_BYTES = 400
+HEADLINE_HEADERS = ("from", "to", "subject", "author")
+HEADLINE_LENGTH = 300
 
 
-class VerdictRow(NamedTuple):
-    id: str
-    at: float
-    inlet: str
-    label: str
-    score: float
-    counted: int
-    """1 if the message was passed on or finally rejected, 0 if it was deferred."""
+class Draw(NamedTuple):
+    """A verdict's place in the audit."""
+
     stratum: int
-    chance: float
-    """The probability with which it could be drawn for review."""
-    drawn: int
-    origin: int | None
-    """`digest` of the Message-ID, or of the publisher's id."""
-    fingerprint: int
-    headline: str
-    """Lower-cased sender, recipients and subject, for search."""
-    excerpt: bytes
+    chance: float = 0.0
+    drawn: bool = False
 
 
-COLUMNS = ", ".join(VerdictRow._fields)
+class Found(NamedTuple):
+    rows: list[StoredVerdict]
+    resume: str
+    """The `before` that carries on from here. Empty once the oldest verdict has been read."""
 
 
-def new_id(at: float) -> str:
-    """48 bits of milliseconds, then 80 that cannot be guessed."""
-    return first_id(at) + secrets.token_hex(10)
-
-
-def first_id(at: float) -> str:
-    return f"{max(0, int(at * 1000)):012x}"
-
-
-def is_id(text: str) -> bool:
-    return bool(re.fullmatch(ID_PATTERN, text))
-
-
-def issued_at(verdict_id: str) -> float | None:
-    return int(verdict_id[:12], 16) / 1000 if is_id(verdict_id) else None
-
-
-def digest(name: str | bytes) -> int:
-    """A small, fixed-size stand-in for a name of the sender's choosing."""
-    if isinstance(name, str):
-        name = name.strip("<> \t").encode(errors="backslashreplace")
-    return int.from_bytes(hashlib.blake2b(name, digest_size=8).digest(), signed=True)
-
-
-def add(db: Database, rows: Sequence[VerdictRow]) -> None:
-    """Store and tally verdicts. Those stored by a commit whose reply was lost are skipped."""
-    stored = db.among("verdicts", "id", [row.id for row in rows])
-    rows = [row for row in rows if row.id not in stored]
-    db.insert(f"verdicts ({COLUMNS})", rows)
-    tallies.add(
-        db,
-        Counter(
-            (tallies.minute(row.at), Cell(row.label, row.stratum, audit=Audit(row.drawn)))
-            for row in rows
-            if row.counted
-        ),
+def row_for(
+    decision: Decision, inlet: Inlet, envelope: Envelope, fate: Fate, draw: Draw
+) -> StoredVerdict:
+    excerpt = decision.excerpt
+    assert excerpt is not None
+    headers = dict(excerpt.headers)
+    headline = [headers[name] for name in HEADLINE_HEADERS if name in headers]
+    if "subject" not in headers:
+        headline.append(excerpt.text)
+    return StoredVerdict(
+        id=decision.id,
+        at=decision.at,
+        inlet=inlet.value,
+        label=decision.label,
+        score=decision.score,
+        counted=int(fate is not Fate.DEFERRED),
+        stratum=draw.stratum,
+        chance=draw.chance,
+        drawn=int(draw.drawn),
+        origin=origin_of(excerpt, inlet, envelope),
+        fingerprint=excerpt.fingerprint,
+        headline=" ".join(part[:HEADLINE_LENGTH] for part in headline).lower(),
+        packed_excerpt=excerpt.to_bytes(),
+        packed_envelope=envelope.to_bytes(),
+        fate=fate.value,
+        note=decision.note and decision.note.value,
+        threshold=decision.threshold,
+        last_change=decision.last_change,
     )
 
 
-def select(db: Database, clause: str, *parameters: object) -> list[VerdictRow]:
+def origin_of(excerpt: Excerpt, inlet: Inlet, envelope: Envelope) -> int | None:
+    """How a report, or a redelivery from a queue, finds the verdict without our id."""
+    if name := envelope.message_id or excerpt.header("message-id"):
+        return digest(name)
+    return excerpt.fingerprint if inlet is Inlet.AMQP else None
+
+
+def store(db: Database, rows: Sequence[StoredVerdict]) -> None:
+    """Also tallies them, and queues those drawn. Any that a lost commit stored are skipped."""
+    with db.writing(durable=False):
+        stored = db.among("verdicts", "id", [row.id for row in rows])
+        rows = [row for row in rows if row.id not in stored]
+        db.insert(f"verdicts ({COLUMNS})", rows)
+        cells = Counter(
+            (tallies.minute(row.at), Cell(row.label, row.stratum, audit=Audit(row.drawn)))
+            for row in rows
+            if row.counted
+        )
+        tallies.add(db, cells)
+        for row in rows:
+            if row.drawn:
+                reviews.add(db, row.id, row.at)
+
+
+def select(db: Database, clause: str, *parameters: object) -> list[StoredVerdict]:
     rows = db.run(f"SELECT {COLUMNS} FROM verdicts {clause}", *parameters)
-    return [VerdictRow(*row) for row in rows]
+    return [StoredVerdict(*row) for row in rows]
 
 
-def get(db: Database, verdict_id: str) -> VerdictRow | None:
-    return next(iter(select(db, "WHERE id = ?", verdict_id)), None)
+def get(db: Database, verdict_id: str) -> StoredVerdict | None:
+    rows = select(db, "WHERE id = ?", verdict_id)
+    return rows[0] if rows else None
 
 
-def by_origin(db: Database, origin: int) -> list[VerdictRow]:
+def between(db: Database, after: str, before: str, limit: int) -> list[StoredVerdict]:
+    return select(db, "WHERE id > ? AND id < ? ORDER BY id LIMIT ?", after, before, limit)
+
+
+def every(db: Database) -> Iterator[StoredVerdict]:
+    after = ""
+    while page := select(db, "WHERE id > ? ORDER BY id LIMIT ?", after, PAGE_ROWS):
+        yield from page
+        after = page[-1].id
+
+
+def by_origin(db: Database, origin: int) -> list[StoredVerdict]:
     """The latest verdicts with this origin, delivered ones first."""
     return select(db, "WHERE origin = ? ORDER BY counted DESC, id DESC LIMIT 50", origin)
 
 
 def origins_among(db: Database, origins: Sequence[int]) -> set[int]:
     return db.among("verdicts", "origin", origins)
+
+
+def scan(
+    db: Database, words: Sequence[str], label: str, before: str, *, wanted: int, at_most: int
+) -> Found:
+    """Matches among the `at_most` verdicts just before an id, newest first.
+
+    A text index would tax every message for the sake of a rare search, so this reads rows.
+    """
+    sql = "SELECT id FROM verdicts WHERE id < ? ORDER BY id DESC LIMIT 1 OFFSET ?"
+    oldest = db.value(sql, before, at_most - 1) or ""
+    conditions = [("id < ?", before), ("id >= ?", oldest)]
+    conditions += [("label = ?", label)] if label else []
+    conditions += [("headline LIKE ? ESCAPE '!'", _containing(word)) for word in words]
+    tests, values = zip(*conditions, strict=True)
+    rows = select(db, f"WHERE {' AND '.join(tests)} ORDER BY id DESC LIMIT ?", *values, wanted)
+    return Found(rows, rows[-1].id if len(rows) == wanted else oldest)
+
+
+def _containing(word: str) -> str:
+    return "%" + re.sub("[!%_]", r"!\g<0>", word.lower()) + "%"
 
 
 def count(db: Database) -> int:
@@ -107,6 +152,11 @@ def estimated_row_bytes(db: Database) -> float:
         "(SELECT length(excerpt) AS size FROM verdicts ORDER BY id DESC LIMIT 2000) AS recent"
     )
     return float(mean or 0) + ROW_OVERHEAD_BYTES
+
+
+def nth_oldest_id(db: Database, skipped: int) -> str | None:
+    found: str | None = db.value("SELECT id FROM verdicts ORDER BY id LIMIT 1 OFFSET ?", skipped)
+    return found
 
 
 def oldest_ids(db: Database, before: str, limit: int) -> list[str]:

@@ -4,46 +4,36 @@ import contextlib
 import mmap
 import time
 from collections.abc import Iterable
-from enum import StrEnum
 from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Literal
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    Metric,
+    disable_created_metrics,
+)
 
-from hamsift.engine.verdict import UNSURE
-from hamsift.metrics.sharing import RESTARTS
+from hamsift.domain.decision import UNSURE, Decision, Deferral
+from hamsift.domain.message import Inlet
+from hamsift.metrics.sharing import RESTARTS, collect_shared
 from hamsift.settings import Settings
 
 SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
 PROBABILITIES = (0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999)
 MEMORY_PAGES = Path("/proc/self/statm")
 
-
-class Inlet(StrEnum):
-    SMTP = "smtp"
-    LMTP = "lmtp"
-    MILTER = "milter"
-    SPAMD = "spamd"
-    AMQP = "amqp"
-    HTTP = "http"
-
-
-class Deferral(StrEnum):
-    NEXT_HOP_DOWN = "next_hop_down"
-    NEXT_HOP_REFUSED = "next_hop_refused"
-    NO_NEXT_HOP = "no_next_hop"
-    MAILDIR = "maildir"
-    LEDGER = "ledger"
-    BROKER = "broker"
-    BUSY = "busy"
-    INTERNAL = "internal"
+disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
 class Counters:
     def __init__(self, settings: Settings) -> None:
         self.registry = CollectorRegistry()
+        self._alone = settings.workers == 1
         labels = [*settings.label_names, UNSURE]
         messages = self._counter(
             "messages", "Messages passed on or finally rejected.", inlet=Inlet, label=labels
@@ -62,7 +52,7 @@ class Counters:
             "dead_letters", "Deliveries moved to the dead queue.", queue=["messages", "feedback"]
         )
         sides = ["ham", "spam"]
-        self.shadow_messages = self._counter(
+        self._shadow_messages = self._counter(
             "shadow_messages", "Our verdicts against the filter in use.", ours=sides, theirs=sides
         )
         self.scoring_seconds = self._histogram(
@@ -92,10 +82,18 @@ class Counters:
             "verdicts_buffered", "Verdicts waiting to be written to the ledger.", "livesum"
         )
 
-    def count_message(self, inlet: Inlet, label: str, probability: float, seconds: float) -> None:
-        self._messages(inlet.value, label).inc()
-        self._probabilities.observe(probability)
+    def count_message(self, inlet: Inlet, decision: Decision, seconds: float) -> None:
+        self._messages(inlet.value, decision.label).inc()
+        self._probabilities.observe(decision.probability)
         self._delivery_seconds.observe(seconds)
+
+    def count_shadowed(self, ours_is_junk: bool, theirs_is_junk: bool) -> None:
+        sides = ("spam" if junk else "ham" for junk in (ours_is_junk, theirs_is_junk))
+        self._shadow_messages.labels(*sides).inc()
+
+    def collect(self) -> Iterable[Metric]:
+        """Of all this node's workers."""
+        return self.registry.collect() if self._alone else collect_shared()
 
     def note_process(self) -> None:
         """The library's own process metrics would show whichever worker answers the scrape."""

@@ -1,6 +1,5 @@
 """Metrics worked out from the ledger at each scrape. Every node of a site gives the same ones."""
 
-import time
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from itertools import product
@@ -8,10 +7,11 @@ from operator import attrgetter, methodcaller
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from hamsift.engine.judge import Judge
-from hamsift.engine.quality import Quality, quality_by_window
-from hamsift.engine.report import Outcome, Source
-from hamsift.ledger import Database, reports, reviews
+from hamsift.domain.report import Outcome, Source
+from hamsift.quality.windows import Quality
+from hamsift.queries import reviews, status
+from hamsift.queries.status import ModelState
+from hamsift.queries.view import View
 from hamsift.settings import Settings
 
 Samples = Mapping[tuple[str, ...], float]
@@ -24,29 +24,27 @@ def gauge(name: str, text: str, labels: tuple[str, ...], samples: Samples) -> Ga
     return family
 
 
-def model_gauges(judge: Judge) -> Iterator[GaugeMetricFamily]:
-    counts = judge.counts
-    with counts.lock:
-        features = counts.model.feature_count()
-        lessons: Samples = {(label,): counts.lessons[label] for label in counts.model.spec.labels}
-        needed: Samples = {(side,): count for side, count in judge.lessons_needed().items()}
-    ready = not any(needed.values())
-    yield gauge("model_features", "Features that have a count.", (), {(): features})
+def model_gauges(model: ModelState) -> Iterator[GaugeMetricFamily]:
+    lessons: Samples = {(label,): count for label, count in model.lessons.items()}
+    needed: Samples = {(side,): count for side, count in model.lessons_needed.items()}
+    yield gauge("model_features", "Features that have a count.", (), {(): model.features})
     yield gauge("model_lessons", "People's lessons in the model.", ("label",), lessons)
     yield gauge("model_lessons_needed", "Lessons lacking until it is ready.", ("label",), needed)
-    yield gauge("model_ready", "1 once it has seen enough of both classes.", (), {(): ready})
+    yield gauge("model_ready", "1 once it has seen enough of both classes.", (), {(): model.ready})
 
 
-def ledger_metrics(db: Database, settings: Settings) -> list[Metric]:
+def ledger_metrics(view: View) -> list[Metric]:
     receipts = CounterMetricFamily(
         "hamsift_reports", "Reports handled, commands' included.", labels=("source", "outcome")
     )
-    totals = reports.receipt_totals(db)
+    totals = status.receipt_totals(view)
     for key in product(Source, Outcome):
         receipts.add_metric(key, totals.get(key, 0))
-    windows = quality_by_window(db, settings, time.time())
-    pending = gauge("reviews_pending", "Messages waiting for review.", (), {(): reviews.count(db)})
-    return [receipts, pending, *_quality_gauges(windows, settings), *_audit_gauges(windows)]
+    windows = status.windows(view)
+    pending = gauge(
+        "reviews_pending", "Messages waiting for review.", (), {(): reviews.pending(view)}
+    )
+    return [receipts, pending, *_quality_gauges(windows, view.settings), *_audit_gauges(windows)]
 
 
 def _audit_gauges(windows: dict[str, Quality]) -> Iterator[GaugeMetricFamily]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from hamsift.metrics.counters import Deferral
+from hamsift.domain.decision import Deferral
 
 
 class Reply(NamedTuple):

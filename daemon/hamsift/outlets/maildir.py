@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
-from hamsift.metrics.counters import Deferral
+from hamsift.domain.decision import Deferral
 from hamsift.outlets.base import OK, Delivery, Outlet, OutletError, Reply, Sender
-from hamsift.private_files import sync_folder, write_synced
+from hamsift.system.private_files import sync_folder, write_synced
 
 JUNK_FOLDER = ".Junk"
 

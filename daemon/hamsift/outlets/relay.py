@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from hamsift.metrics.counters import Deferral
+from hamsift.domain.decision import Deferral
 from hamsift.outlets.base import Delivery, Outlet, OutletError, Reply, Sender
 from hamsift.outlets.connection import Connection
 from hamsift.settings import Address

@@ -5,8 +5,8 @@ import os
 import socket
 from pathlib import Path
 
-from hamsift.errors import UserError
 from hamsift.settings import Address, Settings
+from hamsift.system.errors import UserError
 
 BACKLOG = 1024
 

@@ -10,12 +10,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NoReturn
 
-from hamsift import log
 from hamsift.metrics.sharing import SharedMetrics
 from hamsift.server import systemd
 from hamsift.server.reloading import Reloadable
 from hamsift.server.sockets import Sockets
-from hamsift.server.worker import SIGNALS, Post
+from hamsift.server.worker import SIGNALS, Assignment
+from hamsift.system import log
 
 FIRST_PAUSE_SECONDS, LAST_PAUSE_SECONDS = 0.1, 30.0
 # A worker that lived this long was not failing at start, so its pause starts afresh.
@@ -35,7 +35,7 @@ class Slot:
 class Supervisor:
     def __init__(
         self,
-        work: Callable[[Post], None],
+        work: Callable[[Assignment], None],
         workers: int,
         sockets: Sockets,
         reloadable: Reloadable,
@@ -90,7 +90,7 @@ class Supervisor:
             signal.set_wakeup_fd(-1)
             self._our_end.close()
             self._metrics.join(slot.number)
-            self._work(Post(slot.number, self._announce, self._their_end))
+            self._work(Assignment(slot.number, self._announce, self._their_end))
             status = 0
         except Exception as error:
             log.fault("worker_fault", error)

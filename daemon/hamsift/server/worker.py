@@ -1,4 +1,4 @@
-"""One process's engine and inlets, from start to drain."""
+"""One process's service and inlets, from start to drain."""
 
 import asyncio
 import contextlib
@@ -11,25 +11,25 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from hamsift import log
-from hamsift.engine.service import Engine
+from hamsift.access.tokens import Tokens
+from hamsift.domain.message import Inlet
 from hamsift.inlets.http.api import Api
 from hamsift.inlets.http.monitoring import monitoring_routes
 from hamsift.inlets.milter.session import MilterSession
 from hamsift.inlets.shared.admission import Admission
-from hamsift.inlets.smtp.lmtp import LmtpServer
-from hamsift.inlets.smtp.server import SmtpServer
+from hamsift.inlets.smtp.server import LmtpServer, SmtpServer
 from hamsift.inlets.smtp.transaction import Route
 from hamsift.inlets.spamd.session import SpamdSession
-from hamsift.metrics.counters import Counters, Inlet
 from hamsift.outlets.base import Outlet
 from hamsift.outlets.maildir import Maildir
 from hamsift.outlets.relay import Relay
 from hamsift.server import systemd
 from hamsift.server.reloading import Reloadable
 from hamsift.server.sockets import BACKLOG, Sockets
+from hamsift.service import Service
 from hamsift.settings import Address, Settings
-from hamsift.tokens import Tokens
+from hamsift.system import log
+from hamsift.system.tasks import in_background
 from hamsift.web.routes import web_routes
 
 ProtocolFactory = Callable[[], asyncio.Protocol]
@@ -37,7 +37,7 @@ ProtocolFactory = Callable[[], asyncio.Protocol]
 SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
-class Post(NamedTuple):
+class Assignment(NamedTuple):
     """A worker's place in the daemon."""
 
     number: int
@@ -54,43 +54,47 @@ class Worker:
         sockets: Sockets,
         tokens: Tokens,
         reloadable: Reloadable,
-        post: Post,
+        assignment: Assignment,
     ) -> None:
         self._settings = settings
         self._sockets = sockets
         self._tokens = tokens
         self._reloadable = reloadable
-        self._post = post
+        self._assignment = assignment
         self._hostname = settings.smtp.hostname or socket.gethostname()
-        self._engine = Engine(settings, Counters(settings))
-        self._engine.judge.set_thresholds(reloadable.latest.thresholds)
+        self._service = Service(settings)
+        self._service.reload(reloadable.latest)
         self._admission = Admission(settings.limits)
         self._outlet = self._make_outlet()
         self._checks: dict[str, Callable[[], bool]] = {
-            "ledger": lambda: self._engine.ledger_healthy,
+            "ledger": lambda: self._service.ledger_healthy,
             "accepting": lambda: not self._admission.draining,
         }
 
     async def run(self) -> None:
-        post, stopping = self._post, self._listen_for_orders()
+        assignment, stopping = self._assignment, self._listen_for_orders()
         async with (
-            self._engine.running(does_upkeep=post.number == 0),
+            self._service.running(does_upkeep=assignment.number == 0),
             self._serving_http(),
             self._consuming(),
             self._watching_spool(),
             self._serving_mail(),
         ):
             places = {"listening": self._settings.listeners, "mail_goes_to": self._destination}
-            log.info("ready", worker=post.number, pid=os.getpid(), **places)
-            post.announce(systemd.READY)
+            log.info("ready", worker=assignment.number, pid=os.getpid(), **places)
+            assignment.announce(systemd.READY)
             await stopping.wait()
-            post.announce(systemd.STOPPING)
+            assignment.announce(systemd.STOPPING)
             log.info("draining")
         log.info("stopped")
 
     def _listen_for_orders(self) -> asyncio.Event:
         """An event that is set when it is time to stop."""
-        loop, stopping, lifeline = asyncio.get_running_loop(), asyncio.Event(), self._post.lifeline
+        loop, stopping, lifeline = (
+            asyncio.get_running_loop(),
+            asyncio.Event(),
+            self._assignment.lifeline,
+        )
 
         def stop() -> None:
             stopping.set()
@@ -107,7 +111,7 @@ class Worker:
     def _reload(self) -> None:
         if self._reloadable.reload():
             latest = self._reloadable.latest
-            self._engine.judge.set_thresholds(latest.thresholds)
+            self._service.reload(latest)
             log.info("reloaded", needs_restart=self._settings.needing_restart(latest))
 
     @property
@@ -131,14 +135,14 @@ class Worker:
             "smtp": self._mail_protocol("smtp"),
             "feedback": self._mail_protocol("feedback"),
             "lmtp": self._mail_protocol("lmtp"),
-            "milter": lambda: MilterSession(self._engine, self._admission).protocol(),
-            "spamd": lambda: SpamdSession(self._engine, self._admission).protocol(),
+            "milter": lambda: MilterSession(self._service, self._admission).protocol(),
+            "spamd": lambda: SpamdSession(self._service, self._admission).protocol(),
         }
 
     def _mail_protocol(self, section: str) -> ProtocolFactory:
         server, inlet = (LmtpServer, Inlet.LMTP) if section == "lmtp" else (SmtpServer, Inlet.SMTP)
         route = Route(
-            self._engine,
+            self._service,
             self._outlet,
             self._admission,
             inlet,
@@ -154,16 +158,16 @@ class Worker:
             return contextlib.nullcontext()
         from hamsift.inlets.amqp.consumer import Consumer
 
-        consumer = Consumer(self._engine)
+        consumer = Consumer(self._service)
         self._checks["amqp"] = lambda: consumer.flowing
         return consumer.running()
 
     def _watching_spool(self) -> contextlib.AbstractAsyncContextManager[None]:
-        if self._post.number or not self._settings.feedback.spool_dir:
+        if self._assignment.number or not self._settings.feedback.spool_dir:
             return contextlib.nullcontext()
-        from hamsift.inlets.spool import watching
+        from hamsift.inlets.spool import Spool
 
-        return watching(self._engine)
+        return in_background(Spool(self._service).watch())
 
     @contextlib.asynccontextmanager
     async def _serving_mail(self) -> AsyncIterator[None]:
@@ -183,9 +187,9 @@ class Worker:
     @contextlib.asynccontextmanager
     async def _serving_http(self) -> AsyncIterator[None]:
         app = web.Application()
-        app.add_routes(monitoring_routes(self._engine, self._checks))
-        app.add_routes(Api(self._engine, self._tokens, self._admission).routes())
-        app.add_routes(web_routes(self._engine, self._tokens))
+        app.add_routes(monitoring_routes(self._service, self._checks))
+        app.add_routes(Api(self._service, self._tokens, self._admission).routes())
+        app.add_routes(web_routes(self._service, self._tokens))
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=5)
         await runner.setup()
         if listener := self._sockets.get("http"):

@@ -11,9 +11,9 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
-from hamsift.errors import SettingsError
 from hamsift.settings.rules import check_rules
 from hamsift.settings.schema import Settings
+from hamsift.system.errors import SettingsError
 
 SYSTEM_FILE = Path("/etc/hamsift/hamsift.toml")
 PREFIX = "HAMSIFT_"

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from urllib.parse import urlsplit
 
-from hamsift.errors import SettingsError
 from hamsift.settings.address import Address
 from hamsift.settings.schema import Settings
+from hamsift.system.errors import SettingsError
 
 # These name outcomes and queues.
 RESERVED_LABELS = ("ham", "spam", "unsure", "forget", "messages", "feedback", "dead")

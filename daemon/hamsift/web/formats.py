@@ -3,6 +3,8 @@
 import math
 import time
 
+from hamsift.domain.records import StoredReport
+from hamsift.domain.report import FORGET
 from hamsift_filters.message import Excerpt
 
 NOTHING = "–"
@@ -37,3 +39,11 @@ def subject(excerpt: Excerpt) -> str:
 
 def sender(excerpt: Excerpt) -> str:
     return excerpt.header("from") or excerpt.header("author")
+
+
+def state(report: StoredReport) -> str:
+    if not report.stands:
+        return "forgotten" if report.withdrawn_by else "taken back"
+    if not report.weight:
+        return "refused"
+    return "in force" if report.in_force or report.label == FORGET else "superseded"

@@ -6,16 +6,16 @@ from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 
-from hamsift import log
-from hamsift.engine.service import Engine
-from hamsift.errors import UserError
-from hamsift.tokens import Role, Tokens
+from hamsift.access.tokens import Role, Tokens
+from hamsift.service import Service
+from hamsift.system import log
+from hamsift.system.errors import UserError
 from hamsift.web.exchange import Fields, Page, PageError, read_fields, redirect
 from hamsift.web.rendering import render
 from hamsift.web.sessions import COOKIE, LIFETIME_SECONDS, Sessions
 
 Answer = Page | web.Response
-View = Callable[[Engine, Fields], Awaitable[Answer]]
+View = Callable[[Service, Fields], Awaitable[Answer]]
 Handler = Callable[[web.Request], Awaitable[web.Response]]
 
 HEADERS = {
@@ -31,8 +31,8 @@ LOCAL_PATH = re.compile(r"/(?!/)[\w/?=&%.+~@:,()*!'-]*", re.ASCII)
 
 
 class Gate:
-    def __init__(self, engine: Engine, tokens: Tokens) -> None:
-        self._engine = engine
+    def __init__(self, service: Service, tokens: Tokens) -> None:
+        self._service = service
         self._tokens = tokens
         self._sessions = Sessions(tokens.administrator)
 
@@ -48,7 +48,7 @@ class Gate:
                     "Reload the page and try again.",
                     403,
                 )
-            return await view(self._engine, fields)
+            return await view(self._service, fields)
 
         return self.public(guard)
 
@@ -65,7 +65,7 @@ class Gate:
                 log.fault("page_failed", error)
                 result = _problem("This is a fault in hamsift. The log says where.", 500)
             if isinstance(result, Page):
-                session, settings = self._session(request), self._engine.settings
+                session, settings = self._session(request), self._service.settings
                 form_key = session and self._sessions.form_key(session)
                 result = await render(
                     result, form_key=form_key, labels=settings.label_names, junk=settings.junk
@@ -101,7 +101,7 @@ class Gate:
         return session if self._sessions.is_open(session, time.time()) else ""
 
 
-async def sign_out(_engine: Engine, _fields: Fields) -> Answer:
+async def sign_out(_service: Service, _fields: Fields) -> Answer:
     response = redirect("/sign-in")
     response.del_cookie(COOKIE)
     return response

@@ -1,20 +1,16 @@
 """Traffic, quality and readiness at a glance."""
 
 import asyncio
-import time
-from collections import Counter
 from typing import NamedTuple
 
-from hamsift.engine.quality import WINDOWS, Quality, quality_over
-from hamsift.engine.service import Engine
-from hamsift.engine.verdict import UNSURE
-from hamsift.ledger import Database, reviews, tallies
-from hamsift.ledger.tallies import DAY, HOUR
-from hamsift.settings import Settings
+from hamsift.domain.ids import DAY, HOUR
+from hamsift.quality.windows import WINDOWS, Quality
+from hamsift.queries import reviews, status
+from hamsift.queries.status import Slot
+from hamsift.service import Service
 from hamsift.web import charts
 from hamsift.web.exchange import Fields, Page
 from hamsift.web.formats import moment
-from hamsift_filters.quality import Cell
 
 BASES = ("labelled", "assumed", "audited")
 
@@ -36,56 +32,28 @@ PERIODS = {
 }
 
 
-class Slot(NamedTuple):
-    start: int
-    traffic: dict[str, int]
-    quality: Quality
-
-
-class Reading(NamedTuple):
-    whole: Quality
-    slots: list[Slot]
-    pending: int
-
-
-async def show(engine: Engine, fields: Fields) -> Page:
+async def show(service: Service, fields: Fields) -> Page:
     window = fields.choice("window", PERIODS, "7d")
-    reading = await engine.read(lambda db: _read(db, engine.settings, window, time.time()))
-    # The estimates take a while, and scrapes share the reader's thread.
-    figures = await asyncio.to_thread(_figures, reading, PERIODS[window])
+    period = PERIODS[window]
+    whole, slots = await service.read(
+        lambda view: status.timeline(view, WINDOWS[window], period.step, period.trailing)
+    )
+    # The estimates take a while, and need no connection.
+    figures = await asyncio.to_thread(_figures, whole, slots, period)
     state = {
-        "needs": engine.judge.lessons_needed(),
-        "ledger_healthy": engine.ledger_healthy,
-        "settings": engine.settings,
+        "pending": await service.read(reviews.pending),
+        "needs": service.policy.scorer.lessons_needed(),
+        "ledger_healthy": service.ledger_healthy,
+        "settings": service.settings,
     }
     return Page("overview.html", {"window": window, "periods": PERIODS, **state, **figures})
 
 
-def _read(db: Database, settings: Settings, window: str, now: float) -> Reading:
-    period, slots = PERIODS[window], []
-    after_last = int(now // period.step + 1) * period.step
-    with db.reading():
-        for start in range(after_last - WINDOWS[window], after_last, period.step):
-            end = min(now, start + period.step - 1)
-            traffic = _traffic(tallies.between(db, start - 1, end), settings.junk)
-            slots.append(Slot(start, traffic, quality_over(db, settings, end, period.trailing)))
-        return Reading(quality_over(db, settings, now, WINDOWS[window]), slots, reviews.count(db))
-
-
-def _traffic(cells: Counter[Cell], junk: frozenset[str]) -> dict[str, int]:
-    totals = {"ham": 0, UNSURE: 0, "junk": 0}
-    for cell, amount in cells.items():
-        totals["junk" if cell.said in junk else UNSURE if cell.said == UNSURE else "ham"] += amount
-    return totals
-
-
-def _figures(reading: Reading, period: Period) -> dict[str, object]:
-    whole, slots = reading.whole, reading.slots
+def _figures(whole: Quality, slots: list[Slot], period: Period) -> dict[str, object]:
     history = [slot.quality.bases() for slot in slots]
     return {
         "period": period,
-        "pending": reading.pending,
-        "traffic": _traffic(whole.recent, whole.junk),
+        "traffic": status.traffic(whole.recent, whole.junk),
         "bases": whole.bases(),
         "audit": whole.audited,
         "slots": slots,

@@ -44,5 +44,6 @@ def _templates() -> "Environment":
         "moment": formats.moment,
         "subject": formats.subject,
         "sender": formats.sender,
+        "state": formats.state,
     }
     return templates

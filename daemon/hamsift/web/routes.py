@@ -4,16 +4,16 @@ from importlib.resources import files
 
 from aiohttp import web
 
-from hamsift.engine.service import Engine
-from hamsift.tokens import Tokens
+from hamsift.access.tokens import Tokens
+from hamsift.service import Service
 from hamsift.web import lessons, message, overview, review, search
 from hamsift.web.gate import Gate, sign_out
 
 ASSETS = {"style.css": "text/css", "keys.js": "text/javascript", "icon.svg": "image/svg+xml"}
 
 
-def web_routes(engine: Engine, tokens: Tokens) -> list[web.AbstractRouteDef]:
-    gate = Gate(engine, tokens)
+def web_routes(service: Service, tokens: Tokens) -> list[web.AbstractRouteDef]:
+    gate = Gate(service, tokens)
     return [
         web.get("/sign-in", gate.public(gate.sign_in)),
         web.post("/sign-in", gate.public(gate.sign_in)),

@@ -6,46 +6,45 @@ from functools import partial
 
 from aiohttp import web
 
-from hamsift.engine.service import Engine
-from hamsift.engine.verdict import UNSURE
-from hamsift.ledger import search, verdicts
-from hamsift.ledger.search import AFTER_EVERY_ID, Found
-from hamsift.ledger.tallies import DAY
+from hamsift.domain.decision import UNSURE
+from hamsift.domain.ids import AFTER_EVERY_ID, DAY, first_id, is_id, issued_at
+from hamsift.queries import verdicts
+from hamsift.queries.verdicts import Hit
+from hamsift.service import Service
 from hamsift.web.exchange import Fields, Page, PageError, redirect
-from hamsift_filters.message import Excerpt
 
 PAGE_ROWS = 25
 MAX_WORDS = 12
-# Scrapes share the reader, and get their turn between the steps.
+# Other queries get their turn between the steps.
 STEP_ROWS = 10_000
 STEPS = 10
 
 
-async def show(engine: Engine, fields: Fields) -> Page | web.Response:
+async def show(service: Service, fields: Fields) -> Page | web.Response:
     query, until = fields.text("q").strip(), fields.text("until")
-    label = fields.choice("label", (*engine.settings.label_names, UNSURE), "")
-    if verdicts.is_id(query.lower()):
+    label = fields.choice("label", (*service.settings.label_names, UNSURE), "")
+    if is_id(query.lower()):
         return redirect(f"/verdicts/{query.lower()}")
-    found = Found([], "")
+    hits: list[Hit] = []
+    resume = ""
     if re.fullmatch(r"<\S+>", query):
-        origin = verdicts.digest(query)
-        found = Found(await engine.read(lambda db: verdicts.by_origin(db, origin)), "")
-    if not found.rows:
-        found = await _scan(engine, query.split(), label, _start(fields.text("before"), until))
-    taught = await engine.read(lambda db: search.taught_labels(db, [r.id for r in found.rows]))
+        hits = await service.read(lambda view: verdicts.with_message_id(view, query))
+    if not hits:
+        start = _start(fields.text("before"), until)
+        hits, resume = await _scan(service, query.split(), label, start)
     context = {
         "asked": {"q": query, "label": label, "until": until},
         "continued": bool(fields.text("before")),
-        "rows": [(row, Excerpt.from_bytes(row.excerpt), taught.get(row.id)) for row in found.rows],
-        "resume": found.resume,
-        "gave_up_at": len(found.rows) < PAGE_ROWS and verdicts.issued_at(found.resume),
+        "rows": [(row, row.excerpt, taught) for row, taught in hits],
+        "resume": resume,
+        "gave_up_at": len(hits) < PAGE_ROWS and issued_at(resume),
     }
     return Page("search.html", context)
 
 
 def _start(before: str, until: str) -> str:
     if before:
-        if not verdicts.is_id(before):
+        if not is_id(before):
             raise PageError("“before” must be a verdict id.")
         return before
     if not until:
@@ -54,22 +53,24 @@ def _start(before: str, until: str) -> str:
         day = datetime.strptime(until, "%Y-%m-%d").replace(tzinfo=UTC)
     except ValueError:
         raise PageError("“until” must be a date such as 2026-03-01.") from None
-    return verdicts.first_id(day.timestamp() + DAY)
+    return first_id(day.timestamp() + DAY)
 
 
-async def _scan(engine: Engine, words: list[str], label: str, before: str) -> Found:
+async def _scan(
+    service: Service, words: list[str], label: str, before: str
+) -> tuple[list[Hit], str]:
     if len(words) > MAX_WORDS:
         raise PageError(f"Search for at most {MAX_WORDS} words at once.")
-    rows: list[verdicts.VerdictRow] = []
-    scan = partial(search.scan, words=words, label=label, at_most=STEP_ROWS)
+    rows: list[Hit] = []
+    scan = partial(verdicts.scan, words=words, label=label, at_most=STEP_ROWS)
     for _ in range(STEPS):
         # One more than a page shows whether there is another.
-        more, before = await engine.read(
+        more, before = await service.read(
             partial(scan, before=before, wanted=PAGE_ROWS + 1 - len(rows))
         )
         rows += more
         if len(rows) > PAGE_ROWS:
-            return Found(rows[:PAGE_ROWS], rows[PAGE_ROWS - 1].id)
+            return rows[:PAGE_ROWS], rows[PAGE_ROWS - 1].verdict.id
         if not before:
             break
-    return Found(rows, before)
+    return rows, before

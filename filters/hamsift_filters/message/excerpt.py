@@ -4,6 +4,9 @@ from typing import Self
 
 import msgspec
 
+# Raised whenever the same bytes would give another excerpt than they did before.
+READER_VERSION = 2
+
 
 class Link(msgspec.Struct, frozen=True, array_like=True, gc=False):
     target: str
@@ -23,7 +26,10 @@ class Excerpt(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """
 
     fingerprint: int
-    """Signed 64-bit hash of sender, subject and whole body: equal for copies of one message."""
+    """Signed 64-bit hash of sender, subject and whole body: equal for copies of one message.
+
+    It is taken from the message itself, so it stays the same when the reader changes.
+    """
     headers: tuple[tuple[str, str], ...] = ()
     """Lower-case names with decoded values. For bare text, the caller's metadata."""
     text: str = ""
@@ -32,6 +38,8 @@ class Excerpt(msgspec.Struct, frozen=True, array_like=True, gc=False):
     attachments: tuple[Attachment, ...] = ()
     marks: tuple[str, ...] = ()
     """Facts about the form of the message, such as its MIME structure or invisible characters."""
+    reader: int = 1
+    """The version of the reader that made it."""
 
     def header(self, name: str) -> str:
         """The first value of a header, or an empty string."""

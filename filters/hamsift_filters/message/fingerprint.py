@@ -1,8 +1,14 @@
-"""The hash by which copies of one message are recognised."""
+"""The hash by which copies of one message are recognised.
+
+Ledgers find their lessons by it, so what it gives for the same bytes must never change.
+"""
 
 from collections.abc import Iterable
 from hashlib import sha256
 
+from msgspec.structs import replace
+
+from hamsift_filters.message.excerpt import Excerpt
 from hamsift_filters.message.fields import Buffer
 
 _CHUNK = 256 * 1024
@@ -22,3 +28,25 @@ def text_fingerprint(fields: Iterable[str], text: str) -> int:
     for at in range(0, len(text), _CHUNK):
         digest.update(text[at : at + _CHUNK].encode(errors="replace").replace(b"\r", b""))
     return int.from_bytes(digest.digest()[:8], signed=True)
+
+
+def with_metadata(fingerprint: int, metadata: Iterable[tuple[str, str]]) -> int:
+    """Any field may be the one that names the author, so all of them count."""
+    others = sorted(
+        f"{name}\0{value}" for name, value in metadata if value and name not in ("from", "subject")
+    )
+    return text_fingerprint([str(fingerprint), *others], "") if others else fingerprint
+
+
+def stored_excerpt(packed: bytes) -> Excerpt:
+    """As `Excerpt.from_bytes`, but a text from the first reader gets today's fingerprint."""
+    excerpt = Excerpt.from_bytes(packed)
+    is_first_readers_text = excerpt.reader == 1 and not any(
+        mark.startswith("part:") for mark in excerpt.marks
+    )
+    if not is_first_readers_text:
+        return excerpt
+    # The second reader differs from the first in this alone.
+    return replace(
+        excerpt, fingerprint=with_metadata(excerpt.fingerprint, excerpt.headers), reader=2
+    )

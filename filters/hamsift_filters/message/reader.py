@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from itertools import islice
 
 from hamsift_filters.message.body import MAX_SOURCE_BYTES, Body
-from hamsift_filters.message.excerpt import Excerpt
+from hamsift_filters.message.excerpt import READER_VERSION, Excerpt
 from hamsift_filters.message.fields import Buffer, open_message, split_header
-from hamsift_filters.message.fingerprint import mail_fingerprint, text_fingerprint
+from hamsift_filters.message.fingerprint import mail_fingerprint, text_fingerprint, with_metadata
 from hamsift_filters.message.header_text import MAX_VALUE_BYTES
 from hamsift_filters.message.headers import (
     MAX_VALUE_CHARS,
@@ -70,6 +70,7 @@ def read_mail(raw: bytes | bytearray, authserv_id: str | None = None) -> Excerpt
         choose_links(body.links, marks) if body.links else (),
         tuple(body.attachments),
         tuple(sorted(marks)),
+        READER_VERSION,
     )
 
 
@@ -89,10 +90,12 @@ def read_text(text: str, metadata: Mapping[str, str] | None = None) -> Excerpt:
         marks.add(TOO_TANGLED)
         text = f"{text[: MAX_SOURCE_BYTES // 2]} {text[-MAX_SOURCE_BYTES // 2 :]}"
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    headers = within_budget(headers)
     return Excerpt(
-        fingerprint,
-        tuple(within_budget(headers)),
+        with_metadata(fingerprint, headers),
+        tuple(headers),
         normalise(text, MAX_TEXT_CHARS, marks),
         links=choose_links(find_links(text), marks),
         marks=tuple(sorted(marks)),
+        reader=READER_VERSION,
     )

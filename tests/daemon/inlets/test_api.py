@@ -4,10 +4,9 @@ import re
 import jsonschema
 import pytest
 
-from hamsift.engine.service import Engine
 from hamsift.inlets.http.api import Api
 from hamsift.inlets.http.monitoring import monitoring_routes
-from hamsift.metrics.counters import Counters
+from hamsift.service import Service
 from hamsift.settings import Settings
 from tests.support.mail import header, mail, text
 from tests.support.site import http
@@ -30,8 +29,8 @@ def conforms(site):
 
 
 def test_the_document_lists_the_routes_and_their_guards(site, conforms):
-    engine = Engine(Settings(), Counters(Settings()))
-    routes = [*Api(engine, None, None).routes(), *monitoring_routes(engine, {})]
+    service = Service(Settings())
+    routes = [*Api(service, None, None).routes(), *monitoring_routes(service, {})]
     documented = {
         (method.upper(), path): operation
         for path, methods in conforms.document["paths"].items()

@@ -1,5 +1,6 @@
 """Mail through a real daemon process to a scripted next hop."""
 
+import contextlib
 import smtplib
 import sqlite3
 import ssl
@@ -9,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import trustme
 
-from tests.support.mail import header, mail, untagged
+from tests.support.mail import header, mail, text, untagged
 from tests.support.sink import DROP, HANG
 from tests.support.waiting import wait_for
 
@@ -210,9 +211,9 @@ def test_maildir_when_no_next_hop_is_set(site):
 
     client = site.smtp()
     client.docmd("XFORWARD", "ADDR=192.0.2.1")
-    code, text = client.mail("a@x")
+    code, reply = client.mail("a@x")
     assert code == 451
-    assert b"smtp.next_hop" in text
+    assert b"smtp.next_hop" in reply
 
 
 def test_an_unwritable_maildir_defers(site):
@@ -239,14 +240,16 @@ def test_mail_passes_a_locked_ledger_and_its_verdict_is_stored_later(site, sink)
 
 def test_mail_passes_a_scoring_failure(site, sink):
     broken = (
-        "import sys; from hamsift.engine.judge import Judge; from hamsift.cli.main import main;"
-        "Judge._decide = lambda self, excerpt, _: int(excerpt.text); sys.exit(main())"
+        "import sys; from hamsift.scoring.scorer import Scorer; from hamsift.cli.main import main;"
+        "Scorer._opinion = lambda self, excerpt, *_: int(excerpt.text); sys.exit(main())"
     )
     assert site.start([sys.executable, "-c", broken]).send(HAM)[0] == 250
     assert untagged(sink.wait(1).content) == HAM
     assert "note=unscored" in header(sink.wait(1).content, "X-Spam-Status")
     assert site.metric("failures_total", stage="scoring") == 1
-    assert "agenda" not in site.log_file.read_text()
+    # The error's own text quotes the message.
+    assert site.events("scoring_failed")[0]["error"] == "ValueError"
+    assert text("ham", 100)[:20] not in site.log_file.read_text()
 
 
 def test_sigterm_finishes_the_message_under_way(site, sink):
@@ -263,3 +266,62 @@ def test_sigterm_finishes_the_message_under_way(site, sink):
         assert sending.result()[0] == 250
     assert site.process.wait(30) == 0
     assert site.json("stats")["verdicts"] == 1
+
+
+def test_the_verdict_keeps_its_envelope_and_fate(site, sink):
+    site.set({"thresholds.reject": 0.99}).train().start()
+    converse(
+        site,
+        b"EHLO relay\r\n"
+        b"XFORWARD ADDR=IPv6:2001:db8::1 HELO=far+20side NAME=[UNAVAILABLE] IDENT=4F\r\n"
+        b"MAIL FROM:<>\r\nRCPT TO:<a@x>\r\nRCPT TO:<b\xff@x>\r\nDATA\r\n" + HAM + b".\r\nQUIT\r\n",
+    )
+    site.send(mail("spam", 100), to="hidden@site.test")
+    relayed, direct = (site.json("explain", event["id"]) for event in site.events("message"))
+    assert (relayed["fate"], direct["fate"]) == ("passed", "rejected")
+    assert relayed["envelope"] == {
+        "client_address": "2001:db8::1",
+        "helo": "far side",
+        "sender": "",
+        "recipients": ["a@x", "b?@x"],
+        "queue_id": "4F",
+    }
+    assert (direct["envelope"]["client_address"], direct["envelope"]["helo"]) == (
+        "127.0.0.1",
+        "client.test",
+    )
+    assert "hidden@" not in site.log_file.read_text()
+    site.stop()
+    assert "Purged 1 " in site.run("purge", "--address", "hidden@site.test").stdout
+
+
+def test_large_messages_wait_for_memory_and_small_ones_pass(site, sink):
+    site.set({"limits.message_bytes": 2**20, "limits.buffered_bytes": 2 * 2**20}).start()
+    large = HAM + b"line of text\r\n" * 70_000
+    sink.answers = {".": HANG}
+    with ThreadPoolExecutor() as pool:
+        held = []
+        for _ in range(2):
+            sink.hanging.clear()
+            held.append(pool.submit(site.send, large))
+            assert sink.hanging.wait(30)
+        sink.answers = {}
+        assert (site.send(large)[0], site.send(HAM)[0]) == (452, 250)
+        sink.release.set()
+        assert [each.result()[0] for each in held] == [250, 250]
+    assert site.send(large)[0] == 250
+    assert site.metric("deferrals_total", reason="busy") == 1
+
+
+def test_a_full_verdict_buffer_drops_verdicts_and_never_mail(site, sink):
+    small = (
+        "import sys; from hamsift.ledger import recorder; from hamsift.cli.main import main;"
+        "recorder.BUFFER_BYTES = 4000; sys.exit(main())"
+    )
+    site.train().start([sys.executable, "-c", small])
+    with contextlib.closing(sqlite3.connect(site.data / "ledger.sqlite3")) as locker:
+        locker.execute("BEGIN IMMEDIATE")
+        assert [site.send(mail("ham", seed))[0] for seed in range(10)] == [250] * 10
+    dropped = site.metric("verdicts_dropped_total")
+    assert 0 < dropped < 10 == len(sink.received)
+    wait_for(lambda: site.json("stats")["verdicts"] == 10 - dropped)

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hamsift import tagging
+from hamsift.content import tagging
+from hamsift.domain.decision import Action, Decision
 from hamsift.inlets.shared.admission import Admission, Allowance
 from hamsift.inlets.smtp.content import read_content
 from hamsift.outlets.relay import _on_the_wire
@@ -13,6 +14,9 @@ from hamsift.settings.schema import Limits
 
 contents = st.lists(st.sampled_from([b".", b"\r\n", b"\r", b"\n", b"a"])).map(
     lambda atoms: b"".join(atoms) + b"\r\n"
+)
+SHADOWED = Decision(
+    id="1", at=0, label="ham", junk=False, action=Action.PASS, score=0, threshold=0, shadowed=True
 )
 
 
@@ -41,7 +45,7 @@ def test_content_is_the_same_however_it_is_split(content, step):
 def test_relaying_changes_only_the_line_end_before_a_smuggled_dot(content, chunk_bytes):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tagging, "CHUNK_BYTES", chunk_bytes)
-        wire = b"".join(_on_the_wire(tagging.tagged(content, [("A", "b")])))
+        wire = b"".join(_on_the_wire(tagging.tagged(content, SHADOWED)))
     assert not re.search(rb"[\r\n]\.[\r\n]", wire[:-3])
     expected = re.sub(rb"(\r|(?<!\r)\n)\.(?=[\r\n])", b"\r\n.", content)
-    assert read(wire, 1000) == (b"A: b\r\n" + expected, b"")
+    assert read(wire, 1000) == (b"X-Hamsift-Id: 1\r\n" + expected, b"")

@@ -9,11 +9,12 @@ from unittest.mock import patch
 
 import pytest
 
-from hamsift.engine.service import Engine
 from hamsift.inlets import spool
-from hamsift.ledger import LedgerError, reports
-from hamsift.metrics.counters import Counters
+from hamsift.queries import lessons
+from hamsift.service import Service
 from hamsift.settings import load_settings
+from hamsift.system.errors import LedgerError
+from hamsift.system.tasks import in_background
 from tests.peers.postfix import deployed
 from tests.support.mail import mail
 from tests.support.waiting import wait_for
@@ -35,19 +36,19 @@ def script(folder):
 
 
 @pytest.fixture
-async def engine(site, folder):
+async def service(site, folder):
     settings = load_settings(str(site.config), {})
-    engine = Engine(settings, Counters(settings))
-    async with engine.running():
-        yield engine
+    service = Service(settings)
+    async with service.running():
+        yield service
 
 
 def leave(script, label, raw, user="ann"):
     subprocess.run([*script, label, user], input=raw, check=True)
 
 
-async def labels(engine):
-    return await engine.read(lambda db: sorted(lesson.label for lesson in reports.lessons(db)))
+async def labels(service):
+    return await service.read(lambda view: sorted(label for _, label in lessons.from_people(view)))
 
 
 def test_bad_files_are_set_aside_and_block_nothing(site, folder, script):
@@ -86,8 +87,8 @@ def test_an_interrupted_script_leaves_nothing(folder, script):
     assert not any(folder.iterdir())
 
 
-async def test_a_file_stays_until_its_lesson_is_stored(engine, folder, script, monkeypatch):
-    learn, present = engine.learn, []
+async def test_a_file_stays_until_its_lesson_is_stored(service, folder, script, monkeypatch):
+    learn, present = service.learn, []
 
     async def fail_once(batch):
         present.append(len(list(folder.iterdir())))
@@ -95,34 +96,34 @@ async def test_a_file_stays_until_its_lesson_is_stored(engine, folder, script, m
             raise LedgerError("the disk is full")
         return await learn(batch)
 
-    monkeypatch.setattr(engine, "learn", fail_once)
+    monkeypatch.setattr(service, "learn", fail_once)
     monkeypatch.setattr(spool, "BATCH", 2)
     for label in ("spam", "ham", "forget", "ham", "spam"):
         leave(script, label, mail("spam", 1))
-    async with spool.watching(engine):
+    async with in_background(spool.Spool(service).watch()):
         await asyncio.to_thread(wait_for, lambda: not any(folder.iterdir()))
     assert present == [5, 5, 3, 1]
-    assert await labels(engine) == ["spam"]
+    assert await labels(service) == ["spam"]
 
 
-async def test_a_file_that_outlives_its_lesson_overturns_nothing(engine, folder, script, tmp_path):
+async def test_a_file_that_outlives_its_lesson_overturns_nothing(service, folder, script, tmp_path):
     leave(script, "spam", mail("spam", 1))
     shutil.copytree(folder, tmp_path / "kept")
     leave(script, "ham", mail("spam", 1))
-    await spool.Spool(engine).drain()
+    await spool.Spool(service).drain()
     shutil.copytree(tmp_path / "kept", folder, dirs_exist_ok=True)
-    await spool.Spool(engine).drain()
-    assert await labels(engine) == ["ham"]
+    await spool.Spool(service).drain()
+    assert await labels(service) == ["ham"]
     assert not any(folder.iterdir())
 
 
-async def test_a_file_that_cannot_be_removed_is_read_once(engine, script, monkeypatch, capfd):
+async def test_a_file_that_cannot_be_removed_is_read_once(service, script, monkeypatch, capfd):
     def refuse(path, missing_ok):
         raise PermissionError
 
     leave(script, "spam", mail("spam", 1))
     monkeypatch.setattr(Path, "unlink", refuse)
-    watcher = spool.Spool(engine)
+    watcher = spool.Spool(service)
     await watcher.drain()
     await watcher.drain()
     log = capfd.readouterr().err
@@ -130,16 +131,16 @@ async def test_a_file_that_cannot_be_removed_is_read_once(engine, script, monkey
 
 
 @pytest.mark.parametrize(("code", "set_aside"), [(errno.EMFILE, False), (errno.EIO, True)])
-async def test_only_a_files_own_fault_sets_it_aside(engine, folder, script, code, set_aside):
+async def test_only_a_files_own_fault_sets_it_aside(service, folder, script, code, set_aside):
     leave(script, "spam", mail("spam", 1))
     with patch("os.open", side_effect=OSError(code, "")), contextlib.suppress(OSError):
-        await spool.Spool(engine).drain()
+        await spool.Spool(service).drain()
     assert [path.suffix == ".bad" for path in folder.iterdir()] == [set_aside]
 
 
-async def test_old_leftovers_are_erased(engine, folder, monkeypatch):
+async def test_old_leftovers_are_erased(service, folder, monkeypatch):
     for name in (".unfinished", "1.bad"):
         (folder / name).touch()
     monkeypatch.setattr(spool, "LEFTOVER_SECONDS", -60)
-    await spool.Spool(engine).drain()
+    await spool.Spool(service).drain()
     assert not any(folder.iterdir())

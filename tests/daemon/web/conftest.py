@@ -6,9 +6,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
-from hamsift.engine.service import Engine
-from hamsift.metrics.counters import Counters
-from hamsift.tokens import Tokens
+from hamsift.access.tokens import Tokens
+from hamsift.service import Service
 from hamsift.web.routes import web_routes
 from tests.support.scratch import Scratch
 
@@ -18,13 +17,17 @@ TOKENS = Tokens("the-client's-token", "the-administrator's-token")
 class Visitor:
     """A browser without the browser: it keeps cookies, and fills in the forms' key."""
 
-    def __init__(self, client, engine):
-        self.client, self.engine, self.tokens = client, engine, TOKENS
+    def __init__(self, client, service):
+        self.client, self.service, self.tokens = client, service, TOKENS
         self.form_key = ""
 
     async def sign_in(self):
         page = await self.post("/sign-in", token=TOKENS.administrator)
         self.form_key = self.field(page, "form_key")
+
+    async def catch_up(self):
+        """With the lessons that the test has taught from outside."""
+        await self.service.learn([])
 
     async def get(self, path, status=200, **query):
         return await self._page(await self.client.get(path, params=query or None), status)
@@ -67,14 +70,14 @@ def scratch(request, tmp_path):
 
 @pytest.fixture
 async def visitor(scratch):
-    settings = scratch.core.settings
-    engine, app = Engine(settings, Counters(settings)), web.Application()
-    app.add_routes(web_routes(engine, TOKENS))
+    settings = scratch.learner.settings
+    service, app = Service(settings), web.Application()
+    app.add_routes(web_routes(service, TOKENS))
     jar = aiohttp.CookieJar(unsafe=True)
     async with (
-        engine.running(does_upkeep=False),
+        service.running(does_upkeep=False),
         TestClient(TestServer(app), cookie_jar=jar) as client,
     ):
-        visitor = Visitor(client, engine)
+        visitor = Visitor(client, service)
         await visitor.sign_in()
         yield visitor

@@ -6,7 +6,7 @@ from hamsift.web.sessions import COOKIE, LIFETIME_SECONDS, Sessions
 
 
 def private_routes(visitor, verdict_id):
-    routes = web_routes(visitor.engine, visitor.tokens)
+    routes = web_routes(visitor.service, visitor.tokens)
     return [
         (route.method, route.path.replace("{id}", verdict_id))
         for route in routes
@@ -58,13 +58,13 @@ async def test_signing_in_leads_back_to_our_own_pages_only(visitor):
 async def test_a_form_without_this_sessions_key_changes_nothing(visitor, scratch):
     verdict = scratch.deliver("spam", 1)
     scratch.report(verdict, "spam", "ana")
-    before, stale = reports.select(scratch.core.db, ""), visitor.form_key
+    before, stale = reports.select(scratch.learner.db, ""), visitor.form_key
     await visitor.sign_in()
     form = {"id": verdict.id, "label": "ham", "lesson": 1, "name": "ana", "through": 9}
     for method, path in private_routes(visitor, verdict.id):
         for key in ("", "é", stale) if method == "POST" else ():
             await visitor.post(path, 403, form_key=key, **form)
-    assert reports.select(scratch.core.db, "") == before
+    assert reports.select(scratch.learner.db, "") == before
 
 
 async def test_bad_input_is_named(visitor):
@@ -102,9 +102,9 @@ async def test_no_odd_value_breaks_a_page(visitor, scratch):
 
 async def test_a_failing_ledger_is_explained_until_it_recovers(visitor, scratch):
     verdict = scratch.deliver("spam", 1)
-    scratch.core.db.run("ALTER TABLE reports RENAME TO away")
+    scratch.learner.db.run("ALTER TABLE reports RENAME TO away")
     for path in ("/verdicts", f"/verdicts/{verdict.id}", "/lessons"):
         assert "The ledger is unavailable" in await visitor.get(path, 503)
     await visitor.post("/review", 503, id=verdict.id, label="spam")
-    scratch.core.db.run("ALTER TABLE away RENAME TO reports")
+    scratch.learner.db.run("ALTER TABLE away RENAME TO reports")
     assert "You said" in await visitor.post("/review", id=verdict.id, label="spam")

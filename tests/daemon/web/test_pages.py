@@ -3,18 +3,12 @@
 import html
 import re
 
-from hamsift.engine.report import Rank
+from hamsift import service
+from hamsift.domain.report import Rank
 from hamsift.ledger import reports, reviews
-from hamsift.web import lessons, search, teaching
+from hamsift.web import lessons, search
 from hamsift_filters import read_mail, read_text
 from tests.support.mail import mail
-
-
-def store(scratch, excerpt):
-    scratch.now += 0.01
-    verdict = scratch.core.judge.judge(excerpt)
-    scratch.core.store([scratch.core.verdict_row(verdict, "smtp")])
-    return verdict
 
 
 def listed(page):
@@ -56,9 +50,9 @@ async def test_the_overview_gives_each_basis(visitor, scratch):
 
 async def test_the_queue_looks_the_same_whatever_the_filter_and_users_said(visitor, scratch):
     excerpt = read_mail(mail("spam", 100))
-    first = store(scratch, excerpt)
+    first = scratch.deliver_excerpt(excerpt)
     undecided = await visitor.get("/review")
-    second = store(scratch.train(), excerpt)
+    second = scratch.train().deliver_excerpt(excerpt)
     scratch.report(second, "ham", "ana")
     assert (first.label, second.label) == ("unsure", "spam")
     decided = await visitor.get("/review", answered=second.id)
@@ -73,12 +67,12 @@ async def test_an_answer_teaches_reveals_and_can_be_undone(visitor, scratch):
     assert "You said phishing and the filter had said spam" in visitor.words(page)
     assert "ana reported ham" in visitor.words(page)
     assert visitor.field(page, "id") == older.id
-    (lesson,) = reports.select(scratch.core.db, "WHERE source = 'review'")
+    (lesson,) = reports.select(scratch.learner.db, "WHERE source = 'review'")
     assert (lesson.label, lesson.rank, lesson.in_force) == ("phishing", Rank.REVIEWER, 1)
 
     page = await visitor.post("/review/undo", id=newer.id, lesson=visitor.field(page, "lesson"))
     assert visitor.field(page, "id") == newer.id
-    assert (reviews.count(scratch.core.db), scratch.digest()) == (2, before)
+    assert (reviews.count(scratch.learner.db), scratch.digest()) == (2, before)
     page = await visitor.get(following(page, "Skip "))
     assert visitor.field(page, "id") == older.id
     assert "You skipped 2 messages" in await visitor.get(following(page, "Skip "))
@@ -86,7 +80,7 @@ async def test_an_answer_teaches_reveals_and_can_be_undone(visitor, scratch):
 
 async def test_search_by_words_label_date_and_id(visitor, scratch):
     ham, spam = scratch.train().deliver("ham", 100), scratch.deliver("spam", 100)
-    sale = store(scratch, read_text("hello", {"author": "Zoë", "subject": "50% off_now!"}))
+    sale = scratch.deliver_excerpt(read_text("hello", {"author": "Zoë", "subject": "50% off_now!"}))
     for query, expected in [
         ({}, [sale, spam, ham]),
         ({"q": "USER@site.test  @ham.example"}, [ham]),
@@ -106,7 +100,7 @@ async def test_search_reads_a_bounded_stretch_and_goes_on(visitor, scratch, monk
     for name, value in {"PAGE_ROWS": 3, "STEP_ROWS": 4, "STEPS": 2}.items():
         monkeypatch.setattr(search, name, value)
     subjects = ["needle"] * 7 + ["hay"] * 3 + ["needle"] + ["hay"] * 9
-    stored = {store(scratch, read_text("", {"subject": s})).id: s for s in subjects}
+    stored = {scratch.deliver_excerpt(read_text("", {"subject": s})).id: s for s in subjects}
     pages = [await visitor.get("/verdicts", q="needle")]
     assert not listed(pages[0])
     assert "Older verdicts may match" in pages[0]
@@ -118,16 +112,16 @@ async def test_search_reads_a_bounded_stretch_and_goes_on(visitor, scratch, monk
 
 
 async def test_a_verdict_shows_its_passages_and_takes_a_correction(visitor, scratch):
-    scratch.core = scratch.open(audit__daily_budget=0)
+    scratch.restart(audit__daily_budget=0)
     body = "Claim the casino jackpot prize.\r\nThursday meeting agenda notes."
-    verdict = store(scratch.train(), read_mail(mail("spam", 100, body=body)))
-    await visitor.engine.change(lambda core: core.follow())
+    verdict = scratch.train().deliver_excerpt(read_mail(mail("spam", 100, body=body)))
+    await visitor.catch_up()
     page = await visitor.get(f"/verdicts/{verdict.id}")
     assert re.search('<mark class="junk"[^>]*>Claim the casino jackpot prize.</mark>', page)
     assert re.search('<mark class="ham"[^>]*>Thursday meeting agenda notes.</mark>', page)
     page = await visitor.post(f"/verdicts/{verdict.id}", label="ham")
     assert "Learned as ham" in visitor.words(page)
-    assert reports.select(scratch.core.db, "WHERE source = 'web'")[0].rank == Rank.REVIEWER
+    assert reports.select(scratch.learner.db, "WHERE source = 'web'")[0].rank == Rank.REVIEWER
     assert 'Taught as"><span class="tag ham">' in await visitor.get("/verdicts")
 
 
@@ -156,7 +150,7 @@ async def test_the_least_trusted_reporter_comes_first(visitor, scratch):
 
 async def test_undo_takes_back_exactly_what_was_confirmed(visitor, scratch, monkeypatch):
     monkeypatch.setattr(lessons, "PAGE_ROWS", 4)
-    monkeypatch.setattr(teaching, "UNDO_STEP", 2)
+    monkeypatch.setattr(service, "UNDO_STEP", 2)
     name, before = "m&m+x@site.test", scratch.train().digest()
     for seed in range(100, 106):
         scratch.report(scratch.deliver("spam", seed), "ham", name)

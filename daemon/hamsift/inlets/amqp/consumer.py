@@ -5,18 +5,18 @@ import contextlib
 import time
 from collections.abc import AsyncIterator
 
-from hamsift import log
-from hamsift.engine.service import Engine
 from hamsift.inlets.amqp.properties import keep_properties_raw
 from hamsift.inlets.amqp.session import Session
+from hamsift.service import Service
 from hamsift.settings.address import without_password
+from hamsift.system import log
 
 FIRST_PAUSE_SECONDS, LAST_PAUSE_SECONDS = 0.25, 4.0
 
 
 class Consumer:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, service: Service) -> None:
+        self._service = service
         self._hindrance = "not connected yet"
         self._session: Session | None = None
 
@@ -39,7 +39,7 @@ class Consumer:
     async def _stay_connected(self) -> None:
         pause = FIRST_PAUSE_SECONDS
         while True:
-            self._session, started = Session(self._engine, self._set_state), time.monotonic()
+            self._session, started = Session(self._service, self._set_state), time.monotonic()
             # In a task of its own, since the client library reports some faults by cancelling.
             attempt = asyncio.create_task(self._session.run())
             try:
@@ -57,8 +57,8 @@ class Consumer:
         if hindrance == self._hindrance:
             return
         self._hindrance = hindrance
-        self._engine.counters.amqp_up.set(self.flowing)
-        broker = without_password(self._engine.settings.amqp.url)
+        self._service.counters.amqp_up.set(self.flowing)
+        broker = without_password(self._service.settings.amqp.url)
         if hindrance:
             log.warning("amqp_down", broker=broker, cause=hindrance)
         else:

@@ -2,32 +2,35 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import cast
 from weakref import WeakValueDictionary
 
 from aiormq.abc import DeliveredMessage
+from msgspec.structs import replace
 
-from hamsift import log
-from hamsift.engine.report import FORGET, Outcome, Receipt, Report, Source
-from hamsift.engine.service import Engine, off_loop_if_large
-from hamsift.engine.verdict import Verdict
+from hamsift.domain.decision import Deferral
+from hamsift.domain.ids import digest
+from hamsift.domain.message import Envelope, Incoming, Inlet
+from hamsift.domain.report import Outcome, Receipt, Report, Source
 from hamsift.inlets.amqp.properties import Properties
 from hamsift.inlets.amqp.publisher import FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS, Publisher
 from hamsift.inlets.shared import payloads
 from hamsift.inlets.shared.payloads import Payload, PayloadError
-from hamsift.ledger import LedgerError
-from hamsift.ledger.verdicts import digest
-from hamsift.metrics.counters import Deferral, Inlet
+from hamsift.service import Service
+from hamsift.system import log
+from hamsift.system.errors import LedgerError
+from hamsift.system.tasks import off_loop_if_large
 
 Answer = dict[str, object]
 
 
 class Handlers:
-    def __init__(self, engine: Engine, publisher: Publisher) -> None:
-        self._engine = engine
+    def __init__(self, service: Service, publisher: Publisher) -> None:
+        self._service = service
         self._publisher = publisher
-        self._settings = engine.settings
-        self._queues = engine.settings.queues
+        self._settings = service.settings
+        self._queues = service.settings.queues
         self._turns: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
 
     async def on_message(self, delivery: DeliveredMessage) -> None:
@@ -57,58 +60,61 @@ class Handlers:
             await self._publisher.reply(properties, answer)
 
     async def _sort(self, delivery: DeliveredMessage, payload: Payload) -> Answer:
-        engine, properties = self._engine, _properties(delivery)
-        read = payloads.message_reader(payload, self._settings)
-        verdict = await engine.judge_with(read, len(payload.body))
-        origin = _origin(properties, verdict)
-        earlier = await engine.earlier_verdict(verdict, origin) if delivery.redelivered else None
-        verdict = earlier or verdict
+        service, properties = self._service, _properties(delivery)
+        envelope = Envelope(
+            routing_key=delivery.routing_key or "", message_id=properties.text("message_id")
+        )
+        content = payloads.content_of(payload, self._settings)
+        incoming = Incoming(Inlet.AMQP, content, len(payload.body), envelope)
+        decision, earlier = await service.check(incoming), None
+        if delivery.redelivered:
+            earlier = await service.earlier_decision(incoming, decision)
+        decision = earlier or decision
         tagged = properties.passed_on(
             {
-                "x-hamsift-id": verdict.id,
-                "x-hamsift-label": verdict.label,
-                "x-hamsift-score": repr(verdict.score),
+                "x-hamsift-id": decision.id,
+                "x-hamsift-label": decision.label,
+                "x-hamsift-score": repr(decision.score),
             }
         )
         if not self._publisher.fits(tagged):
             raise PayloadError("headers", "too large for ours to be added")
         if not earlier:
-            engine.record(verdict, Inlet.AMQP, origin=origin, bytes=len(payload.body))
+            service.record(incoming, decision)
             # First, so that a redelivery after a crash gets this same verdict.
-            await engine.verdicts_stored()
+            await service.verdicts_stored()
         # Another node may have added a label that this one has no queue for yet.
-        queue = self._queues.get(verdict.label) or self._queues["spam" if verdict.junk else "ham"]
+        side = "spam" if decision.junk else "ham"
+        queue = self._queues.get(decision.label) or self._queues[side]
         await self._publisher.publish(queue, payload.body, tagged)
-        return verdict.as_json()
+        return decision.as_json()
 
     async def _teach(self, delivery: DeliveredMessage, payload: Payload) -> Answer:
         properties = _properties(delivery)
         outside = {name: properties.header_text(name) for name in payloads.REPORT_FIELDS}
         outside["id"] = outside["id"] or properties.header_text("x-hamsift-id")
-        token = None
+        read = partial(payloads.read_report, payload, outside, Source.QUEUE, self._settings)
+        report = await off_loop_if_large(read, len(payload.body))
         if own_id := properties.fields.get("message_id"):
             token = digest(own_id + repr(outside).encode() + payload.body)
-        redelivered = bool(token and delivery.redelivered)
-        blank = Report(FORGET, Source.QUEUE, delivery=token, redelivered=redelivered)
-        report = await off_loop_if_large(
-            lambda: payloads.read_report(payload, outside, blank, self._settings), len(payload.body)
-        )
+            report = replace(report, delivery=token, redelivered=bool(delivery.redelivered))
         # Reports on one message keep their order, and a wait for its verdict holds up no others.
-        subject = report.verdict_id or report.message_id or hash(report.excerpt)
+        about = report.about
+        subject = about.verdict_id or about.message_id or hash(about.excerpt)
         async with self._turns.setdefault(subject, asyncio.Lock()):
             receipt = await self._learn(report)
         if receipt.outcome is Outcome.REFUSED:
-            await self._bury(delivery, f"{report.named_by}: {receipt.reason}", "feedback")
+            await self._bury(delivery, f"{about.field}: {receipt.reason}", "feedback")
         return receipt.as_json()
 
     async def _learn(self, report: Report) -> Receipt:
         pause = FIRST_RETRY_SECONDS
         while True:
             try:
-                return (await self._engine.learn([report]))[0]
+                return (await self._service.learn([report]))[0]
             except LedgerError:
                 if pause == FIRST_RETRY_SECONDS:
-                    self._engine.deferred(Inlet.AMQP, Deferral.LEDGER)
+                    self._service.deferred(Inlet.AMQP, Deferral.LEDGER)
                 await asyncio.sleep(pause)
                 pause = min(2 * pause, LAST_RETRY_SECONDS)
 
@@ -123,16 +129,9 @@ class Handlers:
         )
         fitting = next(filter(self._publisher.fits, choices))
         await self._publisher.publish(self._queues["dead"], delivery.body, fitting)
-        self._engine.counters.dead_letters.labels(source).inc()
+        self._service.counters.dead_letters.labels(source).inc()
         log.warning("dead_letter", queue=self._queues[source], reason=reason[:500])
 
 
 def _properties(delivery: DeliveredMessage) -> Properties:
     return cast(Properties, delivery.header.properties)
-
-
-def _origin(properties: Properties, verdict: Verdict) -> int:
-    """How feedback and a redelivery find the verdict again."""
-    excerpt = verdict.excerpt
-    name = properties.text("message_id") or (excerpt.header("message-id") if excerpt else "")
-    return excerpt.fingerprint if excerpt and not name else digest(name)

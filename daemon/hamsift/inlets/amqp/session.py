@@ -12,10 +12,11 @@ from aiormq import Channel
 from aiormq.abc import DeliveredMessage
 from aiormq.exceptions import ChannelNotFoundEntity
 
-from hamsift.engine.service import Engine
+from hamsift.domain.decision import Deferral
+from hamsift.domain.message import Inlet
 from hamsift.inlets.amqp.handlers import Handlers
 from hamsift.inlets.amqp.publisher import Publisher
-from hamsift.metrics.counters import Deferral, Inlet
+from hamsift.service import Service
 
 SETUP_SECONDS = 30
 CLOSE_SECONDS = 3
@@ -29,10 +30,10 @@ Handler = Callable[[DeliveredMessage], Awaitable[None]]
 
 
 class Session:
-    def __init__(self, engine: Engine, set_state: Callable[[str], None]) -> None:
-        self._engine = engine
-        self._amqp = engine.settings.amqp
-        self._queues = engine.settings.queues
+    def __init__(self, service: Service, set_state: Callable[[str], None]) -> None:
+        self._service = service
+        self._amqp = service.settings.amqp
+        self._queues = service.settings.queues
         self._set_state = set_state
         self._connections: list[AbstractConnection] = []
         self._wrappers: list[object] = []
@@ -49,7 +50,7 @@ class Session:
             for queue in self._queues.values():
                 await self._ensure_queue(incoming, queue)
             publisher = Publisher(await self._channel(outgoing), self._note_refusal, self._fail)
-            handlers = Handlers(self._engine, publisher)
+            handlers = Handlers(self._service, publisher)
             await self._consume(incoming, "messages", handlers.on_message)
             await self._consume(incoming, "feedback", handlers.on_feedback)
         while not self._fault.done():
@@ -60,7 +61,7 @@ class Session:
     async def drain(self) -> None:
         """Take no more, and finish what was taken."""
         with contextlib.suppress(Exception):
-            async with asyncio.timeout(self._engine.settings.limits.drain_seconds):
+            async with asyncio.timeout(self._service.settings.limits.drain_seconds):
                 for channel, tag in self._consumers:
                     await channel.basic_cancel(tag)
                 await asyncio.sleep(0)
@@ -138,7 +139,7 @@ class Session:
         )
 
     def _note_refusal(self, cause: str) -> None:
-        self._engine.deferred(Inlet.AMQP, Deferral.BROKER, cause)
+        self._service.deferred(Inlet.AMQP, Deferral.BROKER, cause)
 
     def _fail(self, error: BaseException) -> None:
         if not self._fault.done():

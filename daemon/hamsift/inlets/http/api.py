@@ -5,17 +5,19 @@ from collections.abc import Awaitable, Callable
 from importlib.resources import files
 
 from aiohttp import web
+from msgspec.structs import replace
 
-from hamsift.engine.explanation import explain_stored
-from hamsift.engine.report import FORGET, Outcome, Rank, Reason, Report, Source
-from hamsift.engine.service import Engine, off_loop_if_large
+from hamsift.access.tokens import Role, Tokens
+from hamsift.domain.decision import Deferral
+from hamsift.domain.message import Envelope, Incoming, Inlet
+from hamsift.domain.report import Outcome, Rank, Reason, Reference, Source
 from hamsift.inlets.shared import payloads
 from hamsift.inlets.shared.admission import Admission, Allowance
 from hamsift.inlets.shared.payloads import Payload, PayloadError
-from hamsift.ledger import LedgerError
-from hamsift.ledger.verdicts import digest
-from hamsift.metrics.counters import Deferral, Inlet
-from hamsift.tokens import Role, Tokens
+from hamsift.queries.explanation import explain_named
+from hamsift.service import Service
+from hamsift.system.errors import LedgerError
+from hamsift.system.tasks import off_loop_if_large
 
 Handler = Callable[[web.Request], Awaitable[web.Response]]
 
@@ -23,9 +25,9 @@ RETRY_LATER = {"Retry-After": "5"}
 
 
 class Api:
-    def __init__(self, engine: Engine, tokens: Tokens, admission: Admission) -> None:
-        self._engine = engine
-        self._settings = engine.settings
+    def __init__(self, service: Service, tokens: Tokens, admission: Admission) -> None:
+        self._service = service
+        self._settings = service.settings
         self._tokens = tokens
         self._admission = admission
 
@@ -48,7 +50,7 @@ class Api:
                 body = {"error": str(error), "field": error.field}
                 return web.json_response(body, status=error.status, headers=headers)
             except LedgerError:
-                self._engine.deferred(Inlet.HTTP, Deferral.LEDGER)
+                self._service.deferred(Inlet.HTTP, Deferral.LEDGER)
                 body = {"error": "the ledger is unavailable; try again later"}
                 return web.json_response(body, status=503, headers=RETRY_LATER)
 
@@ -63,14 +65,16 @@ class Api:
             raise PayloadError("Authorization", "this needs the administrator's token", 403)
 
     async def _score(self, request: web.Request) -> web.Response:
+        message_id = request.query.get("message_id", "").strip()
+        # The peer is the site's own program, and says nothing of where the message came from.
+        envelope = Envelope(message_id=message_id)
         with Allowance(self._admission) as allowance:
             payload = await self._payload(request, allowance)
-            read = payloads.message_reader(payload, self._settings)
-            verdict = await self._engine.judge_with(read, len(payload.body))
-        message_id = request.query.get("message_id", "").strip()
-        origin = digest(message_id) if message_id else None
-        self._engine.record(verdict, Inlet.HTTP, origin=origin, bytes=len(payload.body))
-        return web.json_response(verdict.as_json())
+            content = payloads.content_of(payload, self._settings)
+            incoming = Incoming(Inlet.HTTP, content, len(payload.body), envelope)
+            decision = await self._service.check(incoming)
+        self._service.record(incoming, decision)
+        return web.json_response(decision.as_json())
 
     async def _feedback(self, request: web.Request) -> web.Response:
         rank = request.query.get("rank", "user")
@@ -78,30 +82,30 @@ class Api:
             raise PayloadError("rank", "must be user or reviewer")
         if rank == "reviewer":
             self._require(Role.ADMINISTRATOR, request)
-        blank = Report(FORGET, Source.API, rank=Rank[rank.upper()])
         with Allowance(self._admission) as allowance:
             payload = await self._payload(request, allowance)
             report = await off_loop_if_large(
-                lambda: payloads.read_report(payload, request.query, blank, self._settings),
+                lambda: payloads.read_report(payload, request.query, Source.API, self._settings),
                 len(payload.body),
             )
-        (receipt,) = await self._engine.learn([report])
+        (receipt,) = await self._service.learn([replace(report, rank=Rank[rank.upper()])])
         if receipt.outcome is not Outcome.REFUSED:
             return web.json_response(receipt.as_json())
-        problem = {"error": f"{report.named_by}: {receipt.reason}", "field": report.named_by}
+        field = report.about.field
+        problem = {"error": f"{field}: {receipt.reason}", "field": field}
         status = 404 if receipt.reason is Reason.UNKNOWN_ID else 422
         return web.json_response(receipt.as_json() | problem, status=status)
 
     async def _verdict(self, request: web.Request) -> web.Response:
-        engine, name = self._engine, request.match_info["id"].lower()
-        await engine.wait_for_verdicts([Report(FORGET, Source.API, verdict_id=name)])
-        explanation = await engine.read(lambda db: explain_stored(db, engine.judge, name))
+        name = request.match_info["id"].lower()
+        await self._service.wait_for_verdicts([(Reference(name), Source.API)])
+        explanation = await self._service.read(lambda view: explain_named(view, name))
         if not explanation:
             raise PayloadError("id", Reason.UNKNOWN_ID, 404)
         return web.json_response(explanation.as_json())
 
     async def _counts(self, _: web.Request) -> web.Response:
-        return web.json_response({"digest": await self._engine.counts_digest()})
+        return web.json_response({"digest": await self._service.counts_digest()})
 
     async def _openapi(self, _: web.Request) -> web.Response:
         document = files("hamsift.inlets.http").joinpath("openapi.json").read_bytes()
@@ -118,7 +122,7 @@ class Api:
                     if len(body) > limits.message_bytes:
                         raise payloads.too_big(self._settings)
                     if not allowance.grow_to(len(body)):
-                        self._engine.deferred(Inlet.HTTP, Deferral.BUSY)
+                        self._service.deferred(Inlet.HTTP, Deferral.BUSY)
                         raise PayloadError("body", "too many large messages at once", 503)
         except TimeoutError:
             raise PayloadError("body", "it came too slowly", 408) from None

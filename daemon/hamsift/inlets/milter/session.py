@@ -7,20 +7,21 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 
-from hamsift import tagging
-from hamsift.engine.service import Engine, Fate
+from hamsift.content import tagging
+from hamsift.domain.decision import Action, Decision, Deferral, Fate
+from hamsift.domain.message import Envelope, Incoming, Inlet
 from hamsift.inlets.milter import wire
 from hamsift.inlets.milter.wire import CONTINUE, violation
 from hamsift.inlets.shared.admission import Admission
-from hamsift.inlets.shared.marking import Marking, mark
 from hamsift.inlets.shared.report_mail import learn_from_mail
 from hamsift.inlets.shared.streams import StreamClient
-from hamsift.ledger import LedgerError
-from hamsift.metrics.counters import Deferral, Inlet
+from hamsift.service import Service
+from hamsift.system.errors import LedgerError
 
 # The steps of a message, in order. Any but the first and last may be missing.
 STEPS = b"MRTLNBE"
-MAX_REPORT_RECIPIENTS = 1000
+# Ten times what Postfix takes by default.
+MAX_RECIPIENTS = 10_000
 MAX_FORGED_HEADERS = 10_000
 _OURS = {name.lower().encode(): name for name in tagging.OUR_HEADERS}
 
@@ -37,7 +38,7 @@ class Message:
     step: int = 0
     reports: dict[bytes, str] = field(default_factory=dict)
     """The label of each feedback recipient, keyed as the mail server spelled it."""
-    recipients: int = 0
+    recipients: list[str] = field(default_factory=list)
     content: bytearray = field(default_factory=bytearray)
     forged: Counter[str] = field(default_factory=Counter)
     refusal: bytes = b""
@@ -48,9 +49,10 @@ class MilterSession(StreamClient):
     inlet = Inlet.MILTER
     try_later = not_allowed = timed_out = wire.TEMPFAIL
 
-    def __init__(self, engine: Engine, admission: Admission) -> None:
-        super().__init__(engine, admission)
+    def __init__(self, service: Service, admission: Admission) -> None:
+        super().__init__(service, admission)
         self._options: int | None = None
+        self._client_address = self._helo = ""
         self._macros: dict[bytes, bytes] = {}
         self._message: Message | None = None
 
@@ -101,9 +103,13 @@ class MilterSession(StreamClient):
         if command in b"AK":
             self._end_message()
             return b""
-        if command in b"CHU":
-            return CONTINUE
-        reply = await self._step(command, payload)
+        reply = CONTINUE
+        if command == b"C":
+            self._client_address, self._helo = wire.client_address(payload), ""
+        elif command == b"H":
+            self._helo = wire.text(payload)
+        elif command != b"U":
+            reply = await self._step(command, payload)
         return b"" if self._options & wire.NO_REPLY.get(command, 0) else reply
 
     def _negotiate(self, payload: bytes) -> bytes:
@@ -120,9 +126,8 @@ class MilterSession(StreamClient):
     async def _step(self, command: bytes, payload: bytes) -> bytes:
         step = STEPS.find(command)
         if command == b"M":
-            login = self._macros.get(b"auth_authen", b"").decode(errors="replace")
+            login = wire.text(self._macros.pop(b"auth_authen", b""))
             self._message = Message(_address(payload), login)
-            self._macros.pop(b"auth_authen", None)
             return CONTINUE
         message = self._message
         if not message or step < message.step:
@@ -143,13 +148,14 @@ class MilterSession(StreamClient):
         return reply
 
     def _add_recipient(self, message: Message, payload: bytes) -> bytes:
-        label = self.engine.settings.report_addresses.get(_address(payload).lower())
-        if not label:
-            message.recipients += 1
-        elif not self.engine.ledger_healthy:
-            return self._defer_report()
-        elif len(message.reports) >= MAX_REPORT_RECIPIENTS:
+        address = _address(payload)
+        label = self.service.settings.report_addresses.get(address.lower())
+        if len(message.recipients) + len(message.reports) >= MAX_RECIPIENTS:
             return wire.smtp_reply("452 4.5.3 Too many recipients")
+        if not label:
+            message.recipients.append(address)
+        elif not self.service.ledger_healthy:
+            return self._defer_report()
         else:
             message.reports[payload.partition(b"\0")[0]] = label
         return CONTINUE
@@ -173,7 +179,7 @@ class MilterSession(StreamClient):
         if len(message.content) > self.limits.message_bytes:
             message.refusal = TOO_BIG
         elif not self.allowance.grow_to(len(message.content)):
-            self.engine.deferred(self.inlet, Deferral.BUSY)
+            self.service.deferred(self.inlet, Deferral.BUSY)
             message.refusal = BUSY
         if message.refusal:
             message.content.clear()
@@ -184,24 +190,30 @@ class MilterSession(StreamClient):
             labels, reporter = set(message.reports.values()), message.login or None
             try:
                 await learn_from_mail(
-                    self.engine, message.content, labels, message.sender, reporter
+                    self.service, message.content, labels, message.sender, reporter
                 )
             except LedgerError:
                 return self._defer_report()
             if not message.recipients:
                 return wire.DISCARD
-        marking = await mark(self.engine, message.content)
-        marking.record(
-            self.inlet,
-            Fate.REJECTED if marking.rejected else Fate.PASSED,
-            bytes=len(message.content),
-            recipients=message.recipients,
-            queue_id=self._macros.get(b"i", b"").decode(errors="replace") or None,
+        envelope = Envelope(
+            client_address=self._client_address,
+            helo=self._helo,
+            sender=message.sender,
+            recipients=tuple(message.recipients),
+            login=message.login,
+            queue_id=wire.text(self._macros.get(b"i", b"")),
         )
-        return REJECTED if marking.rejected else _edits(message, marking) + CONTINUE
+        incoming = Incoming(self.inlet, message.content, len(message.content), envelope)
+        decision = await self.service.check(incoming)
+        if decision.action is Action.REJECT:
+            self.service.record(incoming, decision, Fate.REJECTED)
+            return REJECTED
+        self.service.record(incoming, decision)
+        return _edits(message, decision) + CONTINUE
 
     def _defer_report(self) -> bytes:
-        self.engine.deferred(self.inlet, Deferral.LEDGER)
+        self.service.deferred(self.inlet, Deferral.LEDGER)
         return LEDGER_DOWN
 
     def _end_message(self) -> None:
@@ -209,14 +221,14 @@ class MilterSession(StreamClient):
         self.allowance.release()
 
 
-def _edits(message: Message, marking: Marking) -> bytes:
+def _edits(message: Message, decision: Decision) -> bytes:
     edits = list(map(wire.delete_recipient, message.reports))
-    for name in marking.ours:
+    for name in tagging.reserved_names(decision):
         # From the last, since deleting one renumbers those after it.
         edits += (wire.delete_header(name, nth) for nth in range(message.forged[name], 0, -1))
-    edits += (wire.insert_header(*header) for header in reversed(marking.headers()))
+    edits += (wire.insert_header(*header) for header in reversed(tagging.headers_for(decision)))
     return b"".join(edits)
 
 
 def _address(payload: bytes) -> str:
-    return payload.partition(b"\0")[0].decode(errors="replace").strip("<> ")
+    return wire.text(payload).strip("<> ")

@@ -17,10 +17,11 @@ class Action(IntFlag):
 
 
 NEEDED_ACTIONS = Action.ADD_HEADERS | Action.DELETE_RECIPIENTS | Action.CHANGE_HEADERS
-# Connect, HELO, unknown commands and DATA tell us nothing.
-SKIPPED_STEPS = 0x1 | 0x2 | 0x100 | 0x200
-# The flag that spares us a reply to MAIL, a header, the end of headers, and a body chunk.
-NO_REPLY = {b"M": 0x4000, b"L": 0x80, b"N": 0x40000, b"B": 0x80000}
+# Unknown commands and DATA tell us nothing.
+SKIPPED_STEPS = 0x100 | 0x200
+# The flag that spares us a reply to the connection, HELO, MAIL, a header, the end of the headers,
+# and a chunk of the body.
+NO_REPLY = {b"C": 0x1000, b"H": 0x2000, b"M": 0x4000, b"L": 0x80, b"N": 0x40000, b"B": 0x80000}
 
 
 def frame(command: bytes, data: bytes = b"") -> bytes:
@@ -44,6 +45,17 @@ def delete_header(name: str, occurrence: int) -> bytes:
 
 def delete_recipient(as_given: bytes) -> bytes:
     return frame(b"-", as_given + b"\0")
+
+
+def text(data: bytes) -> str:
+    """The first of the strings in a frame."""
+    return data.partition(b"\0")[0].decode(errors="replace")
+
+
+def client_address(connection: bytes) -> str:
+    """From a host name, a letter for the family, a port and an address."""
+    rest = connection.partition(b"\0")[2]
+    return text(rest[3:]).removeprefix("IPv6:") if rest[:1] in (b"4", b"6") else ""
 
 
 def violation(cause: str) -> ProtocolError:

@@ -1,19 +1,19 @@
 """Messages and reports as programs send them, over a queue or HTTP."""
 
 import codecs
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from email.message import Message
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
-from hamsift.engine.report import FORGET, Report
+from hamsift.content.reading import reference_to
+from hamsift.domain.message import Content, Text
+from hamsift.domain.report import FORGET, Reference, Report, Source
 from hamsift.settings import Settings
-from hamsift.tagging import issued_id
-from hamsift_filters.message import Excerpt, decode_text, read_mail, read_text
+from hamsift_filters.message import decode_text
 
 MAIL, TEXT, JSON = "message/rfc822", "text/plain", "application/json"
 # What HTTP and AMQP clients send when they were given no type.
@@ -43,21 +43,19 @@ def too_big(settings: Settings) -> PayloadError:
     return PayloadError("body", f"over the limit of {settings.limits.message_bytes} bytes", 413)
 
 
-def message_reader(payload: Payload, settings: Settings) -> Callable[[], Excerpt]:
-    """Checks the payload now. The reading is left to the engine, which survives its failure."""
+def content_of(payload: Payload, settings: Settings) -> Content:
     media_type, charset = _checked_type(payload, MAIL, settings)
     if media_type == MAIL:
-        return partial(read_mail, payload.body, settings.model.authserv_id or None)
+        return payload.body
     if media_type == TEXT:
-        return lambda: read_text(decode_text(payload.body, charset))
-    reader = _document_reader(_document(payload.body), settings)
-    if not reader:
+        return Text(decode_text(payload.body, charset))
+    if not (text := _text_in(_document(payload.body), settings)):
         raise PayloadError(" or ".join(settings.json.text_fields), "is required")
-    return reader
+    return text
 
 
 def read_report(
-    payload: Payload, outside: Mapping[str, str], blank: Report, settings: Settings
+    payload: Payload, outside: Mapping[str, str], source: Source, settings: Settings
 ) -> Report:
     """`outside` holds the fields given beside the body: a query string, or AMQP headers."""
     media_type, _ = _checked_type(payload, JSON, settings)
@@ -68,21 +66,13 @@ def read_report(
     choices = (*settings.label_names, FORGET)
     if label.lower() not in choices:
         raise PayloadError("label", f"must be one of {', '.join(choices)}")
-    if media_type == JSON:
-        reader = _document_reader(document, settings)
-    else:
-        reader = message_reader(payload, settings)
-        verdict_id = verdict_id or (issued_id(payload.body) if media_type == MAIL else "")
-    if not (verdict_id or message_id or reader):
+    content = _text_in(document, settings) if media_type == JSON else content_of(payload, settings)
+    if not (verdict_id or message_id or content is not None):
         raise PayloadError("id", "give an id, a message_id or the content")
-    return replace(
-        blank,
-        label=label.lower(),
-        verdict_id=verdict_id.lower()[:64],
-        message_id=message_id,
-        reporter=reporter,
-        excerpt=reader() if reader else None,
-    )
+    by_content = Reference() if content is None else reference_to(content, settings)
+    verdict_id = verdict_id.lower()[:64] or by_content.verdict_id
+    about = Reference(verdict_id, message_id, by_content.excerpt)
+    return Report(label.lower(), source, about, reporter)
 
 
 def _checked_type(payload: Payload, unstated: str, settings: Settings) -> tuple[str, str | None]:
@@ -110,7 +100,7 @@ def _document(body: bytes) -> Document:
         raise PayloadError("body", f"not a JSON object in UTF-8 ({error})") from None
 
 
-def _document_reader(document: Document, settings: Settings) -> Callable[[], Excerpt] | None:
+def _text_in(document: Document, settings: Settings) -> Text | None:
     texts = [
         text for path in settings.json.text_fields if (text := _text_at(document, path)) is not None
     ]
@@ -119,7 +109,7 @@ def _document_reader(document: Document, settings: Settings) -> Callable[[], Exc
     # Metadata is optional, so one of an odd shape is passed over rather than refused.
     values = {path: _value_at(document, path) for path in settings.json.metadata_fields}
     metadata = {path: str(value) for path, value in values.items() if isinstance(value, str | int)}
-    return partial(read_text, "\n".join(texts), metadata)
+    return Text("\n".join(texts), metadata)
 
 
 def _text_at(document: Document, path: str) -> str | None:

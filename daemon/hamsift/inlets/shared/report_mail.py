@@ -2,15 +2,16 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Sequence
+from functools import partial
 
-from msgspec.structs import replace
-
-from hamsift.engine.report import Reason, Receipt, Report, Source
-from hamsift.engine.service import Engine
-from hamsift.ledger.verdicts import ID_PATTERN
-from hamsift.tagging import ID_HEADER, Raw, issued_id
-from hamsift_filters.message import Excerpt, header_values, unwrap
+from hamsift.content.reading import reference_to
+from hamsift.content.tagging import ID_HEADER, Raw, issued_id
+from hamsift.domain.ids import ID_PATTERN
+from hamsift.domain.report import Reason, Receipt, Reference, Report, Source
+from hamsift.service import Service
+from hamsift.settings import Settings
+from hamsift_filters.message import header_values, unwrap
 
 MAX_HEADER_CHARS = 10_000
 
@@ -22,32 +23,36 @@ _FORWARDED = re.compile(r"\W{0,9}(fwd?|wg|tr|rv|enc|vs|vb|i|pd|doorst|转发)\s{
 
 
 async def learn_from_mail(
-    engine: Engine, raw: Raw, labels: set[str], sender: str, reporter: str | None
+    service: Service, raw: Raw, labels: set[str], sender: str, reporter: str | None
 ) -> list[Receipt]:
     """`reporter` is None on the public path. LedgerError means try again later."""
-    source = Source.PUBLIC_MAIL if reporter is None else Source.MAIL
-    blank = Report(min(labels), source, reporter or "")
+    trusted = reporter is not None
+    found: Sequence[Reference | Reason]
     if len(labels) > 1:
-        reports = [replace(blank, flaw=Reason.CONTRADICTORY)]
+        found = [Reason.CONTRADICTORY]
     elif not sender:
         # Spam sent in the name of the ham address would bounce to it, with its id attached.
-        reports = [replace(blank, flaw=Reason.BOUNCE)]
+        found = [Reason.BOUNCE]
     else:
-        addresses = engine.settings.report_addresses
-        reports = await asyncio.to_thread(
-            _reports_in, raw, sender, blank, addresses, engine.read_mail
-        )
-    return await engine.learn(reports)
+        found = await asyncio.to_thread(_originals_in, raw, sender, trusted, service.settings)
+    report = partial(
+        Report, min(labels), Source.MAIL if trusted else Source.PUBLIC_MAIL, reporter=reporter or ""
+    )
+    return await service.learn(
+        [
+            report(Reference(), flaw=each) if isinstance(each, Reason) else report(each)
+            for each in found
+        ]
+    )
 
 
-def _reports_in(
-    raw: Raw, sender: str, blank: Report, addresses: Collection[str], read: Callable[[Raw], Excerpt]
-) -> list[Report]:
-    """Copies of `blank` that each name a message, or say why none was found."""
+def _originals_in(
+    raw: Raw, sender: str, trusted: bool, settings: Settings
+) -> Sequence[Reference | Reason]:
+    addresses = settings.report_addresses
 
-    def about(original: Raw) -> Report:
-        excerpt = read(original) if blank.trusted else None
-        return replace(blank, verdict_id=issued_id(original), excerpt=excerpt)
+    def about(original: Raw) -> Reference:
+        return reference_to(original, settings) if trusted else Reference(issued_id(original))
 
     def header(*names: str) -> str:
         return " ".join(value for name in names for value in header_values(raw, name))
@@ -66,12 +71,12 @@ def _reports_in(
     quoted = _QUOTED_ID.search(forward.text)
     # Attachments with no id may only be carried along by a redirect or an inline forward.
     if any(map(issued_id, forward.messages)) or (forward.messages and not (redirected or quoted)):
-        overflow = [] if forward.complete else [replace(blank, flaw=Reason.TOO_MANY)]
+        overflow = [] if forward.complete else [Reason.TOO_MANY]
         return [*overflow, *map(about, forward.messages)]
     if redirected:
         return [about(raw)]
     if quoted:
-        return [replace(blank, verdict_id=quoted[1].lower())]
+        return [Reference(quoted[1].lower())]
     cited = [
         *_QUOTED_MESSAGE_ID.findall(forward.text)[:1],
         *header("x-forwarded-message-id", "in-reply-to").split(),
@@ -79,4 +84,4 @@ def _reports_in(
     ]
     if recipients and not (addressed or forwarded or (own and cited)):
         return [about(raw)]
-    return [replace(blank, message_id=cited[0]) if cited else blank]
+    return [Reference(message_id=cited[0] if cited else "")]

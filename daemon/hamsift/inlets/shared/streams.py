@@ -4,10 +4,11 @@ import asyncio
 import contextlib
 from abc import ABC, abstractmethod
 
-from hamsift import log
-from hamsift.engine.service import Engine
+from hamsift.domain.decision import Deferral
+from hamsift.domain.message import Inlet
 from hamsift.inlets.shared.admission import Admission, Allowance, is_allowed
-from hamsift.metrics.counters import Deferral, Inlet
+from hamsift.service import Service
+from hamsift.system import log
 
 READ_BYTES = 256 * 1024
 LINGER_SECONDS = 2
@@ -27,8 +28,8 @@ class StreamClient(ABC):
     not_allowed: bytes
     timed_out: bytes
 
-    def __init__(self, engine: Engine, admission: Admission) -> None:
-        self.engine = engine
+    def __init__(self, service: Service, admission: Admission) -> None:
+        self.service = service
         self.admission = admission
         self.limits = admission.limits
         self.allowance = Allowance(admission)
@@ -68,12 +69,12 @@ class StreamClient(ABC):
 
     async def _admit_and_converse(self) -> bytes:
         """The error to send, if any."""
-        engine, peer = self.engine, self.writer.get_extra_info("peername")
-        if not is_allowed(peer, getattr(engine.settings, self.inlet).allowed_networks):
+        service, peer = self.service, self.writer.get_extra_info("peername")
+        if not is_allowed(peer, getattr(service.settings, self.inlet).allowed_networks):
             log.warning("client_refused", inlet=self.inlet, peer=peer)
             return self.not_allowed
         if self.admission.full:
-            engine.deferred(self.inlet, Deferral.BUSY)
+            service.deferred(self.inlet, Deferral.BUSY)
             return self.try_later
         try:
             with self.admission.serving(self), self.allowance:
@@ -87,7 +88,7 @@ class StreamClient(ABC):
             raise
         except Exception as error:
             log.fault(f"{self.inlet}_fault", error)
-            engine.deferred(self.inlet, Deferral.INTERNAL)
+            service.deferred(self.inlet, Deferral.INTERNAL)
             return self.try_later
         return b""
 

@@ -2,20 +2,22 @@
 
 import asyncio
 import math
+import re
 import ssl
 from collections import defaultdict
 from typing import Any, ClassVar
 
 from aiosmtpd.smtp import SMTP, TLSSetupException
 
-from hamsift import log
+from hamsift.domain.decision import Deferral
+from hamsift.domain.message import Envelope, Inlet
 from hamsift.inlets.shared.admission import Allowance, is_allowed
 from hamsift.inlets.smtp import syntax
 from hamsift.inlets.smtp.content import READ_BYTES, read_content
 from hamsift.inlets.smtp.syntax import RefusedError
 from hamsift.inlets.smtp.transaction import Route, Transaction
-from hamsift.metrics.counters import Deferral, Inlet
 from hamsift.outlets.base import OK, Reply, Sender
+from hamsift.system import log
 
 COMMAND_BYTES = 4096
 MAX_HELD_REPLIES = 100
@@ -56,7 +58,7 @@ class SmtpServer(SMTP):
             log.warning("client_refused", inlet=route.inlet, peer=self.session.peer)
             self._hang_up("554 5.7.1 This client is not in allowed_networks")
         elif route.admission.full:
-            route.engine.deferred(route.inlet, Deferral.BUSY)
+            route.service.deferred(route.inlet, Deferral.BUSY)
             self._hang_up("421 4.3.2 Too many connections; try again later")
         else:
             with route.admission.serving(self):
@@ -140,12 +142,22 @@ class SmtpServer(SMTP):
             raise RefusedError(503, "5.5.1 Nested MAIL command")
         address, parameters = syntax.parse_path("FROM", arg)
         syntax.check_mail_parameters(parameters, self._limits.message_bytes)
-        self._transaction = Transaction(self._route, Sender(address, parameters, self._xforward))
+        sender = Sender(address, parameters, self._xforward)
+        self._transaction = Transaction(self._route, sender, self._client())
         self._deadline = math.inf  # The outlet bounds its own waits.
         reply = await self._transaction.start(syntax.sole_recipient(self._unread))
         if not reply.ok:
             self._set_rset_state()
         await self._push_in_group(reply)
+
+    def _client(self) -> Envelope:
+        """A mail server that passes mail on tells us of its own client, with XFORWARD."""
+        assert self.session
+        if told := self._xforward:
+            address, helo, queue_id = (syntax.xtext(told, key) for key in ("ADDR", "HELO", "IDENT"))
+            return Envelope(re.sub("(?i)^IPv6:", "", address), helo, queue_id=queue_id)
+        peer = self.session.peer
+        return Envelope(peer[0] if isinstance(peer, tuple) else "", self.session.host_name or "")
 
     async def smtp_RCPT(self, arg: str | None) -> None:  # noqa: N802
         if not self._transaction:
@@ -181,7 +193,7 @@ class SmtpServer(SMTP):
                 )
             except RefusedError as error:
                 if error.reply.temporary:
-                    self._route.engine.deferred(self._route.inlet, Deferral.BUSY)
+                    self._route.service.deferred(self._route.inlet, Deferral.BUSY)
                 return [error.reply] * len(transaction.recipients)
             self._deadline = math.inf
             try:
@@ -210,7 +222,7 @@ class SmtpServer(SMTP):
 
     def _note_fault(self, error: Exception) -> None:
         log.fault("smtp_fault", error)
-        self._route.engine.deferred(self._route.inlet, Deferral.INTERNAL)
+        self._route.service.deferred(self._route.inlet, Deferral.INTERNAL)
 
     def _set_rset_state(self) -> None:
         if self._transaction:
@@ -229,3 +241,15 @@ class SmtpServer(SMTP):
         else:
             tick = min(self._limits.idle_seconds, self._limits.transfer_seconds) / 10
             self._timeout_handle = self.loop.call_later(tick, self._timeout_cb)
+
+
+class LmtpServer(SmtpServer):
+    """LMTP (RFC 2033) is SMTP with another greeting, and a reply for each recipient."""
+
+    greetings = ("LHLO",)
+
+    async def smtp_LHLO(self, hostname: str) -> None:  # noqa: N802
+        await self.smtp_EHLO(hostname)
+
+    def _final_reply(self, replies: list[Reply]) -> str:
+        return "\r\n".join(map(str, replies))

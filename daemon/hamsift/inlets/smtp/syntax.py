@@ -11,6 +11,7 @@ _PATH = re.compile(
     r'(FROM|TO): *(?:<((?:"(?:[^"\\]|\\.)*+"|[^>])*+)>|([^\s<>]+))(?: +(.*))?', re.IGNORECASE
 )
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f]")
+_ESCAPE = re.compile(r"\+([2-7][0-9A-Fa-f])")
 _RCPT_THEN_DATA = re.compile(rb"RCPT TO:<([\w.+=@-]{1,320})>\r\nDATA\r\n")
 
 
@@ -51,6 +52,14 @@ def parse_xforward(argument: str | None) -> dict[str, str]:
     if not attributes or attributes.keys() - XFORWARD_ATTRIBUTES or _CONTROL.search(argument or ""):
         raise RefusedError(501, "5.5.4 Syntax: XFORWARD attribute=value...")
     return attributes
+
+
+def xtext(attributes: dict[str, str], name: str) -> str:
+    """The value of an XFORWARD attribute (RFC 3461, 4), or an empty string if it is not known."""
+    value = attributes.get(name, "")
+    if value.upper() in ("[UNAVAILABLE]", "[TEMPUNAVAIL]"):
+        return ""
+    return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), value)
 
 
 def too_big(size_limit: int) -> RefusedError:

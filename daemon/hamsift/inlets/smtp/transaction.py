@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass, field
 
-from hamsift import log, tagging
-from hamsift.engine.service import Engine, Fate
+from msgspec.structs import replace
+
+from hamsift.content import tagging
+from hamsift.domain.decision import Action, Deferral, Fate
+from hamsift.domain.message import Envelope, Incoming, Inlet
 from hamsift.inlets.shared.admission import Admission
-from hamsift.inlets.shared.marking import mark
 from hamsift.inlets.shared.report_mail import learn_from_mail
-from hamsift.ledger import LedgerError
-from hamsift.metrics.counters import Deferral, Inlet
 from hamsift.outlets.base import OK, Delivery, Outlet, OutletError, Reply, Sender
+from hamsift.service import Service
+from hamsift.system import log
+from hamsift.system.errors import LedgerError
 
 # Postfix's own limit. RFC 5321 has the client send the rest in another transaction.
 MAX_RECIPIENTS = 1000
@@ -25,7 +28,7 @@ REJECTED = Reply(550, "5.7.1 Message rejected as spam")
 class Route:
     """What a listener does with its mail."""
 
-    engine: Engine
+    service: Service
     outlet: Outlet
     admission: Admission
     inlet: Inlet
@@ -36,10 +39,13 @@ class Route:
 
 
 class Transaction:
-    def __init__(self, route: Route, sender: Sender) -> None:
+    def __init__(self, route: Route, sender: Sender, client: Envelope) -> None:
         self._route = route
-        self._engine = route.engine
+        self._service = route.service
         self._sender = sender
+        self._client = client
+        self._addresses: list[str] = []
+        """Of the accepted recipients that get the message."""
         self._delivery: Delivery | None = None
         self._outlet_error: OutletError | None = None
         self.recipients: list[str | None] = []
@@ -64,9 +70,11 @@ class Transaction:
             reply = await self._relay_recipient(address)
         else:
             # Deferring it here leaves the other recipients free to get their copy.
-            reply = OK if self._engine.ledger_healthy else self._defer_report()
+            reply = OK if self._service.ledger_healthy else self._defer_report()
         if reply.ok:
             self.recipients.append(label)
+            if label is None:
+                self._addresses.append(address)
         return reply
 
     async def finish(self, content: bytearray) -> list[Reply]:
@@ -74,7 +82,7 @@ class Transaction:
         # Reports go first: if the client must retry, a repeat changes nothing.
         receipt = await self._report(content) if any(self.recipients) else OK
         one_reply = self._route.inlet is Inlet.SMTP
-        if None not in self.recipients or (one_reply and not receipt.ok):
+        if not self._addresses or (one_reply and not receipt.ok):
             return [receipt] * len(self.recipients)
         delivered = iter(await self._deliver(content))
         return [receipt if label else next(delivered) for label in self.recipients]
@@ -95,11 +103,7 @@ class Transaction:
         if self._outlet_error:
             return self._defer(self._outlet_error)
         route = self._route
-        if (
-            route.outlet.replies_per_recipient
-            and route.inlet is Inlet.SMTP
-            and None in self.recipients
-        ):
+        if route.outlet.replies_per_recipient and route.inlet is Inlet.SMTP and self._addresses:
             return TOO_MANY  # SMTP's one reply could not tell their outcomes apart.
         try:
             if not self._delivery and not (refusal := await self._open_outlet()).ok:
@@ -111,29 +115,27 @@ class Transaction:
             return self._defer(error)
 
     async def _deliver(self, content: bytearray) -> list[Reply]:
-        engine, copies = self._engine, self.recipients.count(None)
+        service, copies = self._service, len(self._addresses)
         assert self._delivery
         if tagging.is_looping(content):
-            log.warning("loop_refused", queue_id=self._sender.xforward.get("IDENT"))
+            log.warning("loop_refused", queue_id=self._client.queue_id or None)
             return [LOOPING] * copies
-        marking = await mark(engine, content)
+        envelope = replace(
+            self._client, sender=self._sender.address, recipients=tuple(self._addresses)
+        )
+        incoming = Incoming(self._route.inlet, content, len(content), envelope)
+        decision = await service.check(incoming)
         replies, fate = [REJECTED] * copies, Fate.DEFERRED
         try:
-            if not marking.rejected:
-                pieces = tagging.tagged(content, marking.headers(), marking.ours)
-                replies = await self._delivery.data(pieces, junk=marking.junk)
+            if decision.action is not Action.REJECT:
+                pieces = tagging.tagged(content, decision)
+                replies = await self._delivery.data(pieces, junk=decision.action is Action.TAG)
             fate = self._fate(replies)
         except OutletError as error:
             replies = [self._defer(error)] * copies
         finally:
             # Also when cancelled: the next hop may have the message, and its id must be known.
-            marking.record(
-                self._route.inlet,
-                fate,
-                bytes=len(content),
-                recipients=copies,
-                queue_id=self._sender.xforward.get("IDENT"),
-            )
+            service.record(incoming, decision, fate)
         return replies
 
     def _fate(self, replies: list[Reply]) -> Fate:
@@ -148,7 +150,7 @@ class Transaction:
         route, sender = self._route, self._sender.address
         labels, reporter = set(filter(None, self.recipients)), sender if route.trusted else None
         try:
-            receipts = await learn_from_mail(self._engine, content, labels, sender, reporter)
+            receipts = await learn_from_mail(self._service, content, labels, sender, reporter)
         except LedgerError:
             return self._defer_report()
         # Even a refusal is 250: a bounce would go to an address that proves nothing.
@@ -158,13 +160,13 @@ class Transaction:
 
     def _passed_back(self, reply: Reply) -> Reply:
         if reply.temporary:
-            self._engine.deferred(self._route.inlet, Deferral.NEXT_HOP_REFUSED, str(reply.code))
+            self._service.deferred(self._route.inlet, Deferral.NEXT_HOP_REFUSED, str(reply.code))
         return reply
 
     def _defer(self, error: OutletError) -> Reply:
-        self._engine.deferred(self._route.inlet, error.reason, str(error))
+        self._service.deferred(self._route.inlet, error.reason, str(error))
         return error.reply
 
     def _defer_report(self) -> Reply:
-        self._engine.deferred(self._route.inlet, Deferral.LEDGER)
+        self._service.deferred(self._route.inlet, Deferral.LEDGER)
         return LEDGER_DOWN

@@ -3,15 +3,15 @@
 import asyncio
 import re
 
-from hamsift.engine.report import FORGET, Outcome, Report, Source
-from hamsift.engine.service import Fate, off_loop_if_large
-from hamsift.inlets.shared.marking import mark
+from hamsift.content.reading import reference_to
+from hamsift.domain.decision import Deferral, Fate
+from hamsift.domain.message import Envelope, Incoming, Inlet
+from hamsift.domain.report import FORGET, Outcome, Report, Source
 from hamsift.inlets.shared.streams import StreamClient
 from hamsift.inlets.spamd import replies
 from hamsift.inlets.spamd.request import Request, RequestParser, Status
-from hamsift.ledger import LedgerError
-from hamsift.metrics.counters import Deferral, Inlet
-from hamsift.tagging import issued_id
+from hamsift.system.errors import LedgerError
+from hamsift.system.tasks import off_loop_if_large
 
 
 class SpamdSession(StreamClient):
@@ -37,22 +37,25 @@ class SpamdSession(StreamClient):
         async with asyncio.timeout(self.limits.transfer_seconds):
             while not (request := parser.feed(await self.receive(self.limits.idle_seconds))):
                 if not self.allowance.grow_to(parser.size):
-                    self.engine.deferred(self.inlet, Deferral.BUSY)
+                    self.service.deferred(self.inlet, Deferral.BUSY)
                     raise Status.EX_TEMPFAIL.error("too many large messages at once")
         return request
 
     async def _score(self, request: Request) -> None:
-        marking, fate = await mark(self.engine, request.message), Fate.DEFERRED
+        user = request.headers.get("user")
+        envelope = Envelope(recipients=(user,) if user else ())
+        incoming = Incoming(self.inlet, request.message, len(request.message), envelope)
+        decision, fate = await self.service.check(incoming), Fate.DEFERRED
         try:
-            await self.send(b"".join(replies.reply_to(request, marking)))
+            await self.send(b"".join(replies.reply_to(request, decision)))
             fate = Fate.PASSED
         finally:
-            marking.record(self.inlet, fate, bytes=len(request.message))
+            self.service.record(incoming, decision, fate)
 
     async def _tell(self, request: Request) -> str:
         """The reply's header, which is absent if the message was known so already."""
-        engine, raw = self.engine, request.message
-        if not engine.settings.spamd.allow_tell:
+        service, raw = self.service, request.message
+        if not service.settings.spamd.allow_tell:
             raise Status.EX_UNAVAILABLE.error("TELL is off; set spamd.allow_tell")
         setting, removing = (
             "local" in re.split(r"[,\s]+", request.headers.get(name, "").lower())
@@ -61,15 +64,14 @@ class SpamdSession(StreamClient):
         label = request.headers.get("message-class", "").lower() if setting else FORGET
         if setting == removing:
             raise Status.EX_PROTOCOL.error("TELL needs one of Set: local and Remove: local")
-        if setting and label not in engine.settings.label_names:
+        if setting and label not in service.settings.label_names:
             raise Status.EX_PROTOCOL.error("Message-class must be spam or ham")
-        excerpt = await off_loop_if_large(lambda: engine.read_mail(raw), len(raw))
-        user = request.headers.get("user", "")
-        report = Report(label, Source.SPAMD, user, verdict_id=issued_id(raw), excerpt=excerpt)
+        about = await off_loop_if_large(lambda: reference_to(raw, service.settings), len(raw))
+        report = Report(label, Source.SPAMD, about, request.headers.get("user", ""))
         try:
-            (receipt,) = await engine.learn([report])
+            (receipt,) = await service.learn([report])
         except LedgerError:
-            engine.deferred(self.inlet, Deferral.LEDGER)
+            service.deferred(self.inlet, Deferral.LEDGER)
             raise Status.EX_TEMPFAIL.error("reports cannot be stored now") from None
         if receipt.outcome is Outcome.REFUSED:
             raise Status.EX_NOPERM.error(receipt.reason)

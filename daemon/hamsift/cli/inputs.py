@@ -1,0 +1,53 @@
+"""From a command's arguments to messages and labels."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from hamsift.cli.output import warn
+from hamsift.content.reading import reference_to
+from hamsift.domain.ids import is_id
+from hamsift.domain.message import Content, Text
+from hamsift.domain.report import Reference
+from hamsift.settings import Settings
+from hamsift.sources.mailboxes import Kind, Mail, is_imap, read_messages
+from hamsift.system.errors import UserError
+from hamsift_filters.message import decode_text
+
+
+def content_of(raw: bytes, kind: Kind) -> Content:
+    return Text(decode_text(raw)) if kind == "text" else raw
+
+
+def messages_at(path: str, kind: Kind) -> Iterator[Mail]:
+    mail = None
+    for mail in read_messages(path, kind):
+        yield mail
+    if mail is None:
+        warn(f"{path} holds no messages")
+
+
+def references_in(target: str, kind: Kind, settings: Settings) -> Iterator[tuple[str, Reference]]:
+    """A name and a reference for an id, or for each message at a path."""
+    if is_id(target.strip().lower()) and not Path(target).exists():
+        yield target, Reference(target.strip().lower())
+        return
+    if target != "-" and not is_imap(target) and not Path(target).exists():
+        raise UserError(f"{target}: no such file, and not a verdict id (32 hexadecimal digits)")
+    for mail in messages_at(target, kind):
+        yield mail.name, reference_to(content_of(mail.raw, kind), settings)
+
+
+def labelled_paths(args: Namespace, settings: Settings) -> list[tuple[str, str]]:
+    """From --spam, --ham and --label."""
+    paths = [("spam", path) for path in args.spam] + [("ham", path) for path in args.ham]
+    return paths + [(known_label(label.lower(), settings), path) for label, path in args.label]
+
+
+def known_label(label: str, settings: Settings) -> str:
+    if label not in settings.label_names:
+        raise UserError(
+            f"unknown label {label!r}; use one of {', '.join(settings.label_names)}, "
+            "or add it under [labels] in the settings"
+        )
+    return label

@@ -1,0 +1,117 @@
+"""`hamsift score` and `hamsift explain`"""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from itertools import islice
+
+from hamsift.cli.inputs import content_of, messages_at, references_in
+from hamsift.cli.output import local_time, print_json, print_table, printable, readiness, warn
+from hamsift.content.reading import read
+from hamsift.domain.decision import Decision, Note
+from hamsift.domain.report import Reason
+from hamsift.queries.explanation import Explanation, explain_referenced
+from hamsift.queries.view import View, has_another_model, open_view, with_model_of_settings
+from hamsift.settings import Settings
+from hamsift.system.errors import UserError
+from hamsift_filters.message import Excerpt
+from hamsift_filters.models import Clue
+
+BATCH = 64
+
+
+def score(args: Namespace, settings: Settings) -> int:
+    policy = _view(settings).policy
+    if not policy.scorer.is_ready():
+        warn(f"the model is {readiness(policy.scorer.lessons_needed())}")
+    unreadable: list[str] = []
+    messages = _read(args, settings, unreadable)
+    line = _json_line if args.json else _plain_line
+    while batch := list(islice(messages, BATCH)):
+        names, excerpts = zip(*batch, strict=True)
+        decisions = map(policy.decide, policy.scorer.opinions(excerpts))
+        sys.stdout.write("".join(map(line, names, decisions)))
+    return 1 if unreadable else 0
+
+
+def explain(args: Namespace, settings: Settings) -> None:
+    view = _view(settings)
+    for name, reference in references_in(args.target, args.kind, settings):
+        explanation = explain_referenced(view, reference)
+        if isinstance(explanation, Reason):
+            raise UserError(f"{name}: {explanation}")
+        if args.json:
+            print_json(explanation.as_json())
+        else:
+            _print_facts(name, explanation, readiness(view.policy.scorer.lessons_needed()))
+            _print_reasons(explanation)
+
+
+def _view(settings: Settings) -> View:
+    """With the model in the settings. The ledger is not switched to it."""
+    if not has_another_model(view := open_view(settings)):
+        return view
+    warn("the ledger holds another model, so this run relearns; `hamsift retrain` makes it last")
+    return with_model_of_settings(view)
+
+
+def _read(
+    args: Namespace, settings: Settings, unreadable: list[str]
+) -> Iterator[tuple[str, Excerpt]]:
+    for path in args.paths:
+        try:
+            for mail in messages_at(path, args.kind):
+                yield mail.name, read(content_of(mail.raw, args.kind), settings)
+        except UserError as error:
+            warn(str(error))
+            unreadable.append(path)
+
+
+def _plain_line(name: str, decision: Decision) -> str:
+    label, score, probability = decision.label, decision.score, decision.probability
+    return f"{label:<6} {score:+7.2f} {probability:.4f} {printable(name)}\n"
+
+
+def _json_line(name: str, decision: Decision) -> str:
+    # The verdict is not stored, so it has no id that a report could name.
+    return json.dumps({**decision.as_json(), "id": None, "path": name}) + "\n"
+
+
+def _print_facts(name: str, explanation: Explanation, model_state: str) -> None:
+    excerpt, given, now = explanation.excerpt, explanation.given, explanation.now
+    facts = [["Message", printable(name)]]
+    for header in ("from", "subject"):
+        if value := excerpt.header(header):
+            facts.append([header.title(), printable(value)])
+    if given:
+        if given.envelope.sender is not None:
+            sender, recipients = given.envelope.sender or "<>", ", ".join(given.envelope.recipients)
+            facts.append(["Envelope", printable(f"{sender} to {recipients}")])
+        judged = [given.label, f"score {given.score:+.2f}", local_time(given.at), given.fate]
+        facts.append(["Judged", ", ".join(filter(None, judged))])
+    if lesson := explanation.lesson:
+        facts.append(["Taught", f"as {lesson.label} by {lesson.reporter}, {local_time(lesson.at)}"])
+    why = {Note.REPORTED: " (as reported)", Note.UNTRAINED: f" (the model is {model_state})"}
+    verdict = f"{now.label}, score {now.score:+.2f}, probability {now.probability:.4f}"
+    print_table([*facts, ["Now", verdict + (why.get(now.note, "") if now.note else "")]])
+
+
+def _print_reasons(explanation: Explanation) -> None:
+    then = explanation.clues_then
+    if then is not None and then != explanation.clues:
+        _print_clues(then, "At the time, toward")
+    elif explanation.given and then is None:
+        print("\nThe reasons at the time are no longer known. These are today's.")
+    _print_clues(explanation.clues, "Toward")
+    if not explanation.clues:
+        print("\nNothing in it has been learned yet.")
+
+
+def _print_clues(clues: list[Clue], heading: str) -> None:
+    for side, sign in (("spam", 1), ("ham", -1)):
+        if chosen := [clue for clue in clues if clue.pull * sign > 0]:
+            print(f"\n{heading} {side}:")
+            print_table(
+                [[f"  {c.pull:+.2f}", printable(c.field), printable(c.passage)] for c in chosen]
+            )

@@ -1,0 +1,91 @@
+"""The operator's commands: serve, check, back up, restore, retrain and purge."""
+
+import json
+import time
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from hamsift.cli.inputs import references_in
+from hamsift.learning.learner import Learner
+from hamsift.ledger import backups
+from hamsift.queries import status, verdicts
+from hamsift.queries.view import View, open_view
+from hamsift.server.reloading import tls_context
+from hamsift.settings import Settings, load_settings
+from hamsift.settings.address import without_password
+from hamsift.system.errors import UserError
+
+
+def serve(args: Namespace, settings: Settings) -> None:
+    # The other commands here need not wait for every inlet to be imported.
+    from hamsift.server import daemon
+
+    daemon.serve(settings, partial(load_settings, args.config))
+
+
+def check(args: Namespace, settings: Settings) -> None:
+    if not args.counts:
+        tls_context(settings)
+        _print_toml(msgspec.to_builtins(settings))
+        return
+    followed, rebuilt = status.digests(open_view(settings))
+    if followed != rebuilt:
+        raise UserError("the counts differ from a rebuild of the lessons; run `hamsift retrain`")
+    print(f"The counts equal a rebuild of the lessons: {rebuilt}")
+
+
+def backup(args: Namespace, settings: Settings) -> None:
+    target = Path(args.file)
+    if target.is_dir() or args.file.endswith("/"):
+        target /= time.strftime("hamsift-%Y%m%d-%H%M%S.sqlite3")
+    backups.back_up(settings, target)
+    print(target)
+
+
+def restore(args: Namespace, settings: Settings) -> None:
+    path = Path(args.file)
+    print(f"Copied {path} into {backups.restore(settings, path)}.")
+
+
+def retrain(_: Namespace, settings: Settings) -> None:
+    Learner(settings).impose_model(even_if_current=True)
+    print(f"Retrained as {settings.model.kind}. Running daemons switch to it by themselves.")
+
+
+def purge(args: Namespace, settings: Settings) -> int:
+    if not (args.targets or args.address):
+        raise UserError("purge needs an ID, a PATH or --address")
+    names, fingerprints = set(), set()
+    for target in args.targets:
+        for _, reference in references_in(target, args.kind, settings):
+            names.add(reference.verdict_id)
+            if reference.excerpt:
+                fingerprints.add(reference.excerpt.fingerprint)
+    learner = Learner(settings)
+    learner.open()
+    if fingerprints or args.address:
+        view = View(learner.db, settings, learner.policy)
+        names |= verdicts.names_matching(view, fingerprints, args.address)
+    purged = sum(learner.purge(sorted(filter(None, names))))
+    print(f"Purged {purged} of the stored messages.")
+    return 0 if purged else 1
+
+
+def _print_toml(table: dict[str, Any], section: str = "") -> None:
+    values = {key: value for key, value in table.items() if not isinstance(value, dict)}
+    if section and values:
+        print(f"\n[{section}]")
+    for key, value in values.items():
+        shown = without_password(value) if key == "url" else value
+        print(
+            f"# {key} is not set"
+            if value is None
+            else f"{key} = {json.dumps(shown, ensure_ascii=False)}"
+        )
+    for key, value in table.items():
+        if isinstance(value, dict):
+            _print_toml(value, f"{section}.{key}".lstrip("."))

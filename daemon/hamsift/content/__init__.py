@@ -1,0 +1,1 @@
+"""A message's bytes: reading them, and adding our headers."""

@@ -1,0 +1,19 @@
+"""From content to an excerpt, in the same way wherever the content came from."""
+
+from hamsift.content.tagging import issued_id
+from hamsift.domain.message import Content, Text
+from hamsift.domain.report import Reference
+from hamsift.settings import Settings
+from hamsift_filters.message import Excerpt, read_mail, read_text
+
+
+def read(content: Content, settings: Settings) -> Excerpt:
+    if isinstance(content, Text):
+        return read_text(content.text, content.metadata)
+    return read_mail(content, settings.model.authserv_id or None)
+
+
+def reference_to(content: Content, settings: Settings) -> Reference:
+    """By content, and by our id too if this is mail that has been through the filter."""
+    verdict_id = "" if isinstance(content, Text) else issued_id(content)
+    return Reference(verdict_id, excerpt=read(content, settings))

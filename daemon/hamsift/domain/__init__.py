@@ -1,0 +1,1 @@
+"""The nouns that the packages pass to each other. None of them does any work."""

@@ -1,0 +1,77 @@
+"""A message as an inlet hands it over."""
+
+from enum import StrEnum
+
+import msgspec
+
+# RFC 5321 allows an address 254. The rest is room for publishers' ids.
+FIELD_CHARS = 500
+
+
+class Inlet(StrEnum):
+    SMTP = "smtp"
+    LMTP = "lmtp"
+    MILTER = "milter"
+    SPAMD = "spamd"
+    AMQP = "amqp"
+    HTTP = "http"
+
+
+MAIL_PATH = frozenset({Inlet.SMTP, Inlet.LMTP, Inlet.MILTER, Inlet.SPAMD})
+
+
+class Envelope(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """What the inlet knows, and the message's author cannot write. Any field may be absent."""
+
+    client_address: str = ""
+    helo: str = ""
+    sender: str | None = None
+    """MAIL FROM. It is empty for the null sender, and None where the protocol has none."""
+    recipients: tuple[str, ...] = ()
+    login: str = ""
+    queue_id: str = ""
+    """The mail server's own name for the message."""
+    outgoing: bool = False
+    routing_key: str = ""
+    message_id: str = ""
+    """The publisher's own name for the message."""
+
+    def to_bytes(self) -> bytes:
+        """With each field cut to length, and with `?` for bytes that were not UTF-8."""
+        fields = msgspec.to_builtins(self)
+        for name, value in fields.items():
+            if isinstance(value, str):
+                fields[name] = _storable(value)
+        if self.recipients:
+            fields["recipients"] = [_storable(address) for address in self.recipients]
+        return msgspec.msgpack.encode(fields)
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "Envelope":
+        return msgspec.msgpack.decode(stored, type=cls)
+
+
+NO_ENVELOPE = Envelope()
+
+
+class Text(msgspec.Struct, frozen=True):
+    """A comment or a text message."""
+
+    text: str
+    metadata: dict[str, str] = {}
+
+
+Content = bytes | bytearray | Text
+"""Bytes are mail."""
+
+
+class Incoming(msgspec.Struct, frozen=True):
+    inlet: Inlet
+    content: Content
+    size: int
+    """In bytes, as it arrived."""
+    envelope: Envelope = NO_ENVELOPE
+
+
+def _storable(text: str) -> str:
+    return text[:FIELD_CHARS].encode(errors="replace").decode()

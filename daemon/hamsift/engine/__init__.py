@@ -1,1 +1,0 @@
-"""One path for every message and every report, whichever inlet brought it."""

@@ -1,0 +1,1 @@
+"""From reports to lessons, and from lessons to every process's counts."""

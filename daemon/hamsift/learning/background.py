@@ -1,0 +1,137 @@
+"""The learner inside the daemon: it opens the ledger, follows it, retrains, and does the chores."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
+
+from hamsift.domain.report import Receipt, Reference, Report, Source
+from hamsift.learning import adoption, lookup
+from hamsift.learning.learner import Learner
+from hamsift.learning.retraining import Retraining
+from hamsift.ledger import open_database
+from hamsift.ledger.thread import LedgerThread
+from hamsift.settings import Settings
+from hamsift.system import log
+from hamsift.system.errors import LedgerError, UserError
+from hamsift.system.tasks import every, in_background
+
+T = TypeVar("T")
+
+FOLLOW_SECONDS = 0.2
+UPKEEP_SECONDS = 60
+# Between the steps of a chore, others get their turn at the ledger's lock.
+CHORE_PAUSE_SECONDS = 0.01
+RETRY_SECONDS = 1
+# A small ledger is upgraded before the first message is taken. A large one is not waited for.
+UPGRADE_PATIENCE_SECONDS = 3
+READ, WRITE = "read", "write"
+
+
+class BackgroundLearner:
+    """Every method raises LedgerError if the ledger fails."""
+
+    def __init__(self, settings: Settings, on_failure: Callable[[], None]) -> None:
+        self._settings = settings
+        self._learner = Learner(settings)
+        self._learner.known_labels = settings.label_names
+        self._thread = LedgerThread(on_failure)
+        self._opened = False
+        self._awaiting_model = True
+        """Until the ledger first has the model in the settings."""
+        self.policy = self._learner.policy
+
+    @property
+    def healthy(self) -> bool:
+        return self._opened and self._thread.healthy
+
+    @contextlib.asynccontextmanager
+    async def running(self, *, does_upkeep: bool) -> AsyncIterator[None]:
+        await self._follow()
+        chores = [every(FOLLOW_SECONDS, self._follow)]
+        if does_upkeep:
+            chores += [self._retrain(), every(UPKEEP_SECONDS, self._do_chores)]
+        try:
+            async with in_background(*chores):
+                await self._wait_for_upgrade()
+                yield
+        finally:
+            await self._thread.close(self._learner.db.close)
+
+    async def read(self, work: Callable[[Learner], T]) -> T:
+        return await self._thread.run(READ, partial(work, self._learner))
+
+    async def write(self, work: Callable[[Learner], T]) -> T:
+        return await self._thread.run(WRITE, partial(work, self._learner))
+
+    async def learn(self, reports: Sequence[Report]) -> list[Receipt]:
+        if not self._opened:
+            raise LedgerError("the ledger is not open yet")
+        coming = set(self._settings.label_names) - set(self._learner.counts.model.spec.labels)
+        if self._awaiting_model and any(report.label in coming for report in reports):
+            raise LedgerError("the model is being retrained for this label")
+        return await self.write(lambda learner: learner.learn(reports))
+
+    async def wait_for_verdicts(self, wanted: Sequence[tuple[Reference, Source]]) -> None:
+        """A report can outrun its verdict, when that is still buffered in another process."""
+        asked_at = time.time()
+
+        def any_awaited(learner: Learner) -> bool:
+            times = asked_at, self._thread.recovered_at
+            return any(lookup.is_awaited(learner.db, *each, *times) for each in wanted)
+
+        while await self.read(any_awaited):  # noqa: ASYNC110
+            await asyncio.sleep(lookup.POLL_SECONDS)
+
+    async def _wait_for_upgrade(self) -> None:
+        deadline = time.monotonic() + UPGRADE_PATIENCE_SECONDS
+        with contextlib.suppress(LedgerError):
+            while self._opened and time.monotonic() < deadline:
+                adopting = await self.read(lambda learner: adoption.is_due(learner.db))
+                await self._follow()
+                if not (adopting or self._awaiting_model):
+                    return
+                await asyncio.sleep(lookup.POLL_SECONDS)
+
+    async def _follow(self) -> None:
+        with contextlib.suppress(LedgerError):
+            await self.read(Learner.follow if self._opened else Learner.open)
+            self._opened = True
+            if self._learner.counts.model.spec == self._settings.spec:
+                self._awaiting_model = False
+            if self._thread.is_failing(WRITE):
+                await self.write(Learner.probe)
+
+    async def _retrain(self) -> None:
+        """On a thread and a connection of its own, so that reports do not wait for it."""
+        while not self._opened:  # noqa: ASYNC110
+            await asyncio.sleep(FOLLOW_SECONDS)
+        if not self._awaiting_model:
+            return
+        log.info("retraining", model=self._settings.model.kind, effect="the old model is in use")
+        loop, db = asyncio.get_running_loop(), open_database(self._settings)
+        with contextlib.closing(db), ThreadPoolExecutor(1, "retraining") as thread:
+            retraining, unfinished = Retraining(db, self._settings), True
+            while unfinished:
+                try:
+                    unfinished = await loop.run_in_executor(thread, retraining.step)
+                except LedgerError:
+                    await asyncio.sleep(RETRY_SECONDS)
+                except UserError as error:
+                    log.warning("retraining_failed", cause=str(error))
+                    return
+                except Exception as error:
+                    log.fault("retraining_failed", error)
+                    return
+        log.info("retrained", model=self._settings.model.kind)
+
+    async def _do_chores(self) -> None:
+        if not self.healthy:
+            return
+        with contextlib.suppress(LedgerError):
+            for chore in await self.write(Learner.chores):
+                while await self._thread.run(WRITE, chore):  # noqa: ASYNC110
+                    await asyncio.sleep(CHORE_PAUSE_SECONDS)

@@ -1,0 +1,111 @@
+"""Keeps a process's counts in step with the ledger: a snapshot, then every change since."""
+
+from collections.abc import Collection
+from functools import partial
+
+import msgspec
+
+from hamsift.ledger import Database, journal, messages, reports
+from hamsift.ledger.journal import ADD, KEPT_CHANGES, REMEMBER, Change, Head
+from hamsift.scoring.counts import Counts
+from hamsift.settings import Settings
+from hamsift.system.errors import LedgerError
+from hamsift_filters.models import FEATURE_VERSION, ModelSpec
+
+
+def stored_spec(head: Head) -> ModelSpec | None:
+    """None in a ledger that nothing has written to."""
+    spec = msgspec.json.decode(head.model, type=ModelSpec) if head.model else None
+    if spec and spec.version > FEATURE_VERSION:
+        raise LedgerError("the ledger was retrained by a newer release; upgrade hamsift")
+    return spec
+
+
+def follow(
+    db: Database, counts: Counts, head: Head, known_labels: Collection[str] | None = None
+) -> None:
+    """Catch up with `head`, inside the transaction that read it.
+
+    Given `known_labels`, a model with any other is refused: nothing says whether that is junk.
+    """
+    if head.generation != counts.generation or head.last_change < counts.position:
+        _load_snapshot(db, counts, head, known_labels)
+    while counts.position < head.last_change:
+        if _apply_next_changes(db, counts):
+            continue
+        if counts.position >= head.snapshot:
+            raise LedgerError("the ledger's journal has a gap; run `hamsift retrain`")
+        _load_snapshot(db, counts, head, known_labels)
+
+
+def _apply_next_changes(db: Database, counts: Counts) -> bool:
+    """False if the next one is gone, since it was pruned or its message was erased."""
+    start, page = counts.position, journal.changes_after(db, counts.position)
+    counts.expect([excerpt for _, excerpt in page])
+    for change, excerpt in page:
+        if change.id != counts.position + 1:
+            break
+        with counts.lock:
+            counts.apply(change, excerpt)
+            counts.position = change.id
+    return counts.position > start
+
+
+def _load_snapshot(
+    db: Database, counts: Counts, head: Head, known_labels: Collection[str] | None
+) -> None:
+    # The ledger's model wins over our settings: another process may have retrained it.
+    spec = stored_spec(head) or counts.model.spec
+    if known_labels and (unknown := set(spec.labels).difference(known_labels)):
+        raise LedgerError(
+            f"the ledger has the new label {min(unknown)}; add it to the settings and restart"
+        )
+    counts.load(spec, partial(journal.read_snapshot, db), head.snapshot)
+    counts.generation = head.generation
+
+
+def save_snapshot(db: Database, counts: Counts, head: Head) -> None:
+    """Call it in a write transaction in which the counts have followed `head`."""
+    journal.write_snapshot(db, counts.dump())
+    journal.prune(db, through=head.last_change - KEPT_CHANGES)
+    # Only up to the previous snapshot, so that followers a little behind can still replay.
+    messages.erase_dropped(db, through_change=head.snapshot)
+    head.snapshot = head.last_change
+
+
+def rebuilt(db: Database, spec: ModelSpec, settings: Settings) -> Counts:
+    """The counts as the lessons' stored increments give them, ignoring any snapshot."""
+    counts = Counts(spec, settings.scoring)
+    for lesson in reports.lessons(db):
+        change = Change(0, lesson.message, ADD, lesson.label, lesson.rank, lesson.increment)
+        counts.apply(change, lesson.excerpt)
+    recall_last_words(db, counts)
+    return counts
+
+
+def recall_last_words(db: Database, counts: Counts) -> None:
+    for fingerprint, label in reports.last_words(db).items():
+        counts.remembered.set(fingerprint, label)
+
+
+def wound_back(db: Database, counts: Counts, position: int, settings: Settings) -> Counts | None:
+    """A copy of the counts as they were at an earlier change, if the journal reaches that far.
+
+    Lessons that have since been purged or erased by expiry are not put back.
+    """
+    if position >= counts.position:
+        return counts
+    if counts.position - position > KEPT_CHANGES or not journal.has_change(db, position + 1):
+        return None
+    with counts.lock:
+        spec, present, dumped = counts.model.spec, counts.position, counts.dump()
+    earlier = Counts(spec, settings.scoring)
+    earlier.load(spec, dumped.pop, position)
+    # Integer counts give the same result in any order, so the oldest can be taken back first.
+    while position < present and (page := journal.changes_after(db, position)):
+        earlier.expect([excerpt for _, excerpt in page])
+        for change, excerpt in page:
+            if change.sign != REMEMBER and change.id <= present:
+                earlier.apply(change._replace(sign=-change.sign), excerpt)
+        position = page[-1][0].id
+    return earlier

@@ -1,0 +1,166 @@
+"""Everything that changes the lessons, over one connection. It blocks; `service` wraps it."""
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from hamsift.domain.ids import HOUR, first_id
+from hamsift.domain.report import Rank, Receipt, Reference, Report, Selection, Source
+from hamsift.learning import adoption, following, retention, retraining
+from hamsift.learning.retraining import Retraining
+from hamsift.learning.teacher import Teacher
+from hamsift.learning.transaction import Transaction, transaction
+from hamsift.ledger import Database, journal, messages, migrations, open_database, reports, verdicts
+from hamsift.policy import Policy
+from hamsift.scoring.counts import Counts
+from hamsift.scoring.scorer import Scorer
+from hamsift.settings import Settings
+from hamsift.system import log
+
+UNDO_STEP = 200
+SILENCE_STEP = 100
+SNAPSHOT_AFTER_CHANGES = 1000
+
+Chore = Callable[[], bool]
+"""One short step of some long work. It gives False when there was nothing left to do."""
+
+
+class Learner:
+    """Use it from one thread. Its `policy` may be used from any."""
+
+    def __init__(
+        self, settings: Settings, db: Database | None = None, clock: Callable[[], float] = time.time
+    ) -> None:
+        self.settings = settings
+        self.db = db or open_database(settings)
+        self.clock = clock
+        self.counts = Counts(settings.spec, settings.scoring)
+        self.policy = Policy(Scorer(self.counts, settings), settings, clock)
+        self.known_labels: tuple[str, ...] | None = None
+        """If set, it refuses to follow the ledger to a model with any other label."""
+
+    def open(self) -> None:
+        """Migrate the ledger, and load its model, even if the settings name another."""
+        migrations.migrate(self.db)
+        if not following.stored_spec(journal.read_head(self.db)):
+            Retraining(self.db, self.settings).run()
+        self.follow()
+
+    def impose_model(self, *, even_if_current: bool = False) -> bool:
+        """Open the ledger with the model in the settings. Says whether lessons were retrained."""
+        migrations.migrate(self.db)
+        due = even_if_current or retraining.is_due(self.db, self.settings)
+        if due:
+            Retraining(self.db, self.settings, even_if_current=even_if_current).run()
+        self.known_labels = self.settings.label_names
+        self.follow()
+        while self.adopt_some():
+            pass
+        return due and journal.read_head(self.db).last_report > 0
+
+    def follow(self) -> None:
+        with self.db.reading():
+            following.follow(self.db, self.counts, journal.read_head(self.db), self.known_labels)
+
+    def learn(self, batch: Sequence[Report]) -> list[Receipt]:
+        """All the reports are safely stored when it returns, or none is and it raises."""
+        while self.adopt_some():
+            pass
+        with self._transaction() as begun:
+            return Teacher(begun, self.policy, self.settings).learn(batch)
+
+    def undo(self, selection: Selection) -> int:
+        """Withdraw reports, which brings back any beneath them. Says how many."""
+        chosen = reports.selected(self.db, selection, forgotten=True)
+        # In steps, so that a large undo does not keep others from the ledger.
+        for start in range(0, len(chosen), UNDO_STEP):
+            with self._transaction() as begun:
+                for report in chosen[start : start + UNDO_STEP]:
+                    history = begun.open_by_report(report)
+                    history.undo(report.id, begun.now)
+                    begun.save(history)
+        return len(chosen)
+
+    def purge(self, names: Sequence[str]) -> list[bool]:
+        with self._transaction() as begun:
+            found = [retention.purge(begun, name) for name in names]
+        if any(found):
+            with self._transaction() as begun:
+                following.save_snapshot(begun.db, self.counts, begun.head)
+                messages.erase_dropped(begun.db, through_change=begun.head.last_change)
+            self.db.scrub()
+        return found
+
+    def probe(self) -> None:
+        """Raise LedgerError unless a write works."""
+        with self.db.writing():
+            self.db.run("UPDATE head SET generation = generation")
+
+    def chores(self) -> list[Chore]:
+        """One round of upkeep. Repeat each until it gives False."""
+        now, settings = self.clock(), self.settings
+        oldest = retention.oldest_verdict_to_keep(self.db, settings, now)
+        retention.expire_tallies(self.db, settings, now)
+        return [
+            self.adopt_some,
+            partial(self.learn_from_silence, before=now - settings.quality.settle_hours * HOUR),
+            partial(retention.expire_verdicts, self.db, oldest),
+            self._expire_lessons,
+            self.snapshot,
+        ]
+
+    def adopt_some(self) -> bool:
+        if not adoption.is_due(self.db):
+            return False
+        with self._transaction() as begun:
+            adoption.adopt_some(begun)
+        return True
+
+    def learn_from_silence(self, before: float) -> bool:
+        """The next few undisputed verdicts given before that time become faint lessons."""
+        if not self.settings.silence.learn:
+            return False
+        with self._transaction() as begun:
+            head, labels = begun.head, self.counts.model.spec.labels
+            rows = verdicts.between(begun.db, head.silence_cursor, first_id(before), SILENCE_STEP)
+            undisputed = [
+                Report(row.label, Source.SILENCE, Reference(row.id), rank=Rank.SELF_TAUGHT)
+                for row in rows
+                if row.counted and row.label in labels and not messages.named(begun.db, row.id)
+            ]
+            Teacher(begun, self.policy, self.settings).learn(undisputed)
+            head.silence_cursor = rows[-1].id if rows else head.silence_cursor
+        return bool(rows)
+
+    def snapshot(self, after_changes: int = SNAPSHOT_AFTER_CHANGES) -> bool:
+        """Save the counts if the snapshot is at least this many changes behind."""
+        head = journal.read_head(self.db)
+        if head.last_change - head.snapshot < after_changes:
+            return False
+        with self._transaction() as begun:
+            following.save_snapshot(begun.db, self.counts, begun.head)
+        return True
+
+    def _expire_lessons(self) -> bool:
+        with self._transaction() as begun:
+            return retention.expire_lessons(begun, self.settings)
+
+    def _transaction(self) -> contextlib.AbstractContextManager[Transaction]:
+        return transaction(self.db, self.counts, self.clock(), self.known_labels)
+
+
+def prepare_ledger(settings: Settings) -> None:
+    """Before a daemon starts: migrate, and fail at once on a fault that will not pass."""
+    with contextlib.closing(open_database(settings)) as db:
+        if (before := migrations.version(db)) < len(migrations.STEPS):
+            migrations.migrate(db)
+            if before:
+                log.info("migrated", format=len(migrations.STEPS), was=before)
+        in_use = following.stored_spec(journal.read_head(db))
+        if in_use and in_use != settings.spec:
+            retraining.check_labels(db, settings)
+        # A model with a label that the settings lack cannot serve until the new one is built.
+        if in_use and not set(in_use.labels) <= set(settings.label_names):
+            Retraining(db, settings).run()
+            log.info("retrained", model=settings.model.kind)

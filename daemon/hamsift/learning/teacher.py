@@ -1,0 +1,174 @@
+"""Decides what a report changes, and says so in a receipt. Imports are reports like any other."""
+
+from collections.abc import Sequence
+
+from hamsift.domain.ids import DAY
+from hamsift.domain.records import StoredMessage, StoredReport
+from hamsift.domain.report import FORGET, PUBLIC, Outcome, Rank, Reason, Receipt, Report, Source
+from hamsift.learning import trust
+from hamsift.learning.history import History
+from hamsift.learning.lookup import Finder
+from hamsift.learning.transaction import Transaction
+from hamsift.ledger import reporters, reports
+from hamsift.ledger.reporters import Record
+from hamsift.policy import Policy
+from hamsift.settings import Settings
+
+Result = tuple[Outcome, Reason]
+
+
+class Teacher:
+    """For one transaction."""
+
+    def __init__(self, transaction: Transaction, policy: Policy, settings: Settings) -> None:
+        self._transaction = transaction
+        self._counts = transaction.counts
+        self._policy = policy
+        self._settings = settings
+
+    def learn(self, batch: Sequence[Report]) -> list[Receipt]:
+        finder = Finder(self._transaction.db, [report.about for report in batch])
+        subjects = [self._flaw(each) or finder.find(each.about, each.source) for each in batch]
+        self._counts.expect([each.excerpt for each in subjects if isinstance(each, StoredMessage)])
+        receipts = []
+        for report, subject in zip(batch, subjects, strict=True):
+            if isinstance(subject, Reason):
+                receipt = Receipt.refusal(report, subject)
+            elif report.label == FORGET:
+                copies = [subject, *finder.twins(report.about, subject)]
+                each = [self._handle(report, copy) for copy in copies]
+                receipt = next((r for r in each if r.outcome is not Outcome.UNCHANGED), each[0])
+            else:
+                receipt = self._handle(report, subject)
+            self._transaction.receipts[str(report.source), str(receipt.outcome)] += 1
+            receipts.append(receipt)
+        return receipts
+
+    def _flaw(self, report: Report) -> Reason | None:
+        known = report.label == FORGET or report.label in self._counts.model.spec.labels
+        return report.flaw or (None if known else Reason.UNKNOWN_LABEL)
+
+    def _handle(self, report: Report, message: StoredMessage) -> Receipt:
+        before = self._score(report, message)
+        if report.redelivered and reports.was_delivered(self._transaction.db, report.delivery or 0):
+            outcome, reason = Outcome.UNCHANGED, Reason.REDELIVERED
+        elif report.label == FORGET:
+            outcome, reason = self._forget(report, message)
+        else:
+            outcome, reason = self._label(report, message)
+        after = self._score(report, message)
+        return Receipt(outcome, reason, report.label, message.name, before, after)
+
+    def _score(self, report: Report, message: StoredMessage) -> float | None:
+        return self._policy.judge(message.excerpt).score if _is_personal(report) else None
+
+    def _label(self, report: Report, message: StoredMessage) -> Result:
+        by_user = _is_personal(report) and report.rank is Rank.USER
+        user = report.reporter_name if by_user else ""
+        history = self._transaction.open(message, for_label_from=user)
+        overtaken = self._is_overtaken(report, history)
+        if _is_repeat(report, history) and not overtaken:
+            return Outcome.UNCHANGED, _why_unchanged(report, history)
+        if not report.trusted and self._public_limit_is_reached():
+            return Outcome.REFUSED, Reason.DAILY_LIMIT
+        old = history.lesson
+        stored = self._add(report, history)
+        self._transaction.save(history)
+        if not stored.weight:
+            return Outcome.REFUSED, Reason.DISTRUSTED
+        if old is None:
+            return Outcome.LEARNED, Reason.NEW
+        if not overtaken and (history.lesson is old or old.label == report.label):
+            return Outcome.UNCHANGED, _why_unchanged(report, history)
+        return Outcome.REPLACED, Reason.CORRECTED
+
+    def _forget(self, report: Report, message: StoredMessage) -> Result:
+        history = self._transaction.open(message)
+        if reached := history.within_reach(report.rank):
+            request = self._add(report, history)
+            if request.weight:
+                history.forget(request)
+            self._transaction.save(history)
+            if not request.weight:
+                return Outcome.REFUSED, Reason.DISTRUSTED
+        if history.lesson:
+            return Outcome.UNCHANGED, Reason.OUTRANKED
+        if reached:
+            return Outcome.FORGOTTEN, Reason.WITHDRAWN
+        return Outcome.UNCHANGED, Reason.NOTHING_TO_FORGET
+
+    def _is_overtaken(self, report: Report, history: History) -> bool:
+        """Whether it agrees with this message's lesson, but a word on a copy has since won."""
+        lesson, fingerprint = history.lesson, history.message.excerpt.fingerprint
+        if not (lesson and lesson.label == report.label and _is_personal(report)):
+            return False
+        if self._counts.remembered.get(fingerprint) in (None, report.label):
+            return False
+        word = reports.last_word(self._transaction.db, fingerprint)
+        return word is not None and word.rank <= report.rank
+
+    def _public_limit_is_reached(self) -> bool:
+        transaction = self._transaction
+        today = reports.count_since(transaction.db, PUBLIC, transaction.now - DAY)
+        return today >= self._settings.feedback.public_daily_limit
+
+    def _add(self, report: Report, history: History) -> StoredReport:
+        message = history.message
+        stored = StoredReport(
+            id=self._transaction.next_report_id(),
+            message=message.id,
+            at=self._transaction.now,
+            label=report.label,
+            rank=int(report.rank),
+            source=str(report.source),
+            reporter=report.reporter_name,
+            weight=self._weigh(report, history),
+            fingerprint=message.excerpt.fingerprint if _is_personal(report) else None,
+            delivery=report.delivery,
+        )
+        history.reports.append(stored)
+        return stored
+
+    def _weigh(self, report: Report, history: History) -> float:
+        """Also adds the report to its reporter's record."""
+        settings = self._settings
+        if report.rank is Rank.SELF_TAUGHT:
+            return settings.silence.weight
+        if report.rank is Rank.REVIEWER or report.source is Source.IMPORT:
+            return 1.0
+        db, name, said = self._transaction.db, report.reporter_name, history.message.said
+        record = reporters.get(db, name)
+        corrects = (
+            said is not None
+            and report.label != FORGET
+            and (said in settings.junk) != (report.label in settings.junk)
+        )
+        reporters.add(db, name, Record(reports=1, corrections=int(corrects)))
+        if corrects and not history.review:
+            nth = record.corrections + 1
+            trust.maybe_check(db, settings, history.message.name, nth, self._transaction.now)
+        return trust.standing(name, record, settings).weight
+
+
+def _is_personal(report: Report) -> bool:
+    """Whether a person said it of this one message."""
+    return report.source is not Source.IMPORT and report.rank > Rank.SELF_TAUGHT
+
+
+def _is_repeat(report: Report, history: History) -> bool:
+    peers, importing = history.standing(report.rank), report.source is Source.IMPORT
+    own = [
+        row
+        for row in peers
+        if row.reporter == report.reporter_name and (row.source == Source.IMPORT) == importing
+    ]
+    if not own or own[-1].label != report.label:
+        return False
+    # Importing a mailbox again must not overturn the corrections made since.
+    return importing or peers[-1].label == report.label
+
+
+def _why_unchanged(report: Report, history: History) -> Reason:
+    lesson = history.lesson
+    overruled = lesson and lesson.rank > report.rank and lesson.label != report.label
+    return Reason.OUTRANKED if overruled else Reason.REPEAT

@@ -1,0 +1,181 @@
+"""One change to the lessons, in which ledger, counts and quality totals move together.
+
+A transaction takes the ledger's one lock, and first brings this process's counts up to date. Its
+user then opens the history of a message, adds or withdraws reports, and saves it. Saving works out
+which report should now be the lesson. If that is another than before, the old lesson is subtracted
+from the counts and the new one is added, and both steps go into the journal, from which every other
+process repeats them. The verdict also moves to the quality total where it now belongs.
+
+The counts change at once, and not at the commit, because what a lesson adds depends on the lessons
+before it. So if the commit fails, the steps are taken back in reverse.
+"""
+
+import contextlib
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+from hamsift.domain.records import NOT_STORED, StoredMessage, StoredReport
+from hamsift.learning.following import follow
+from hamsift.learning.history import History
+from hamsift.ledger import Database, journal, messages, reporters, reports, reviews, tallies
+from hamsift.ledger.journal import ADD, REMEMBER, SUBTRACT, Change, Head
+from hamsift.ledger.reporters import Record
+from hamsift.scoring.counts import Counts
+from hamsift_filters.message import Excerpt
+from hamsift_filters.quality import Cell
+
+
+@contextlib.contextmanager
+def transaction(
+    db: Database, counts: Counts, now: float, known_labels: Collection[str] | None
+) -> Iterator["Transaction"]:
+    begun = None
+    try:
+        with db.writing():
+            db.lock()
+            head = journal.read_head(db)
+            follow(db, counts, head, known_labels)
+            begun = Transaction(db, counts, head, now)
+            yield begun
+            begun.finish()
+    except BaseException:
+        # If only the commit's reply was lost, following the journal brings the changes back.
+        if begun:
+            begun.revert_counts()
+        raise
+    counts.position = head.last_change
+
+
+class Transaction:
+    def __init__(self, db: Database, counts: Counts, head: Head, now: float) -> None:
+        self.counts = counts
+        self.head = head
+        self.now = now
+        self.receipts: Counter[tuple[str, str]] = Counter()
+        self._db = db
+        self._added: dict[str, StoredMessage] = {}
+        self._unwritten_messages: list[StoredMessage] = []
+        self._unwritten_reports: list[StoredReport] = []
+        self._changes: list[Change] = []
+        self._inverses: list[tuple[Change, Excerpt]] = []
+        self._regraded: Counter[tuple[int, Cell]] = Counter()
+
+    @property
+    def db(self) -> Database:
+        """New rows wait until the ledger is next used, so that a run of them is written at once."""
+        messages.add(self._db, self._unwritten_messages)
+        reports.add(self._db, self._unwritten_reports)
+        self._unwritten_messages, self._unwritten_reports = [], []
+        return self._db
+
+    def open(self, message: StoredMessage, *, for_label_from: str = "") -> History:
+        """Given a user who is to add a label, only the reports that bear on that are read."""
+        message = self._added.get(message.name, message)
+        if message.id == NOT_STORED:
+            return History(message, [])
+        if for_label_from:
+            return History(message, reports.bearing_on(self.db, message.id, for_label_from))
+        return History(message, reports.about(self.db, message.id))
+
+    def open_by_report(self, report: StoredReport) -> History:
+        return self.open(messages.of_report(self.db, report.message))
+
+    def next_report_id(self) -> int:
+        if self.head.adopted == self.head.last_report:
+            self.head.adopted += 1
+        self.head.last_report += 1
+        return self.head.last_report
+
+    def save(self, history: History, *, regrade: bool = True) -> None:
+        """Put the right report in force, and store all that changed."""
+        if history.message.id == NOT_STORED:
+            history.message = history.message._replace(id=history.reports[0].id)
+            self._added[history.message.name] = history.message
+            self._unwritten_messages.append(history.message)
+        before = history.as_stored()
+        self._swap_lesson(history, before.lesson, history.rightful_lesson())
+        self._store_reports(history)
+        for fingerprint in {row.fingerprint for row in (*history.reports, *before.reports)}:
+            if fingerprint is not None:
+                self._remember(history.message, fingerprint)
+        if regrade and history.message.judged_at is not None:
+            self._regrade(history.message.judged_at, before, history)
+        if regrade and (before.review or history.review):
+            self._note_review(before, history)
+        if not history.reports:
+            messages.drop(self.db, history.message.id, self.head.last_change)
+
+    def finish(self) -> None:
+        db = self.db
+        journal.add_changes(db, self._changes)
+        tallies.add(db, self._regraded)
+        reporters.count_receipts(db, self.receipts)
+        journal.write_head(db, self.head)
+
+    def revert_counts(self) -> None:
+        for change, excerpt in reversed(self._inverses):
+            self.counts.apply(change, excerpt)
+
+    def _swap_lesson(
+        self, history: History, old: StoredReport | None, new: StoredReport | None
+    ) -> None:
+        for report in history.reports:
+            report.in_force = int(report is new)
+        if old and new and (old.label, old.weight) == (new.label, new.weight):
+            # Agreement must not train a message twice, nor move the counts.
+            new.increment = old.increment
+            if bool(old.rank) == bool(new.rank):
+                return
+        if old:
+            self._count(history.message, SUBTRACT, old)
+        if new:
+            self._count(history.message, ADD, new)
+
+    def _count(self, message: StoredMessage, sign: int, lesson: StoredReport) -> None:
+        assert lesson.label is not None
+        excerpt, first_time = message.excerpt, lesson.increment is None
+        if first_time:
+            lesson.increment = self.counts.learn(excerpt, lesson.label, lesson.rank, lesson.weight)
+        change = self._journal(message, sign, lesson.label, lesson.rank, lesson.increment)
+        if not first_time:
+            self.counts.apply(change, excerpt)
+        self._inverses.append((change._replace(sign=-sign), excerpt))
+
+    def _remember(self, message: StoredMessage, fingerprint: int) -> None:
+        word = reports.last_word(self.db, fingerprint)
+        label, earlier = word.label if word else None, self.counts.remembered.get(fingerprint)
+        if label != earlier:
+            packed = fingerprint.to_bytes(8, signed=True)
+            change = self._journal(message, REMEMBER, label, 0, packed)
+            self.counts.apply(change, message.excerpt)
+            self._inverses.append((change._replace(label=earlier), message.excerpt))
+
+    def _journal(
+        self, message: StoredMessage, sign: int, label: str | None, rank: int, data: bytes | None
+    ) -> Change:
+        self.head.last_change += 1
+        change = Change(self.head.last_change, message.id, sign, label, rank, data)
+        self._changes.append(change)
+        return change
+
+    def _store_reports(self, history: History) -> None:
+        for report in history.reports:
+            report.message = history.message.id
+            if report.id not in history.stored:
+                self._unwritten_reports.append(report)
+            elif report != history.stored[report.id]:
+                reports.update(self.db, report)
+        for report_id in history.stored.keys() - {report.id for report in history.reports}:
+            reports.delete(self.db, report_id)
+
+    def _regrade(self, judged_at: float, before: History, after: History) -> None:
+        for history, amount in ((before, -1), (after, 1)):
+            if cell := history.cell:
+                self._regraded[tallies.minute(judged_at), cell] += amount
+
+    def _note_review(self, before: History, after: History) -> None:
+        reviews.set_answered(self.db, after.message.name, after.review is not None)
+        for history, amount in ((before, -1), (after, 1)):
+            for name, right in history.reviewed_reporters().items():
+                amounts = Record(confirmed=amount) if right else Record(overruled=amount)
+                reporters.add(self.db, name, amounts)

@@ -1,0 +1,95 @@
+"""Writes verdicts behind the mail, in batches, so that the ledger never holds a message up."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+
+from hamsift.domain.records import StoredVerdict
+from hamsift.system.errors import LedgerError
+
+# A lone verdict is written at once; under load, this pause gathers a batch.
+GATHER_SECONDS = 0.05
+LULL_SECONDS = 0.002
+RETRY_SECONDS = 0.5
+PATIENCE_SECONDS = 1.0
+BATCH_ROWS = 1000
+# About 8,000 verdicts on mail. Past it new ones are dropped and counted, and mail goes on.
+BUFFER_BYTES = 32 * 2**20
+ROW_BYTES = 600
+
+
+class Recorder:
+    def __init__(self, store: Callable[[list[StoredVerdict]], Awaitable[None]]) -> None:
+        self._store = store
+        self._rows: list[StoredVerdict] = []
+        self._bytes = 0
+        self._written = 0
+        self._filled = asyncio.Event()
+        self._hurried = asyncio.Event()
+        self._next_batch: asyncio.Event | None = None
+        self._one_writer = asyncio.Lock()
+
+    @property
+    def waiting(self) -> int:
+        return len(self._rows)
+
+    def add(self, row: StoredVerdict) -> bool:
+        """False if the buffer is full, and the verdict is dropped."""
+        if self._bytes > BUFFER_BYTES:
+            return False
+        self._rows.append(row)
+        self._bytes += _size(row)
+        self._filled.set()
+        return True
+
+    async def flush(self) -> None:
+        """Store all that was added before the call, or raise LedgerError."""
+        goal = self._written + len(self._rows)
+        async with self._one_writer:
+            while self._written < goal:
+                batch = self._rows[:BATCH_ROWS]
+                await self._store(batch)
+                del self._rows[: len(batch)]
+                self._bytes -= sum(map(_size, batch))
+                self._written += len(batch)
+
+    async def stored(self) -> None:
+        """Hurry the next batch, and wait for it, but not for long. All callers share the wait."""
+        if not self._rows:
+            return
+        if not self._next_batch:
+            loop = asyncio.get_running_loop()
+            self._next_batch = asyncio.Event()
+            loop.call_later(PATIENCE_SECONDS, self._next_batch.set)
+            self._filled.set()
+            self._hurried.set()
+        await self._next_batch.wait()
+
+    async def run(self) -> None:
+        while True:
+            await self._filled.wait()
+            self._filled.clear()
+            self._hurried.clear()
+            awaited, self._next_batch = self._next_batch, None
+            try:
+                await self.flush()
+            except LedgerError:
+                self._filled.set()
+                await asyncio.sleep(RETRY_SECONDS)
+            if awaited:
+                awaited.set()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(GATHER_SECONDS):
+                    await self._hurried.wait()
+                    await self._lull()
+
+    async def _lull(self) -> None:
+        """Even in a hurry, a burst is written whole: small writes fight the loop for the GIL."""
+        seen = 1
+        while seen < len(self._rows):
+            seen = len(self._rows)
+            await asyncio.sleep(LULL_SECONDS)
+
+
+def _size(row: StoredVerdict) -> int:
+    return len(row.packed_excerpt) + len(row.packed_envelope or b"") + ROW_BYTES

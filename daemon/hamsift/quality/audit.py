@@ -1,0 +1,80 @@
+"""Draws verdicts for the audit: within a daily budget, and densest where mistakes are."""
+
+import math
+import random
+from bisect import bisect_right
+from collections import Counter
+
+from hamsift.domain.decision import Decision, Fate
+from hamsift.domain.ids import DAY, HOUR
+from hamsift.ledger import Database, reviews, tallies
+from hamsift.ledger.verdicts import Draw
+
+# Strata are bands of log-odds from the spam threshold: 1, 2... for junk and -1, -2... for the rest.
+# Tallies are stored by stratum, so the edges must not change. The densities may.
+JUNK_EDGES = (2.3, 4.6, 9.2)
+OTHER_EDGES = (2.3, 4.6, 6.9, 9.2, 13.8)
+DENSITY = {1: 0.2, 2: 0.06, 3: 0.02, 4: 0.01, -1: 0.7, -2: 1, -3: 1, -4: 0.4, -5: 0.08, -6: 0.02}
+
+DENSEST_FIRST = sorted(DENSITY.items(), key=lambda entry: -entry[1])
+
+# Once the budget is spent, so that no message has a chance of zero.
+LEAST_CHANCE = 1e-6
+LEAST_DAY_LEFT = 0.02
+
+
+def stratum_of(distance: float, *, junk: bool) -> int:
+    if junk:
+        return 1 + bisect_right(JUNK_EDGES, distance)
+    return -1 - bisect_right(OTHER_EDGES, -distance)
+
+
+class Sampler:
+    """Spreads what is left of the day's budget over the traffic expected in the rest of the day."""
+
+    def __init__(self, daily_budget: float, chance: random.Random) -> None:
+        self._budget = daily_budget
+        self._chance = chance
+        self._spent = 0
+        self._seen_since = math.inf
+        self._daily: Counter[int] = Counter()
+
+    def refresh(self, db: Database, now: float) -> None:
+        """Take in the whole site's traffic and draws."""
+        daily: Counter[int] = Counter()
+        for cell, count in tallies.between(db, now - DAY, now).items():
+            daily[cell.stratum] += count
+        self._daily = daily
+        self._seen_since = min(self._seen_since, tallies.first_minute(db, now - DAY) or now)
+        self._spent = reviews.queued_since(db, now - now % DAY)[0]
+
+    def consider(self, decision: Decision, fate: Fate) -> Draw:
+        """A deferred message will come again, and has its chance then."""
+        stratum = stratum_of(decision.score - decision.threshold, junk=decision.junk)
+        return Draw(stratum) if fate is Fate.DEFERRED else self.draw(stratum, decision.at)
+
+    def draw(self, stratum: int, now: float) -> Draw:
+        if not self._budget:
+            return Draw(stratum)
+        daily = self._daily
+        daily[stratum] += 1
+        day_left = max(1 - now % DAY / DAY, LEAST_DAY_LEFT)
+        self._seen_since = min(self._seen_since, now)
+        # On the first day there is less than a day's traffic to go by.
+        day_seen = min(1, max(now - self._seen_since, HOUR) / DAY)
+        scale = _scale(daily, (self._budget - self._spent) * day_seen / day_left)
+        chance = min(1.0, max(LEAST_CHANCE, scale * DENSITY[stratum]))
+        drawn = self._chance.random() < chance
+        self._spent += drawn
+        return Draw(stratum, chance, drawn)
+
+
+def _scale(traffic: Counter[int], draws: float) -> float:
+    """The factor on the densities that gives this many draws, though no chance can exceed 1."""
+    demand = sum([DENSITY[stratum] * count for stratum, count in traffic.items()])
+    for stratum, density in DENSEST_FIRST:
+        if draws * density < demand:
+            return draws / demand
+        draws -= traffic[stratum]
+        demand = max(demand - density * traffic[stratum], 1e-9)
+    return math.inf

@@ -1,0 +1,97 @@
+"""One message: the verdict it got and why, what people said since, and what decides it now."""
+
+from dataclasses import asdict, dataclass
+
+import msgspec
+from msgspec.structs import replace
+
+from hamsift.domain.decision import Decision, finite, verdict_json
+from hamsift.domain.message import NO_ENVELOPE
+from hamsift.domain.records import NOT_STORED, StoredMessage, StoredReport, StoredVerdict
+from hamsift.domain.report import Reason, Reference, Source
+from hamsift.learning import adoption, following, lookup
+from hamsift.learning.history import History
+from hamsift.ledger import reports, verdicts
+from hamsift.queries.view import View
+from hamsift_filters.message import Excerpt
+from hamsift_filters.models import Clue
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    name: str
+    excerpt: Excerpt
+    given: StoredVerdict | None
+    """The verdict at the time, if there was one and it has not expired."""
+    clues_then: list[Clue] | None
+    """None if the model as it was then cannot be worked out any more."""
+    reports: list[StoredReport]
+    lesson: StoredReport | None
+    now: Decision
+    clues: list[Clue]
+
+    def as_json(self) -> dict[str, object]:
+        given, now, then = self.given, self.now, self.clues_then
+        verdict = given or now
+        return {
+            "id": given and given.id,
+            **verdict_json(verdict.label, verdict.score, verdict.note, verdict.threshold),
+            "time": given and given.at,
+            "inlet": given and given.inlet,
+            "fate": given and given.fate,
+            "envelope": given and msgspec.to_builtins(given.envelope),
+            "reported": self.lesson and self.lesson.label,
+            "now": verdict_json(now.label, now.score, now.note, now.threshold),
+            "clues": _clues_json(self.clues),
+            "clues_then": None if then is None else _clues_json(then),
+        }
+
+
+def explain_named(view: View, name: str) -> Explanation | None:
+    with view.db.reading():
+        message = lookup.by_name(view.db, name)
+        return _explain(view, message) if message else None
+
+
+def explain_referenced(view: View, reference: Reference) -> Explanation | Reason:
+    """For a command: it waits a moment for a verdict that is only just being stored."""
+    lookup.wait_for_verdict(view.db, reference)
+    with view.db.reading():
+        message = lookup.Finder(view.db, [reference]).find(reference, Source.COMMAND)
+        if isinstance(message, Reason):
+            return message
+        if message.id == NOT_STORED and message.name.startswith(lookup.CONTENT_PREFIX):
+            message = adoption.find_unadopted(view.db, message.name) or message
+        return _explain(view, message)
+
+
+def _explain(view: View, message: StoredMessage) -> Explanation:
+    history = History(message, reports.about(view.db, message.id))
+    excerpt, given = message.excerpt, verdicts.get(view.db, message.name)
+    # Until it is adopted, a text from release 1.0 is remembered by the fingerprint of that time.
+    reported_as = [row.fingerprint for row in history.reports if row.fingerprint is not None]
+    copy = replace(excerpt, fingerprint=reported_as[0]) if reported_as else excerpt
+    return Explanation(
+        name=message.name,
+        excerpt=excerpt,
+        given=given,
+        clues_then=_clues_then(view, given, excerpt) if given else None,
+        reports=history.reports,
+        lesson=history.lesson,
+        now=view.policy.judge(copy, given.envelope if given else NO_ENVELOPE),
+        clues=view.policy.scorer.clues(excerpt),
+    )
+
+
+def _clues_then(view: View, given: StoredVerdict, excerpt: Excerpt) -> list[Clue] | None:
+    if given.last_change is None:
+        return None
+    counts = following.wound_back(view.db, view.counts, given.last_change, view.settings)
+    if counts is None:
+        return None
+    with counts.lock:
+        return counts.model.explain(excerpt)
+
+
+def _clues_json(clues: list[Clue]) -> list[dict[str, object]]:
+    return [{**asdict(clue), "pull": finite(clue.pull)} for clue in clues]

@@ -1,0 +1,83 @@
+"""Who has taught what, and how far each is trusted."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from hamsift.domain.records import StoredMessage, StoredReport
+from hamsift.domain.report import Rank, Selection
+from hamsift.learning import trust
+from hamsift.learning.trust import Standing
+from hamsift.ledger import messages, reporters, reports
+from hamsift.queries.view import View
+from hamsift_filters.message import Excerpt
+
+
+class Listed(NamedTuple):
+    report: StoredReport
+    message: StoredMessage
+
+
+class Reporter(NamedTuple):
+    name: str
+    lessons: int
+    trust: Standing | None
+    """None for reviewers and imports, which are not weighed."""
+
+
+def standing(view: View, selection: Selection, limit: int | None) -> list[Listed]:
+    with view.db.reading():
+        return _listed(view, reports.selected(view.db, selection, limit))
+
+
+def undoable(view: View, selection: Selection) -> list[Listed]:
+    with view.db.reading():
+        return _listed(view, reports.selected(view.db, selection, forgotten=True))
+
+
+def numbers_for(view: View, name: str) -> list[int]:
+    """Of the reports on one message."""
+    message = messages.named(view.db, name)
+    return [report.id for report in reports.about(view.db, message.id)] if message else []
+
+
+def page_from(view: View, reporter: str, skip: int, limit: int) -> list[Listed]:
+    with view.db.reading():
+        return _listed(view, reports.standing_page(view.db, reporter, skip, limit))
+
+
+def undoable_from(view: View, reporter: str) -> list[int]:
+    return reports.undoable_ids(view.db, reporter)
+
+
+def trust_in(view: View, reporter: str) -> Standing | None:
+    record = reporters.get(view.db, reporter)
+    return trust.standing(reporter, record, view.settings) if record.reports else None
+
+
+def trust_in_everyone(view: View) -> list[Standing]:
+    return trust.standings(view.db, view.settings)
+
+
+def reporters_like(view: View, part: str, skip: int, limit: int, count_to: int) -> list[Reporter]:
+    """The least trusted first, since they are the ones to act on."""
+    with view.db.reading():
+        weighed = {each.name: each for each in trust_in_everyone(view)}
+        names = [name for name in {*weighed, *reports.reporter_names(view.db)} if part in name]
+        order = {name: (each.weight, -each.reports) for name, each in weighed.items()}
+        names.sort(key=lambda name: (order.get(name, (1, 0)), name))
+        return [
+            Reporter(name, reports.count_standing(view.db, name, count_to), weighed.get(name))
+            for name in names[skip : skip + limit]
+        ]
+
+
+def from_people(view: View) -> Iterator[tuple[Excerpt, str]]:
+    """The excerpt and label of every lesson but the self-taught."""
+    with view.db.reading():
+        for lesson in reports.lessons(view.db):
+            if lesson.rank > Rank.SELF_TAUGHT:
+                yield lesson.excerpt, lesson.label
+
+
+def _listed(view: View, chosen: list[StoredReport]) -> list[Listed]:
+    return [Listed(report, messages.of_report(view.db, report.message)) for report in chosen]

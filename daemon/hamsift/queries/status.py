@@ -1,0 +1,82 @@
+"""The site as a whole: its model, its traffic and its quality."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from hamsift.domain.decision import UNSURE
+from hamsift.learning import following
+from hamsift.ledger import journal, reporters, tallies, verdicts
+from hamsift.policy import Policy
+from hamsift.quality.windows import Quality, quality_by_window, quality_over
+from hamsift.queries.view import View
+from hamsift_filters.quality import Cell
+
+
+class ModelState(NamedTuple):
+    kind: str
+    features: int
+    lessons: dict[str, int]
+    """People's, by label."""
+    lessons_needed: dict[str, int]
+
+    @property
+    def ready(self) -> bool:
+        return not any(self.lessons_needed.values())
+
+
+class Slot(NamedTuple):
+    start: int
+    traffic: dict[str, int]
+    quality: Quality
+
+
+def model_state(policy: Policy) -> ModelState:
+    """From memory, so it is known even while the ledger is failing."""
+    counts = policy.scorer.counts
+    with counts.lock:
+        model, needed = counts.model, policy.scorer.lessons_needed()
+        lessons = {label: counts.lessons[label] for label in model.spec.labels}
+        return ModelState(model.spec.kind, model.feature_count(), lessons, needed)
+
+
+def digests(view: View) -> tuple[str, str]:
+    """Of the counts that the journal gives, and of a rebuild from the lessons. For a command."""
+    with view.db.reading():
+        following.follow(view.db, view.counts, journal.read_head(view.db))
+        rebuilt = following.rebuilt(view.db, view.counts.model.spec, view.settings)
+    return view.counts.digest(), rebuilt.digest()
+
+
+def ledger_name(view: View) -> str:
+    return view.db.name
+
+
+def verdict_count(view: View) -> int:
+    return verdicts.count(view.db)
+
+
+def receipt_totals(view: View) -> dict[tuple[str, str], int]:
+    return reporters.receipt_totals(view.db)
+
+
+def windows(view: View) -> dict[str, Quality]:
+    return quality_by_window(view.db, view.settings, view.clock())
+
+
+def timeline(view: View, span: int, step: int, trailing: int) -> tuple[Quality, list[Slot]]:
+    """The quality over the span, and for each step its traffic and its trailing quality."""
+    db, settings, now, slots = view.db, view.settings, view.clock(), []
+    after_last = int(now // step + 1) * step
+    with db.reading():
+        for start in range(after_last - span, after_last, step):
+            end = min(now, start + step - 1)
+            by_side = traffic(tallies.between(db, start - 1, end), settings.junk)
+            slots.append(Slot(start, by_side, quality_over(db, settings, end, trailing)))
+        return quality_over(db, settings, now, span), slots
+
+
+def traffic(cells: Counter[Cell], junk: frozenset[str]) -> dict[str, int]:
+    totals = {"ham": 0, UNSURE: 0, "junk": 0}
+    for cell, amount in cells.items():
+        totals["junk" if cell.said in junk else UNSURE if cell.said == UNSURE else "ham"] += amount
+    return totals

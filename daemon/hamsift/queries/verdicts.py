@@ -1,0 +1,60 @@
+"""Finding verdicts and stored messages."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from hamsift.domain.ids import digest
+from hamsift.domain.message import NO_ENVELOPE, Envelope, Incoming
+from hamsift.domain.records import StoredVerdict
+from hamsift.ledger import messages, reports, verdicts
+from hamsift.queries.view import View
+from hamsift_filters.message import Excerpt
+
+
+class Hit(NamedTuple):
+    verdict: StoredVerdict
+    taught: str | None
+    """The label of its lesson, if it has one."""
+
+
+def with_message_id(view: View, message_id: str) -> list[Hit]:
+    return _hits(view, verdicts.by_origin(view.db, digest(message_id)))
+
+
+def scan(
+    view: View, words: Sequence[str], label: str, before: str, *, wanted: int, at_most: int
+) -> tuple[list[Hit], str]:
+    """Matches among the verdicts just before an id, and the `before` that carries on from them."""
+    rows, resume = verdicts.scan(view.db, words, label, before, wanted=wanted, at_most=at_most)
+    return _hits(view, rows), resume
+
+
+def first_delivery(view: View, incoming: Incoming, excerpt: Excerpt) -> StoredVerdict | None:
+    """The verdict that a redelivered message got the first time."""
+    origin = verdicts.origin_of(excerpt, incoming.inlet, incoming.envelope)
+    for row in verdicts.by_origin(view.db, origin) if origin is not None else ():
+        if row.inlet == incoming.inlet and row.excerpt.fingerprint == excerpt.fingerprint:
+            return row
+    return None
+
+
+def names_matching(view: View, fingerprints: Collection[int], address: str) -> set[str]:
+    """Every copy of these messages, and every one with the address in a header or its envelope."""
+    whole = re.compile(rf"(?<![\w.+-]){re.escape(address)}(?![\w-]|\.\w)", re.IGNORECASE)
+
+    def matches(excerpt: Excerpt, envelope: Envelope = NO_ENVELOPE) -> bool:
+        people = [envelope.sender or "", envelope.login, *envelope.recipients]
+        texts = people + [value for _, value in excerpt.headers]
+        named = bool(address) and any(map(whole.search, texts))
+        return named or excerpt.fingerprint in fingerprints
+
+    taught = {message.name for message in messages.every(view.db) if matches(message.excerpt)}
+    return taught | {
+        row.id for row in verdicts.every(view.db) if matches(row.excerpt, row.envelope)
+    }
+
+
+def _hits(view: View, rows: list[StoredVerdict]) -> list[Hit]:
+    taught = reports.taught_labels(view.db, [row.id for row in rows])
+    return [Hit(row, taught.get(row.id)) for row in rows]

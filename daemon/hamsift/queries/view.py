@@ -1,0 +1,48 @@
+"""What a query is given: the ledger, and the model and policy that go with it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from hamsift.learning import following
+from hamsift.learning.retraining import Retraining
+from hamsift.ledger import Database, journal, open_unchanged
+from hamsift.policy import Policy
+from hamsift.scoring.counts import Counts
+from hamsift.scoring.scorer import Scorer
+from hamsift.settings import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    db: Database
+    settings: Settings
+    policy: Policy
+    clock: Callable[[], float] = time.time
+
+    @property
+    def counts(self) -> Counts:
+        return self.policy.scorer.counts
+
+
+def open_view(settings: Settings) -> View:
+    """For a command that only reads. The ledger is neither migrated nor retrained."""
+    db, counts = open_unchanged(settings), Counts(settings.spec, settings.scoring)
+    with db.reading():
+        following.follow(db, counts, journal.read_head(db))
+    return _view(db, counts, settings)
+
+
+def has_another_model(view: View) -> bool:
+    """Than the settings name. An older version of the same model is not another."""
+    wanted = view.settings.spec
+    return replace(view.counts.model.spec, version=wanted.version) != wanted
+
+
+def with_model_of_settings(view: View) -> View:
+    """Relearns every lesson in memory."""
+    return _view(view.db, Retraining(view.db, view.settings).in_memory(), view.settings)
+
+
+def _view(db: Database, counts: Counts, settings: Settings) -> View:
+    return View(db, settings, Policy(Scorer(counts, settings), settings, time.time))

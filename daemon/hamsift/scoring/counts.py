@@ -1,0 +1,90 @@
+"""What one process knows of the lessons. `learning.following` keeps it in step with the ledger."""
+
+import hashlib
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import msgspec
+
+from hamsift.domain.report import Rank
+from hamsift.ledger.journal import ADD, REMEMBER, Change
+from hamsift.scoring.remembered import Remembered
+from hamsift_filters.message import Excerpt
+from hamsift_filters.models import Model, ModelSpec, Scoring, create_model
+
+NOT_LOADED = -1
+
+
+class Counts:
+    """One thread changes it. Hold `lock` to use `model` or `remembered` from any."""
+
+    def __init__(self, spec: ModelSpec, scoring: Scoring) -> None:
+        self.lock = threading.RLock()
+        self._scoring = scoring
+        self.model = self.empty_model(spec)
+        self.remembered = Remembered(spec.labels)
+        self.lessons: Counter[str] = Counter()
+        """People's lessons, by label."""
+        self.generation = NOT_LOADED
+        self.position = 0
+        """The last of the journal's changes that it includes."""
+
+    def empty_model(self, spec: ModelSpec) -> Model:
+        junk = self._scoring.junk & set(spec.labels)
+        return create_model(spec, replace(self._scoring, junk=junk))
+
+    def expect(self, excerpts: Sequence[Excerpt]) -> None:
+        """Lets the model hash these together, which is quicker, as they come up."""
+        with self.lock:
+            self.model.prepare(excerpts)
+
+    def learn(self, excerpt: Excerpt, label: str, rank: int, weight: float) -> bytes:
+        """Gives the increment, by which `apply` can repeat the lesson or take it back."""
+        with self.lock:
+            increment = self.model.learn(excerpt, label, weight)
+            self._count(label, rank, ADD)
+        return increment
+
+    def apply(self, change: Change, excerpt: Excerpt) -> None:
+        with self.lock:
+            if change.sign == REMEMBER:
+                named = change.increment and int.from_bytes(change.increment, signed=True)
+                self.remembered.set(named or excerpt.fingerprint, change.label)
+                return
+            assert change.label is not None
+            assert change.increment is not None
+            step = self.model.add if change.sign == ADD else self.model.subtract
+            step(excerpt, change.label, change.increment)
+            self._count(change.label, change.rank, change.sign)
+
+    def dump(self) -> dict[str, bytes]:
+        with self.lock:
+            return {
+                "model": self.model.dump(),
+                "remembered": self.remembered.dump(),
+                "lessons": msgspec.json.encode(dict(+self.lessons), order="sorted"),
+            }
+
+    def load(self, spec: ModelSpec, section: Callable[[str], bytes], position: int) -> None:
+        """From the sections of a dump, any of which may be empty. Scoring goes on meanwhile."""
+        model = self.empty_model(spec)
+        if dumped := section("model"):
+            model.load(dumped)
+        remembered = Remembered(spec.labels, section("remembered"))
+        lessons = Counter(msgspec.json.decode(section("lessons") or b"{}", type=dict[str, int]))
+        with self.lock:
+            self.model, self.remembered, self.lessons = model, remembered, lessons
+            self.position = position
+
+    def digest(self) -> str:
+        """Equal for equal counts."""
+        total = hashlib.sha256()
+        for content in self.dump().values():
+            total.update(content)
+        return total.hexdigest()
+
+    def _count(self, label: str, rank: int, sign: int) -> None:
+        if rank > Rank.SELF_TAUGHT:
+            self.lessons[label] += sign

@@ -1,0 +1,226 @@
+"""All that an inlet or a page may call: check a message, record its fate, learn, undo and read."""
+
+import asyncio
+import contextlib
+import random
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from queue import LifoQueue
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from hamsift.content import reading, tagging
+from hamsift.domain.decision import Decision, Deferral, Fate, Note, finite
+from hamsift.domain.message import Incoming, Inlet, Text
+from hamsift.domain.records import StoredVerdict
+from hamsift.domain.report import Receipt, Reference, Report, Selection, Source
+from hamsift.learning.background import BackgroundLearner
+from hamsift.learning.learner import UNDO_STEP, Learner
+from hamsift.ledger import open_database, verdicts
+from hamsift.ledger.recorder import Recorder
+from hamsift.metrics.counters import Counters
+from hamsift.quality.audit import Sampler
+from hamsift.queries.verdicts import first_delivery
+from hamsift.queries.view import View
+from hamsift.scoring.batcher import Batcher
+from hamsift.scoring.scorer import Opinion
+from hamsift.scoring.thresholds import Thresholds
+from hamsift.settings import Settings
+from hamsift.system import log
+from hamsift.system.errors import LedgerError
+from hamsift.system.tasks import every, in_background, off_loop_if_large
+
+T = TypeVar("T")
+
+STATE_SECONDS = 0.2
+SAMPLER_SECONDS = 2
+# Each has a connection of its own, so that a scrape waits for no write and for no slow page.
+READERS = 3
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.counters = Counters(settings)
+        self._learner = BackgroundLearner(settings, self.counters.failures.labels("ledger").inc)
+        self.policy = self._learner.policy
+        self._batcher = Batcher(self.policy.scorer)
+        self._sampler = Sampler(settings.audit.daily_budget, random.Random())
+        self._recorder = Recorder(self._store)
+        self._readers = ThreadPoolExecutor(READERS, "ledger-reader")
+        self._views: LifoQueue[View] = LifoQueue()
+        for _ in range(READERS):
+            self._views.put(View(open_database(settings), settings, self.policy))
+        self._needs: dict[str, int] = {}
+
+    @property
+    def ledger_healthy(self) -> bool:
+        return self._learner.healthy
+
+    @contextlib.asynccontextmanager
+    async def running(self, *, does_upkeep: bool = True) -> AsyncIterator[None]:
+        async with self._learner.running(does_upkeep=does_upkeep):
+            await self._publish_state()
+            await self._refresh_sampler()
+            try:
+                async with in_background(
+                    self._recorder.run(),
+                    every(STATE_SECONDS, self._publish_state),
+                    every(SAMPLER_SECONDS, self._refresh_sampler),
+                ):
+                    yield
+            finally:
+                await self._stop()
+
+    def reload(self, settings: Settings) -> None:
+        self.policy.thresholds = Thresholds.of(settings.thresholds)
+
+    async def check(self, incoming: Incoming) -> Decision:
+        """Never raises: if scoring fails, the decision is unsure and the message goes on."""
+        return self.policy.decide(await self._opinion(incoming), incoming.envelope, incoming.inlet)
+
+    async def earlier_decision(self, incoming: Incoming, decision: Decision) -> Decision | None:
+        """For a message that may have been checked before, what was decided then."""
+        excerpt, row = decision.excerpt, None
+        if excerpt and self.ledger_healthy:
+            with contextlib.suppress(LedgerError):
+                row = await self.read(lambda view: first_delivery(view, incoming, excerpt))
+        return _as_then(decision, row, self.settings) if row else None
+
+    def record(self, incoming: Incoming, decision: Decision, fate: Fate = Fate.PASSED) -> None:
+        """Store, count and log it. A deferred message will come again, so it is not counted."""
+        inlet, envelope, seconds = incoming.inlet, incoming.envelope, time.time() - decision.at
+        if decision.excerpt:
+            draw = self._sampler.consider(decision, fate)
+            if not self._recorder.add(verdicts.row_for(decision, inlet, envelope, fate, draw)):
+                self.counters.verdicts_dropped.inc()
+        if fate is not Fate.DEFERRED:
+            self.counters.count_message(inlet, decision, seconds)
+            if decision.shadowed and not isinstance(incoming.content, Text):
+                self.counters.count_shadowed(decision.junk, tagging.is_flagged(incoming.content))
+        _log_message(incoming, decision, fate, seconds)
+
+    def deferred(self, inlet: Inlet, reason: Deferral, cause: str = "") -> None:
+        self.counters.deferrals.labels(reason.value).inc()
+        log.warning("deferred", inlet=inlet, reason=reason, cause=cause)
+
+    async def learn(self, reports: Sequence[Report]) -> list[Receipt]:
+        """The reports are safely stored when it returns. LedgerError means try again later."""
+        await self.wait_for_verdicts([(report.about, report.source) for report in reports])
+        receipts = await self._learner.learn(reports)
+        for report, receipt in zip(reports, receipts, strict=True):
+            who = {"source": report.source, "reporter": report.reporter_name}
+            log.info("report", **who, **receipt.as_json())
+        return receipts
+
+    async def undo(self, lessons: Sequence[int]) -> int:
+        """Says how many still stood. Verdicts and reports are stored between the steps."""
+        undone = 0
+        for start in range(0, len(lessons), UNDO_STEP):
+            step = Selection(ids=tuple(lessons[start : start + UNDO_STEP]))
+            undone += await self._learner.write(partial(Learner.undo, selection=step))
+        log.info("undo", lessons=undone)
+        return undone
+
+    async def read(self, query: Callable[[View], T]) -> T:
+        """Run a query, with this process's verdicts so far in the ledger if it can be written."""
+
+        def run() -> T:
+            view = self._views.get()
+            try:
+                return query(view)
+            finally:
+                self._views.put(view)
+
+        await self.verdicts_stored()
+        return await asyncio.get_running_loop().run_in_executor(self._readers, run)
+
+    async def counts_digest(self) -> str:
+        """Of the counts as this process holds them, between two changes."""
+        return await self._learner.read(lambda learner: learner.counts.digest())
+
+    async def verdicts_stored(self) -> None:
+        """Wait briefly for the verdicts so far to be stored. A failing ledger delays nothing."""
+        if self.ledger_healthy:
+            await self._recorder.stored()
+
+    async def wait_for_verdicts(self, wanted: Sequence[tuple[Reference, Source]]) -> None:
+        """Until those that any process has only just given are stored."""
+        await self._recorder.flush()
+        await self._learner.wait_for_verdicts(wanted)
+
+    async def _opinion(self, incoming: Incoming) -> Opinion | None:
+        started, read = time.perf_counter(), partial(reading.read, incoming.content, self.settings)
+        try:
+            opinion = await self._batcher.opinion(await off_loop_if_large(read, incoming.size))
+        except Exception as error:
+            log.fault("scoring_failed", error)
+            self.counters.failures.labels("scoring").inc()
+            return None
+        self.counters.scoring_seconds.observe(time.perf_counter() - started)
+        return opinion
+
+    async def _store(self, rows: list[StoredVerdict]) -> None:
+        await self._learner.write(lambda learner: verdicts.store(learner.db, rows))
+
+    async def _refresh_sampler(self) -> None:
+        # Draws still in the buffer would be forgotten, and the budget overspent.
+        await self.verdicts_stored()
+        if self.ledger_healthy:
+            with contextlib.suppress(LedgerError):
+                await self._learner.read(lambda each: self._sampler.refresh(each.db, time.time()))
+
+    async def _publish_state(self) -> None:
+        self.counters.note_process()
+        self.counters.ledger_up.set(self.ledger_healthy)
+        self.counters.verdicts_buffered.set(self._recorder.waiting)
+        needs = self.policy.scorer.lessons_needed()
+        if needs != self._needs:
+            self._needs = needs
+            if any(needs.values()):
+                log.info("model_not_ready", needs=needs, effect="every verdict is unsure")
+            else:
+                log.info("model_ready")
+
+    async def _stop(self) -> None:
+        with contextlib.suppress(LedgerError):
+            await self._recorder.flush()
+        if self._recorder.waiting:
+            log.warning("verdicts_not_stored", count=self._recorder.waiting)
+        self._readers.shutdown()
+        while not self._views.empty():
+            self._views.get().db.close()
+
+
+def _as_then(decision: Decision, row: StoredVerdict, settings: Settings) -> Decision:
+    return replace(
+        decision,
+        id=row.id,
+        at=row.at,
+        label=row.label,
+        junk=row.label in settings.junk,
+        score=row.score,
+        threshold=decision.threshold if row.threshold is None else row.threshold,
+        note=Note(row.note) if row.note else None,
+    )
+
+
+def _log_message(incoming: Incoming, decision: Decision, fate: Fate, seconds: float) -> None:
+    """Never an address: the log is read by more people than the mail is."""
+    details: dict[str, object] = {"note": decision.note} if decision.note else {}
+    details["bytes"] = incoming.size
+    if (envelope := incoming.envelope).sender is not None:
+        details |= {"recipients": len(envelope.recipients), "queue_id": envelope.queue_id or None}
+    log.info(
+        "message",
+        id=decision.id,
+        inlet=incoming.inlet,
+        label=decision.label,
+        score=finite(round(decision.score, 3)),
+        fate=fate,
+        ms=round(seconds * 1000, 1),
+        **details,
+    )

@@ -1,0 +1,1 @@
+"""What any daemon needs: errors, the log, time and private files."""
