@@ -21,6 +21,7 @@ from hamsift_filters.models import (
 )
 
 if TYPE_CHECKING:
+    from hamsift_filters.features.speller import Speller
     from hamsift_filters.models.information import (
         combinatorial_entropy,
         conditional_entropy,
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
         mutual_information,
     )
     from hamsift_filters.models.selection import InformativeWord, WordTally
-    from hamsift_filters.tokens.speller import Speller
 
 __all__ = [
     "DEFAULT_HAM_THRESHOLD",
@@ -59,7 +59,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         """Import on first use the names that need numpy, which reading mail does not."""
         if name in __all__:
-            for home in ("models.information", "models.selection", "tokens.speller"):
+            for home in ("models.information", "models.selection", "features.speller"):
                 if found := getattr(import_module(f"{__name__}.{home}"), name, None):
                     return found
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

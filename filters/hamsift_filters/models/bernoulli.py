@@ -5,9 +5,9 @@ from collections import Counter
 
 import numpy as np
 
+from hamsift_filters.features.vocabulary import Counts, Rows
 from hamsift_filters.models.base import ModelSpec, Scoring
 from hamsift_filters.models.textbook import Floats, TextbookModel, log_share
-from hamsift_filters.tokens.vocabulary import Counts, Rows
 
 
 class BernoulliModel(TextbookModel):

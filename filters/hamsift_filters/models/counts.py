@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hamsift_filters.tokens.features import BUCKETS, Features
+from hamsift_filters.features.features import BUCKETS, Features
 
 Columns = tuple[int, ...]
 Rows = NDArray[np.int32]

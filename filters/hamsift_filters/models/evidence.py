@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from hamsift_filters.tokens.features import GRAM_RUNS, WORD_RUNS, Features
+from hamsift_filters.features.features import GRAM_RUNS, WORD_RUNS, Features
 
 # A word counts only if it is about seven times commoner on one side.
 _STRONG_PULL = np.array(2.0, np.float32)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from hamsift_filters.features.vocabulary import Counts, Rows
 from hamsift_filters.models.base import ModelSpec, Scoring
 from hamsift_filters.models.textbook import Floats, TextbookModel, log_share
-from hamsift_filters.tokens.vocabulary import Counts, Rows
 
 
 class MultinomialModel(TextbookModel):

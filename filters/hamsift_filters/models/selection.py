@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from hamsift_filters.features.vocabulary import Counts, Rows, Vocabulary
+from hamsift_filters.features.words import word_features
 from hamsift_filters.message.excerpt import Excerpt
 from hamsift_filters.models.information import presence_information
-from hamsift_filters.tokens.vocabulary import Counts, Rows, Vocabulary
-from hamsift_filters.tokens.words import word_features
 
 # Information that differs by less than this is a tie, whatever the rounding.
 _DECIMALS = 12

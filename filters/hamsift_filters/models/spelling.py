@@ -6,12 +6,12 @@ from itertools import islice
 
 import msgspec
 
+from hamsift_filters.features.disguises import SPACED
+from hamsift_filters.features.speller import Speller
+from hamsift_filters.features.vocabulary import admitted
+from hamsift_filters.features.words import UNSPACED, prose_words
 from hamsift_filters.message.excerpt import Excerpt
 from hamsift_filters.models.base import Assessment, Clue, Model
-from hamsift_filters.tokens.disguises import SPACED
-from hamsift_filters.tokens.speller import Speller
-from hamsift_filters.tokens.vocabulary import admitted
-from hamsift_filters.tokens.words import UNSPACED, prose_words
 
 # Shorter words are within an edit of too many others.
 _SUSPECT = re.compile(rf"{SPACED.pattern}|(?<!\w)(?:[^\W{UNSPACED}]|[@$!|](?=\w)){{5,20}}(?!\w)")

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hamsift_filters.features.vocabulary import UNKNOWN, Counts, Rows, Vocabulary, admitted
+from hamsift_filters.features.words import word_features
 from hamsift_filters.message.excerpt import Excerpt
 from hamsift_filters.models.base import Assessment, Clue, Model, ModelSpec, Scoring
 from hamsift_filters.models.selection import top_rows
-from hamsift_filters.tokens.vocabulary import UNKNOWN, Counts, Rows, Vocabulary, admitted
-from hamsift_filters.tokens.words import word_features
 
 Floats = NDArray[np.floating[Any]]
 

@@ -12,15 +12,15 @@ from itertools import islice
 import numpy as np
 from msgspec.structs import replace
 
+from hamsift_filters.features.features import MAX_BATCH, Features, hash_features, split_features
+from hamsift_filters.features.passages import split_passages
+from hamsift_filters.features.sections import split_sections
 from hamsift_filters.message.excerpt import Excerpt
 from hamsift_filters.models import teaching
 from hamsift_filters.models.base import Assessment, Clue, Model, ModelSpec, Scoring
 from hamsift_filters.models.calibration import LOG_ODDS_PER_EVIDENCE, junk_evidence, readiness
 from hamsift_filters.models.counts import Columns, CountTable, Reading
 from hamsift_filters.models.evidence import Evidence, Tally, blend, tally
-from hamsift_filters.tokens.features import MAX_BATCH, Features, hash_features, split_features
-from hamsift_filters.tokens.passages import split_passages
-from hamsift_filters.tokens.sections import split_sections
 
 # With these units a bucket holds 8 million plain mistakes, or 25 million lessons.
 _GRAMS = Reading(unit=256, smoothing=0.15, balance=0.88, caution=0.5, head_start=2)

@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from hamsift_filters.tokens import hashing
-from hamsift_filters.tokens.sections import MIDDLE_GRAM_BYTES, Sections, encode
+from hamsift_filters.features import hashing
+from hamsift_filters.features.sections import MIDDLE_GRAM_BYTES, Sections, encode
 
 # The n-grams have the first half of the buckets, and the words the second.
 _HASH_BITS = 21

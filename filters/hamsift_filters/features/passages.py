@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from hamsift_filters.features import sections
+from hamsift_filters.features.sections import END_BYTES, MIDDLE_GRAM_BYTES, Sections, encode
 from hamsift_filters.message.excerpt import Excerpt
-from hamsift_filters.tokens import sections
-from hamsift_filters.tokens.sections import END_BYTES, MIDDLE_GRAM_BYTES, Sections, encode
 
 # A sentence, a line, or as many whole words as fit in about a line.
 _SENTENCE = re.compile(

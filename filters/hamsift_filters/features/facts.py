@@ -7,8 +7,8 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
+from hamsift_filters.features.addresses import domain, link_domain, mail_domain
 from hamsift_filters.message.excerpt import Excerpt
-from hamsift_filters.tokens.addresses import domain, link_domain, mail_domain
 
 _RESULT = re.compile(r"[ ;]((?:spf|dkim|dmarc)=[a-z]++)")
 _NAME_WORD = re.compile(r"[^\W_]{3,}+")

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hamsift_filters import ModelSpec, Scoring, Speller, create_model, read_text
-from hamsift_filters.tokens import edits
+from hamsift_filters.features import edits
 
 ALPHABET = "abc"
 words = st.text(ALPHABET, min_size=1, max_size=10)

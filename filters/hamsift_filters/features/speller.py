@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
+from hamsift_filters.features.disguises import close_up, plain_forms
+from hamsift_filters.features.edits import MAX_EDITS, EditIndex, within_edits
+from hamsift_filters.features.vocabulary import UNKNOWN, Vocabulary
+from hamsift_filters.features.words import prose_words
 from hamsift_filters.message.excerpt import Excerpt
-from hamsift_filters.tokens.disguises import close_up, plain_forms
-from hamsift_filters.tokens.edits import MAX_EDITS, EditIndex, within_edits
-from hamsift_filters.tokens.vocabulary import UNKNOWN, Vocabulary
-from hamsift_filters.tokens.words import prose_words
 
 # Bounds the work for one word when thousands of learned words share its prefix.
 _CANDIDATES = 2000

@@ -1,8 +1,8 @@
 import pytest
 
 from hamsift_filters import Attachment, Excerpt, Link
-from hamsift_filters.tokens.addresses import domain, link_host, mail_domain
-from hamsift_filters.tokens.facts import sender_facts
+from hamsift_filters.features.addresses import domain, link_host, mail_domain
+from hamsift_filters.features.facts import sender_facts
 
 SHOP = "Acme Shop <news@mail.acme.example>"
 

@@ -2,8 +2,8 @@
 
 import msgspec
 
+from hamsift_filters.features.facts import sender_facts
 from hamsift_filters.message.excerpt import Excerpt, Link
-from hamsift_filters.tokens.facts import sender_facts
 
 # The two ends of a text are read apart, so that padding at one cannot hide spam at the other.
 END_BYTES = 400

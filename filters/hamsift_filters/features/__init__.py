@@ -1,0 +1,6 @@
+"""An Excerpt as the features that the models count.
+
+Ledgers store excerpts and increments, and work the counts out again from them. So the features of
+a released version never change. A change is a new `FEATURE_VERSION`, added beside the old ones,
+since the daemon goes on using its old model while it retrains.
+"""
