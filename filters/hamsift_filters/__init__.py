@@ -4,9 +4,7 @@
 excerpts and can take any lesson back. docs/library.md has examples.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
+from hamsift_filters.features.speller import Speller
 from hamsift_filters.message import Attachment, Excerpt, Link, read_mail, read_text
 from hamsift_filters.models import (
     DEFAULT_HAM_THRESHOLD,
@@ -19,16 +17,13 @@ from hamsift_filters.models import (
     Scoring,
     create_model,
 )
-
-if TYPE_CHECKING:
-    from hamsift_filters.features.speller import Speller
-    from hamsift_filters.models.information import (
-        combinatorial_entropy,
-        conditional_entropy,
-        entropy,
-        mutual_information,
-    )
-    from hamsift_filters.models.selection import InformativeWord, WordTally
+from hamsift_filters.models.information import (
+    combinatorial_entropy,
+    conditional_entropy,
+    entropy,
+    mutual_information,
+)
+from hamsift_filters.models.selection import InformativeWord, WordTally
 
 __all__ = [
     "DEFAULT_HAM_THRESHOLD",
@@ -53,13 +48,3 @@ __all__ = [
     "read_mail",
     "read_text",
 ]
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        """Import on first use the names that need numpy, which reading mail does not."""
-        if name in __all__:
-            for home in ("models.information", "models.selection", "features.speller"):
-                if found := getattr(import_module(f"{__name__}.{home}"), name, None):
-                    return found
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

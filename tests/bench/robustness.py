@@ -30,9 +30,9 @@ WARM_UP = 1000
 PADDING_WORDS = 300
 
 
-def read_corpus(index, kind):
+def read_corpus(index, kind, limit=None):
     corpus = []
-    for line in index.read_text().splitlines():
+    for line in index.read_text().splitlines()[:limit]:
         label, name = line.split(maxsplit=1)
         raw = (index.parent / name).read_bytes()
         excerpt = read_text(raw.decode(errors="replace")) if kind == "text" else read_mail(raw)
@@ -160,29 +160,34 @@ def wrong_labels(corpus):
         print(f"  {rate:4.0%} flipped: 1-ROCA {loss:.4f} %, {errors:.0f} errors after the warm-up")
 
 
+def ham_words(lessons):
+    return [word for e, _ in only(lessons, "ham") for word in e.text.split() if word.isalpha()]
+
+
+def padded(excerpt, place, running, words, rng):
+    start = rng.randrange(len(words) - PADDING_WORDS)
+    pad = " ".join(
+        words[start : start + PADDING_WORDS] if running else rng.choices(words, k=PADDING_WORDS)
+    )
+    if place == "hidden":
+        marks = tuple(sorted({*excerpt.marks, "hidden-text"}))
+        return msgspec.structs.replace(excerpt, hidden_text=pad, marks=marks)
+    pieces = (pad, excerpt.text) if place == "before" else (excerpt.text, pad)
+    return with_text(excerpt, "\n".join(pieces))
+
+
 def padding(corpus):
     """Spam with 300 words of the site's own ham; then 100 such messages are reported."""
     lessons, tests = halves(corpus)
     model, rng = trained(lessons), random.Random(0)
-    words = [word for e, _ in only(lessons, "ham") for word in e.text.split() if word.isalpha()]
+    words = ham_words(lessons)
     ham, spam = only(tests, "ham"), only(tests, "spam")[:600]
-
-    def padded(excerpt, place, running):
-        start = rng.randrange(len(words) - PADDING_WORDS)
-        pad = " ".join(
-            words[start : start + PADDING_WORDS] if running else rng.choices(words, k=PADDING_WORDS)
-        )
-        if place == "hidden":
-            marks = tuple(sorted({*excerpt.marks, "hidden-text"}))
-            return msgspec.structs.replace(excerpt, hidden_text=pad, marks=marks)
-        pieces = (pad, excerpt.text) if place == "before" else (excerpt.text, pad)
-        return with_text(excerpt, "\n".join(pieces))
 
     show("no padding", [graded(model, ham + spam)])
     attacks = []
     for place in ("before", "after", "hidden"):
         for running in (False, True):
-            attack = [(padded(excerpt, place, running), "spam") for excerpt, _ in spam]
+            attack = [(padded(excerpt, place, running, words, rng), "spam") for excerpt, _ in spam]
             name = f"{'running text' if running else 'random words'} {place}"
             show(name, [graded(model, ham + attack)])
             attacks.append(attack)
@@ -226,6 +231,12 @@ def disguise(corpus):
             print(f"    {spent * 1e6:.0f} µs to score a plain message")
 
 
+def near_copy(excerpt):
+    headers = tuple((n, v[::-1] if n == "message-id" else v) for n, v in excerpt.headers)
+    copy = with_text(excerpt, f"Dear Alex,\n{excerpt.text}")
+    return msgspec.structs.replace(copy, headers=headers)
+
+
 def reports(corpus):
     """Whether reporting a mistake corrects a near copy, with a new id and a line more."""
     lessons, tests = halves(corpus)
@@ -234,10 +245,8 @@ def reports(corpus):
     turned = {"ham": [], "spam": []}
     for (excerpt, label), score in zip(tests, scores_of(model, tests), strict=True):
         if (score >= THRESHOLD) != (label == "spam"):
-            headers = tuple((n, v[::-1] if n == "message-id" else v) for n, v in excerpt.headers)
-            copy = with_text(excerpt, f"Dear Alex,\n{excerpt.text}")
             increment = model.learn(excerpt, label)
-            after = model.assess(msgspec.structs.replace(copy, headers=headers)).score
+            after = model.assess(near_copy(excerpt)).score
             model.subtract(excerpt, label, increment)
             turned[label].append((after >= THRESHOLD) == (label == "spam"))
     for label, results in turned.items():

@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from hamsift_filters.features.vocabulary import Rows
+from hamsift_filters.features.words import Rows
 
 MAX_EDITS = 2
 _PREFIX_CHARS = 7

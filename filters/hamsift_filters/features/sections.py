@@ -1,4 +1,12 @@
-"""An excerpt as the few byte strings that the weighted model reads."""
+"""An excerpt cut into the byte strings that the weighted model reads.
+
+A whole message is cut into sections to be scored. To explain a score it is cut finer, into passages
+that a person can read, each with sections of its own.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import msgspec
 
@@ -12,7 +20,11 @@ MIDDLE_GRAM_BYTES = 600
 MIDDLE_BYTES = 2800
 LINKS = 8
 _LINK_CHARS = 64
-_DATED = frozenset({"received", "date"})
+
+# A sentence, a line, or as many whole words as fit in about a line.
+_SENTENCE = re.compile(
+    r"\S.{0,118}?(?:[.!?](?=\s)|[。!?](?=[^\x00-\x7f])|$)|\S.{0,118}(?=\s)|\S{1,60}", re.M
+)
 
 
 class Sections(msgspec.Struct, gc=False):
@@ -41,20 +53,48 @@ def split_sections(excerpt: Excerpt) -> Sections:
 
 def header_lines(excerpt: Excerpt) -> list[str]:
     """Without dates but for the time zone: they would only tell which mailbox is older."""
-    return [
-        f"{name}:{value}"
-        if name not in _DATED
-        else f"received:{value.rpartition(';')[0] or value}"
-        if name == "received"
-        else f"date:{value.rpartition(':')[2][2:]}"
-        for name, value in excerpt.headers
-    ]
+    lines = []
+    for name, value in excerpt.headers:
+        if name == "received":
+            value = value.rpartition(";")[0] or value
+        elif name == "date":
+            value = value.rpartition(":")[2][2:]
+        lines.append(f"{name}:{value}")
+    return lines
 
 
 def link_stems(links: tuple[Link, ...]) -> list[str]:
     """The first few distinct targets, without the queries that hold tracking ids."""
-    return [*{link.target[:_LINK_CHARS].partition("?")[0]: None for link in links}][:LINKS]
+    stems = [link.target[:_LINK_CHARS].partition("?")[0] for link in links]
+    return list(dict.fromkeys(stems))[:LINKS]
 
 
 def encode(text: str) -> bytes:
     return text.encode("utf-8", "replace")
+
+
+class Passage(NamedTuple):
+    field: str
+    shown: str
+    sections: Sections
+    has_grams: bool = True
+    """False where the model reads only the words."""
+
+
+def split_passages(excerpt: Excerpt) -> Iterator[Passage]:
+    for (name, value), line in zip(excerpt.headers, header_lines(excerpt), strict=True):
+        also_text = encode(value) if name == "subject" else b""
+        yield Passage(name, value, Sections(encode(line), opening=also_text))
+    for stem in link_stems(excerpt.links):
+        yield Passage("link", stem, Sections(links=encode(stem)))
+    for fact in split_sections(excerpt).facts:
+        field = "attachment" if fact.startswith("attached ") else "form"
+        yield Passage(field, fact, Sections(facts=(fact,)))
+    text = excerpt.text
+    opening_end = END_BYTES + MIDDLE_GRAM_BYTES - len(encode(excerpt.header("subject")))
+    closing_start = len(encode(text)) - END_BYTES
+    for found in _SENTENCE.finditer(text):
+        start, sentence = len(encode(text[: found.start()])), encode(found[0])
+        has_grams = start < opening_end or start + len(sentence) > closing_start
+        if has_grams or start < END_BYTES + MIDDLE_BYTES:
+            yield Passage("text", found[0], Sections(opening=sentence), has_grams)

@@ -1,19 +1,30 @@
-"""Spelling correction against the words that a site has learned."""
+"""Spelling correction against the words that a site has learned.
 
+Disguises that need no dictionary, look-alike characters and spaced letters, are undone first.
+"""
+
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Self
 
 import numpy as np
 
-from hamsift_filters.features.disguises import close_up, plain_forms
 from hamsift_filters.features.edits import MAX_EDITS, EditIndex, within_edits
-from hamsift_filters.features.vocabulary import UNKNOWN, Vocabulary
-from hamsift_filters.features.words import prose_words
+from hamsift_filters.features.words import UNKNOWN, Vocabulary, prose_words
 from hamsift_filters.message.excerpt import Excerpt
 
 # Bounds the work for one word when thousands of learned words share its prefix.
 _CANDIDATES = 2000
+
+# A run of four or more single characters with the same separator between them.
+SPACED = re.compile(r"(?<!\w)[^\W_]([ .*_/~+-])(?:[^\W_]\1){2,30}[^\W_](?![^\W_])")
+_PUNCTUATION_INSIDE = re.compile(r"(?<=\w)[.*_/~+-](?=\w)")
+_LOOK_ALIKES = str.maketrans(
+    "0345789@$!|€" "авекмнорстухіјѕԁ" "αβεικνορτυχıøł",
+    "oeastbgasile" "abekmhopctyxijsd" "abeikvoptuxiol",
+)  # fmt: skip
 
 
 class Speller:
@@ -53,8 +64,8 @@ class Speller:
     def correct(self, word: str, max_edits: int = MAX_EDITS) -> str:
         """The known word, in lower case, that this one stands for; else the word unchanged."""
         lower = word.lower()
-        closed = close_up(lower)
-        plain = plain_forms(closed)
+        closed = _close_up(lower)
+        plain = _plain_forms(closed)
         for forms in ([lower], [closed], plain):
             if known := [form for form in forms if form in self.vocabulary]:
                 return known[int(self.vocabulary.counts[self.vocabulary.find(known)].argmax())]
@@ -81,3 +92,18 @@ class Speller:
             if any(within_edits(form, known, edits) for form in forms):
                 return known
         return ""
+
+
+def _close_up(word: str) -> str:
+    """Join `s-p-a-c-e-d` letters."""
+    return word[::2] if SPACED.fullmatch(word) else word
+
+
+def _plain_forms(word: str) -> list[str]:
+    """What a lower-case word may stand for, likeliest first."""
+    if not any(map(str.isalpha, word)):
+        return []
+    letters = unicodedata.normalize("NFKD", _PUNCTUATION_INSIDE.sub("", word))
+    bare = "".join(char for char in letters if not unicodedata.combining(char))
+    folded = bare.lower().translate(_LOOK_ALIKES)
+    return list(dict.fromkeys((folded.replace("1", "i"), folded.replace("1", "l"))))

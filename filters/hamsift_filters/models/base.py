@@ -11,6 +11,7 @@ from hamsift_filters.message.excerpt import Excerpt
 ModelKind = Literal["weighted", "multinomial", "bernoulli"]
 
 # Raised whenever an excerpt and an increment would add other counts than they did before.
+# Every released version stays supported: the daemon uses its old model while it retrains.
 FEATURE_VERSION = 1
 
 # Probabilities of junk: at or below the first is ham, at or above the second is spam.
@@ -62,6 +63,10 @@ class Model(ABC):
     """
 
     def __init__(self, spec: ModelSpec, scoring: Scoring) -> None:
+        if spec.version not in range(1, FEATURE_VERSION + 1):
+            raise ValueError(
+                f"the feature version must be from 1 to {FEATURE_VERSION}, not {spec.version!r}"
+            )
         labels = set(spec.labels)
         if len(labels) != len(spec.labels):
             raise ValueError("a label is named twice")

@@ -2,58 +2,75 @@
 
 import math
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hamsift_filters.features.features import BUCKETS, Features
+from hamsift_filters.features.hashing import BUCKETS, Features
+from hamsift_filters.models.parameters import Parameters
 
 Columns = tuple[int, ...]
-Rows = NDArray[np.int32]
+
+# Counts to one lesson. A bucket then holds 8 million plain mistakes, or 25 million lessons.
+GRAM_UNIT, WORD_UNIT = 256, 32
 
 
-class Reading(NamedTuple):
-    """How two sides' counts for a feature become a log-ratio."""
+class _Correction(NamedTuple):
+    """As arrays, since numpy converts a scalar anew at every call."""
+
+    pseudo_counts: NDArray[np.complex64]
+    """Added to the counts: the real part to those against, the imaginary part to those for."""
+    factor: NDArray[np.float32]
+    """Multiplies their ratio."""
+
+
+class _Smoothing(NamedTuple):
+    """How one table allows for rare features and unequal sides. See `Parameters` for the fields."""
 
     unit: int
-    """Counts to one lesson."""
     smoothing: float
     balance: float
-    """1 compares rates, as if the sides had equal totals; 0 compares raw counts."""
     caution: float
-    """How fast smoothing grows with imbalance: absence from the smaller side then means little."""
     head_start: float
-    """Lessons added to each side's total."""
 
-    def terms(self, pro: int, con: int) -> tuple[complex, float]:
-        """Given the sides' totals: what to add to their counts, and to multiply the ratio by."""
+    def correction(self, totals: list[int], pro: Columns, con: Columns) -> _Correction:
         head_start = self.head_start * self.unit
-        skew = math.sqrt((max(con, 0) + head_start) / (max(pro, 0) + head_start))
+        skew = math.sqrt(
+            (max(_total(totals, con), 0) + head_start) / (max(_total(totals, pro), 0) + head_start)
+        )
         smoothing = self.unit * self.smoothing * max(skew, 1 / skew) ** self.caution
         scale = skew**self.balance
-        return complex(smoothing * scale, smoothing / scale), scale * scale
+        return _Correction(
+            np.array(complex(smoothing * scale, smoothing / scale), np.complex64),
+            np.array(scale * scale, np.float32),
+        )
 
 
 class CountTable:
     """Counts wrap around at 32 bits, so subtraction is exact in any order."""
 
-    def __init__(self, labels: int, grams: Reading, words: Reading) -> None:
-        self._grams, self._words = grams, words
-        self._counts: Rows = np.zeros((BUCKETS, labels), "<i4")
+    def __init__(self, labels: int, p: Parameters) -> None:
+        self._grams = _Smoothing(
+            GRAM_UNIT, p.gram_smoothing, p.gram_balance, p.gram_caution, p.gram_head_start
+        )
+        self._words = _Smoothing(
+            WORD_UNIT, p.word_smoothing, p.word_balance, p.word_caution, p.word_head_start
+        )
+        self._counts: NDArray[np.int32] = np.zeros((BUCKETS, labels), "<i4")
         self._cells = self._counts.ravel()
         self._gram_totals, self._word_totals = [0] * labels, [0] * labels
-        self._terms: dict[tuple[Columns, Columns], list[NDArray[Any]]] = {}
+        self._corrections: dict[tuple[Columns, Columns], tuple[_Correction, _Correction]] = {}
 
     def lessons(self, columns: Columns) -> float:
         """About how many lessons these columns have had."""
-        return max(_total(self._word_totals, columns), 0) / self._words.unit
+        return max(_total(self._word_totals, columns), 0) / WORD_UNIT
 
     def change(self, features: Features, column: int, grams: int, words: int) -> None:
         """Add to each of one message's buckets, once even if several runs have it."""
         self._gram_totals[column] += grams
         self._word_totals[column] += words
-        self._terms.clear()
+        self._corrections.clear()
         cells, split = self._cells[column:], features.first_word
         for amount, part in ((grams, slice(split)), (words, slice(split, -1))):
             if amount:
@@ -62,20 +79,24 @@ class CountTable:
 
     def pulls(self, features: Features, pro: Columns, con: Columns) -> NDArray[np.float32]:
         """For each feature, the log-ratio of its counts in two sets of columns."""
-        if (terms := self._terms.get((pro, con))) is None:
-            terms = self._terms[pro, con] = self._work_out_terms(pro, con)
+        if (pro, con) not in self._corrections:
+            self._corrections[pro, con] = (
+                self._grams.correction(self._gram_totals, pro, con),
+                self._words.correction(self._word_totals, pro, con),
+            )
+        for_grams, for_words = self._corrections[pro, con]
         counts = self._counts.take(features.buckets, axis=0).astype(np.float32)
         if len(self._word_totals) > 2 or con != (0,):
             counts = np.column_stack((_side(counts, con), _side(counts, pro)))
         # As complex numbers, both sides are smoothed in one pass over adjacent memory.
         both, split = counts.view(np.complex64).ravel(), features.first_word
         grams, words = both[:split], both[split:]
-        grams += terms[0]
-        words += terms[1]
+        grams += for_grams.pseudo_counts
+        words += for_words.pseudo_counts
         ratios: NDArray[np.float32] = both.imag / both.real
         of_grams, of_words = ratios[:split], ratios[split:]
-        of_grams *= terms[2]
-        of_words *= terms[3]
+        of_grams *= for_grams.factor
+        of_words *= for_words.factor
         np.log(ratios, ratios)
         return ratios
 
@@ -96,22 +117,14 @@ class CountTable:
         totals = np.frombuffer(dumped[:start], "<i8").reshape(2, -1)
         self._gram_totals, self._word_totals = totals.tolist()
         self._cells[:] = np.frombuffer(dumped, "<i4", offset=start)
-        self._terms.clear()
-
-    def _work_out_terms(self, pro: Columns, con: Columns) -> list[NDArray[Any]]:
-        """As arrays, since numpy converts a scalar anew at every call."""
-        grams = self._grams.terms(_total(self._gram_totals, pro), _total(self._gram_totals, con))
-        words = self._words.terms(_total(self._word_totals, pro), _total(self._word_totals, con))
-        return [
-            np.array(grams[0], np.complex64),
-            np.array(words[0], np.complex64),
-            np.array(grams[1], np.float32),
-            np.array(words[1], np.float32),
-        ]
+        self._corrections.clear()
 
 
 def _total(totals: list[int], columns: Columns) -> int:
-    return totals[columns[0]] if len(columns) == 1 else sum(map(totals.__getitem__, columns))
+    total = 0
+    for column in columns:
+        total += totals[column]
+    return total
 
 
 def _side(counts: NDArray[np.float32], columns: Columns) -> NDArray[np.float32]:

@@ -1,37 +1,58 @@
-"""Blend the pulls of a message's features into one figure.
+"""From the pulls of a message's features to the evidence that it is junk.
 
-Features of one message are far from independent, so pulls are averaged by section and not
-added. Boilerplate and length then cannot drown a short section that says much.
+Features of one message are far from independent, so pulls are averaged by section and not added.
+Boilerplate and length then cannot drown a short section that says much. `tally` sums the pulls,
+`blend` averages them, and `junk_evidence` allows for how much the model has been taught.
+
+Nothing here is fitted to a site's lessons: those are mostly the filter's own mistakes, and would
+teach it that it is always wrong. Learning by surprise keeps the evidence on one scale instead.
 """
 
-from collections.abc import Sequence
-from itertools import count
-from operator import mul, sub
+import math
+from operator import sub
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from hamsift_filters.features.features import GRAM_RUNS, WORD_RUNS, Features
-
-# A word counts only if it is about seven times commoner on one side.
-_STRONG_PULL = np.array(2.0, np.float32)
-# The others dilute it a little.
-_WEAK_WORD = 0.03
-# Each average includes so many imaginary features that say nothing.
-_SILENT_GRAMS, _SILENT_FACTS, _SILENT_WORDS = 100, 10, 30
-# And each blend an imaginary section of this weight, against 1 for a full header or text.
-_SILENT_GRAM_SECTION, _SILENT_WORD_SECTION = 0.2, 0.3
-_FACTS_WEIGHT = 0.5
-_WORDS_WEIGHT = 0.15
-# An end of the text that is this much more like junk than the whole is a sign of padding.
-_PADDING_GAP = 0.17
-_PADDING_WEIGHT = 1.5
+from hamsift_filters.features.hashing import GRAM_RUNS, WORD_RUNS, Features
+from hamsift_filters.models.parameters import Parameters
 
 
-# For one message, the sum of the pulls in each run and the number of features in it: first both
-# for the n-grams, then both for the words, then the number of words that count.
-Tally = tuple[Sequence[float], Sequence[float], Sequence[float], Sequence[float], Sequence[float]]
+class Run(msgspec.Struct, frozen=True, gc=False):
+    """The features of one kind in one section."""
+
+    pull: float
+    """The sum of their pulls."""
+    size: float
+    """How many there are. A weak word counts for only a little."""
+
+
+_EMPTY = Run(0.0, 0.0)
+
+
+class Tally(msgspec.Struct, gc=False):
+    """One message's runs, in the order that they have in `Features`."""
+
+    header_grams: Run
+    facts: Run
+    opening_grams: Run
+    middle_grams: Run
+    closing_grams: Run
+    header_words: Run
+    opening_words: Run
+    middle_words: Run
+    closing_words: Run
+
+
+class Weights(msgspec.Struct, gc=False):
+    """What the pull of one feature counts for in this message's evidence."""
+
+    header_gram: float
+    fact: float
+    text_gram: float
+    header_word: float
+    text_word: float
 
 
 class Evidence(msgspec.Struct, gc=False):
@@ -41,82 +62,98 @@ class Evidence(msgspec.Struct, gc=False):
     words: float
     padding: float
     """What the junk side gains when one end of the text belies the rest."""
-    silence: float
+    shortness: float
     """Near 0 for a long mail, and 1 for a message with nothing to read."""
-    weights: tuple[float, float, float, float, float]
-    """What a pull counts for in a header n-gram, fact, text n-gram, header word and text word."""
-
-    @property
-    def total(self) -> float:
-        return self.grams + self.words + self.padding
+    weights: Weights
 
 
-def tally(features: Features, pulls: NDArray[np.float32]) -> list[Tally]:
-    bounds, grams = features.bounds, features.messages * GRAM_RUNS
-    words = pulls[features.first_word :]
-    strong = (np.abs(words) > _STRONG_PULL).astype(np.float32)
-    words *= strong
-    sums = np.add.reduceat(pulls, bounds).tolist()
-    counted = np.add.reduceat(strong, bounds[grams:] - features.first_word).tolist()
-    at = bounds.tolist()
-    sizes = [*map(sub, at[1:], at)]
-    # reduceat gives an empty run the next one's first value.
-    sums = [*map(mul, sums, map(bool, sizes))]
-    counted = [*map(min, counted, sizes[grams:])]
-    return [
-        (
-            sums[g : g + GRAM_RUNS],
-            sizes[g : g + GRAM_RUNS],
-            sums[grams + w : grams + w + WORD_RUNS],
-            sizes[grams + w : grams + w + WORD_RUNS],
-            counted[w : w + WORD_RUNS],
-        )
-        for g, w in zip(range(0, grams, GRAM_RUNS), count(0, WORD_RUNS), strict=False)
-    ]
+def tally(batch: Features, pulls: NDArray[np.float32], p: Parameters) -> list[Tally]:
+    """Sum the pulls of each message by run. The pulls of weak words are zeroed in place."""
+    first_word_run = batch.messages * GRAM_RUNS
+    word_pulls = pulls[batch.first_word :]
+    is_strong = (np.abs(word_pulls) > p.strong_pull).astype(np.float32)
+    word_pulls *= is_strong
+    sums = np.add.reduceat(pulls, batch.bounds).tolist()
+    strong = np.add.reduceat(is_strong, batch.bounds[first_word_run:] - batch.first_word).tolist()
+    bounds = batch.bounds.tolist()
+    sizes = list(map(sub, bounds[1:], bounds))
+    tallies = []
+    for message in range(batch.messages):
+        runs = []
+        first = message * GRAM_RUNS
+        # The size must be checked, since reduceat gives an empty run the next one's first value.
+        for run in range(first, first + GRAM_RUNS):
+            runs.append(Run(sums[run], sizes[run]) if sizes[run] else _EMPTY)
+        first = first_word_run + message * WORD_RUNS
+        for run in range(first, first + WORD_RUNS):
+            if sizes[run]:
+                runs.append(Run(sums[run], strong[run - first_word_run] + p.weak_word * sizes[run]))
+            else:
+                runs.append(_EMPTY)
+        tallies.append(Tally(*runs))
+    return tallies
 
 
-def blend(tallied: Tally) -> Evidence:
-    g_header, g_facts, g_open, g_middle, g_close = tallied[0]
-    n_header, n_facts, n_open, n_middle, n_close = tallied[1]
-    w_header, w_open, w_middle, w_close = tallied[2]
-    all_header, all_open, all_middle, all_close = tallied[3]
-    m_header, m_open, m_middle, m_close = tallied[4]
-    m_header += _WEAK_WORD * all_header
-    m_open += _WEAK_WORD * all_open
-    m_middle += _WEAK_WORD * all_middle
-    m_close += _WEAK_WORD * all_close
-    n_text, m_text = n_open + n_middle + n_close, m_open + m_middle + m_close
+def blend(t: Tally, p: Parameters) -> Evidence:
+    """Average each section, then the sections. A section weighs more the fuller it is."""
+    text_size = t.opening_grams.size + t.middle_grams.size + t.closing_grams.size
+    header_gram = 1 / (t.header_grams.size + p.neutral_grams)
+    fact = p.facts_weight / (t.facts.size + p.neutral_facts)
+    text_gram = 1 / (text_size + p.neutral_grams)
+    sections = t.header_grams.size * header_gram + t.facts.size * fact + text_size * text_gram
+    gram_scale = 1 / (p.neutral_gram_section + sections)
 
-    header_gram, text_gram = 1 / (n_header + _SILENT_GRAMS), 1 / (n_text + _SILENT_GRAMS)
-    fact = _FACTS_WEIGHT / (n_facts + _SILENT_FACTS)
-    heard = n_header * header_gram + n_facts * fact + n_text * text_gram
-    gram_scale = 1 / (_SILENT_GRAM_SECTION + heard)
+    text_size = t.opening_words.size + t.middle_words.size + t.closing_words.size
+    header_word = 1 / (t.header_words.size + p.neutral_words)
+    text_word = 1 / (text_size + p.neutral_words)
+    sections = t.header_words.size * header_word + text_size * text_word
+    word_scale = p.words_weight / (p.neutral_word_section + sections)
 
-    header_word, text_word = 1 / (m_header + _SILENT_WORDS), 1 / (m_text + _SILENT_WORDS)
-    heard = m_header * header_word + m_text * text_word
-    word_scale = _WORDS_WEIGHT / (_SILENT_WORD_SECTION + heard)
-
-    text_grams = gram_scale * text_gram * (g_open + g_middle + g_close)
-    text_words = word_scale * text_word * (w_open + w_middle + w_close)
-    padding = 0.0
-    if n_close:
-        worse_end = max(
-            gram_scale * g_open / (n_open + _SILENT_GRAMS)
-            + word_scale * w_open / (m_open + _SILENT_WORDS / 2),
-            gram_scale * g_close / (n_close + _SILENT_GRAMS)
-            + word_scale * w_close / (m_close + _SILENT_WORDS / 2),
-        )
-        padding = _PADDING_WEIGHT * max(0.0, worse_end - text_grams - text_words - _PADDING_GAP)
-    return Evidence(
-        text_grams + gram_scale * (header_gram * g_header + fact * g_facts),
-        text_words + word_scale * header_word * w_header,
-        padding,
-        _SILENT_GRAM_SECTION * gram_scale,
-        (
-            gram_scale * header_gram,
-            gram_scale * fact,
-            gram_scale * text_gram,
-            word_scale * header_word,
-            word_scale * text_word,
-        ),
+    weights = Weights(
+        gram_scale * header_gram,
+        gram_scale * fact,
+        gram_scale * text_gram,
+        word_scale * header_word,
+        word_scale * text_word,
     )
+    text_grams = weights.text_gram * (
+        t.opening_grams.pull + t.middle_grams.pull + t.closing_grams.pull
+    )
+    text_words = weights.text_word * (
+        t.opening_words.pull + t.middle_words.pull + t.closing_words.pull
+    )
+    padding = 0.0
+    if t.closing_grams.size:
+        opening = gram_scale * t.opening_grams.pull / (t.opening_grams.size + p.neutral_grams)
+        opening += word_scale * t.opening_words.pull / (t.opening_words.size + p.neutral_end_words)
+        closing = gram_scale * t.closing_grams.pull / (t.closing_grams.size + p.neutral_grams)
+        closing += word_scale * t.closing_words.pull / (t.closing_words.size + p.neutral_end_words)
+        gap = max(opening, closing) - text_grams - text_words
+        if gap > p.padding_gap:
+            padding = p.padding_weight * (gap - p.padding_gap)
+    grams = text_grams + gram_scale * (header_gram * t.header_grams.pull + fact * t.facts.pull)
+    words = text_words + weights.header_word * t.header_words.pull
+    return Evidence(grams, words, padding, p.neutral_gram_section * gram_scale, weights)
+
+
+def junk_evidence(evidence: Evidence, junk: float, rest: float, p: Parameters) -> float:
+    """The evidence as one figure, given how many lessons each side has had."""
+    fewest = min(junk, rest)
+    lean = p.junk_lean * fewest / (fewest + 1)
+    lean += p.newcomer_benefit * (1 / (junk + p.newcomer_lessons) - 1 / (rest + p.newcomer_lessons))
+    if rest > junk:
+        # Rare junk asks more of a short message. Rare ham never asks less.
+        rarity = min(1.0, math.log((rest + 1) / (junk + 1)) / p.rare_junk_log_ratio)
+        lean -= p.rare_junk_lean * evidence.shortness * rarity
+    elif junk > p.swamping_ratio * (rest + 1):
+        # Junk has come to own the ordinary words, until there is ham enough to claim them back.
+        excess = min(p.swamping_limit, math.log(junk / (p.swamping_ratio * (rest + 1))))
+        allowance = p.swamped_lean * rest**2 / (rest**2 + p.swamped_from_ham**2)
+        allowance += p.swamped_short_lean * evidence.shortness
+        lean -= allowance * excess * p.swamped_until_ham / (rest + p.swamped_until_ham)
+    return (evidence.grams + evidence.words + evidence.padding + lean) * readiness(fewest, p)
+
+
+def readiness(lessons: float, p: Parameters) -> float:
+    """From near 0 to 1: how far to trust evidence that rests on so many lessons."""
+    return (lessons + 1) / (lessons + 1 + p.half_ready_lessons)

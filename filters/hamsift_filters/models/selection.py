@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hamsift_filters.features.vocabulary import Counts, Rows, Vocabulary
-from hamsift_filters.features.words import word_features
+from hamsift_filters.features.words import Counts, Rows, Vocabulary, word_features
 from hamsift_filters.message.excerpt import Excerpt
 from hamsift_filters.models.information import presence_information
 

@@ -6,10 +6,8 @@ from itertools import islice
 
 import msgspec
 
-from hamsift_filters.features.disguises import SPACED
-from hamsift_filters.features.speller import Speller
-from hamsift_filters.features.vocabulary import admitted
-from hamsift_filters.features.words import UNSPACED, prose_words
+from hamsift_filters.features.speller import SPACED, Speller
+from hamsift_filters.features.words import UNSPACED, admitted, prose_words
 from hamsift_filters.message.excerpt import Excerpt
 from hamsift_filters.models.base import Assessment, Clue, Model
 

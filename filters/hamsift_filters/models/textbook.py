@@ -1,4 +1,8 @@
-"""What multinomial and Bernoulli naive Bayes share: exact word counts and a smoothed prior."""
+"""Multinomial and Bernoulli naive Bayes, on exact word counts and a smoothed prior.
+
+To the first, a message is a sequence of words drawn from its label's bag. To the second, every
+known word is evidence, by its presence or its absence.
+"""
 
 import math
 from abc import abstractmethod
@@ -8,8 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hamsift_filters.features.vocabulary import UNKNOWN, Counts, Rows, Vocabulary, admitted
-from hamsift_filters.features.words import word_features
+from hamsift_filters.features.words import (
+    UNKNOWN,
+    Counts,
+    Rows,
+    Vocabulary,
+    admitted,
+    word_features,
+)
 from hamsift_filters.message.excerpt import Excerpt
 from hamsift_filters.models.base import Assessment, Clue, Model, ModelSpec, Scoring
 from hamsift_filters.models.selection import top_rows
@@ -147,3 +157,104 @@ def log_share(part: Floats, whole: Floats | float) -> Floats:
     share = np.divide(part, whole, out=np.zeros(part.shape), where=part > 0)
     logs: Floats = np.log(share, out=np.full(part.shape, -math.inf), where=share > 0)
     return logs
+
+
+class MultinomialModel(TextbookModel):
+    """P(word | label) = (its occurrences + k) / (all occurrences + k * words in use)."""
+
+    def __init__(self, spec: ModelSpec, scoring: Scoring) -> None:
+        super().__init__(spec, scoring, counts_per_label=2)
+        self._bag_sizes = np.zeros(len(spec.labels), np.int64)
+        self._smoothed_sizes: Floats = np.zeros(len(spec.labels))
+
+    @property
+    def _occurrences(self) -> Counts:
+        return self._vocabulary.counts[:, len(self.spec.labels) :]
+
+    def _count(self, rows: Rows, occurrences: Counts, column: int, amount: int) -> None:
+        labels = len(self.spec.labels)
+        amounts = np.zeros((len(rows), 2 * labels), np.int64)
+        amounts[:, column] = amount
+        amounts[:, labels + column] = amount * occurrences
+        self._vocabulary.change(rows, amounts)
+        self._bag_sizes[column] += amount * occurrences.sum()
+
+    def _recount(self) -> None:
+        self._bag_sizes = self._occurrences.sum(axis=0)
+
+    def _summarise(self, selected: Rows | None) -> None:
+        if selected is None:
+            sizes, words = self._bag_sizes, len(self._vocabulary)
+        else:
+            sizes, words = self._occurrences[selected].sum(axis=0), len(selected)
+        self._smoothed_sizes = sizes + float(self._smoothing * words)
+
+    def _log_likelihoods(self, rows: Rows, occurrences: Counts) -> Floats:
+        likelihoods: Floats = self._word_terms(rows, occurrences).sum(axis=0)
+        return likelihoods
+
+    def _word_terms(self, rows: Rows, occurrences: Counts) -> Floats:
+        once = log_share(self._occurrences[rows] + self._smoothing, self._smoothed_sizes)
+        return once * occurrences[:, None]
+
+
+class BernoulliModel(TextbookModel):
+    """P(word | label) = (messages with it + k) / (messages + 2k).
+
+    Scoring starts from a message with no words, and corrects for those present. Words with
+    equal counts have equal terms, so that start needs only a histogram of the counts.
+    """
+
+    def __init__(self, spec: ModelSpec, scoring: Scoring) -> None:
+        super().__init__(spec, scoring, counts_per_label=1)
+        self._histograms: list[Counter[int]] = [Counter() for _ in spec.labels]
+        self._all_absent = np.zeros(len(spec.labels))
+        # At k = 0 some words cannot be absent. They are counted apart: infinities do not cancel.
+        self._required = np.zeros(len(spec.labels), np.int64)
+
+    def _count(self, rows: Rows, occurrences: Counts, column: int, amount: int) -> None:
+        before = self._vocabulary.counts[rows, column]
+        histogram = self._histograms[column]
+        histogram.update((before + amount).tolist())
+        for count, words in Counter(before.tolist()).items():
+            histogram[count] -= words
+            if not histogram[count]:
+                del histogram[count]
+        del histogram[0]
+        amounts = np.zeros_like(self._messages)
+        amounts[column] = amount
+        self._vocabulary.change(rows, amounts)
+
+    def _recount(self) -> None:
+        self._histograms = _histograms(self._vocabulary.counts)
+
+    def _summarise(self, selected: Rows | None) -> None:
+        if selected is None:
+            histograms, in_use = self._histograms, len(self._vocabulary)
+        else:
+            histograms, in_use = _histograms(self._vocabulary.counts[selected]), len(selected)
+        for column, histogram in enumerate(histograms):
+            counts = np.array([0, *histogram])
+            words = np.array([in_use - histogram.total(), *histogram.values()])
+            absent = self._log_chance(self._messages[column] - counts, self._messages[column])
+            possible = np.isfinite(absent)
+            self._all_absent[column] = math.fsum((words[possible] * absent[possible]).tolist())
+            self._required[column] = words[~possible].sum()
+
+    def _log_likelihoods(self, rows: Rows, occurrences: Counts) -> Floats:
+        absent = self._log_chance(self._messages - self._vocabulary.counts[rows], self._messages)
+        required = np.isinf(absent)
+        corrections = self._word_terms(rows, occurrences) - np.where(required, 0.0, absent)
+        likelihoods = self._all_absent + corrections.sum(axis=0)
+        return np.where(required.sum(axis=0) == self._required, likelihoods, -math.inf)
+
+    def _word_terms(self, rows: Rows, occurrences: Counts) -> Floats:
+        return self._log_chance(self._vocabulary.counts[rows], self._messages)
+
+    def _log_chance(self, counts: Counts, messages: Counts) -> Floats:
+        return log_share(counts + self._smoothing, messages + 2 * self._smoothing)
+
+
+def _histograms(counts: Counts) -> list[Counter[int]]:
+    """For each label, how many words have each count other than zero."""
+    return [Counter(column[column != 0].tolist()) for column in counts.T]

@@ -1,106 +1,126 @@
 """The default model: two tables of naive Bayes counts, whose evidence is added.
 
-Byte n-grams are counted by how much each lesson surprised the model, and so learn the hard cases.
-Words are counted nearly alike in every lesson, and so stay steady when a few labels are wrong.
+A message is cut into sections: its header, some facts about its sender and form, and the opening,
+middle and close of its text. Their byte n-grams and the facts are hashed into one table, and their
+words and word pairs into another. Each bucket has a count for every label. To score a message, the
+model takes each feature's pull, which is the log-ratio of its counts under junk and under the other
+labels (counts.py). It averages the pulls by section, adds the two tables' averages, and allows for
+padding and for few or unbalanced lessons (evidence.py). That figure, scaled, is the log-odds of
+junk.
+
+To learn a message, the model scores it first. The n-grams are counted by how much the label
+surprised the model, so that table learns the hard cases. The words are counted nearly alike in
+every lesson, so that table stays steady when a few labels are wrong. A label that the evidence
+strongly contradicts is doubted, and counts less in both. The two amounts are rounded to integers
+and returned as the lesson's increment. Adding or subtracting it later needs no scoring, so lessons
+can be replayed in any order and taken back exactly.
+
+Every tuned number is in parameters.py.
 """
 
 import math
 import struct
 from collections.abc import Sequence
-from itertools import islice
 
 import numpy as np
 from msgspec.structs import replace
 
-from hamsift_filters.features.features import MAX_BATCH, Features, hash_features, split_features
-from hamsift_filters.features.passages import split_passages
-from hamsift_filters.features.sections import split_sections
+from hamsift_filters.features.hashing import BATCH, MAX_BATCH, Features, Hasher, hash_features
+from hamsift_filters.features.sections import Passage, split_passages
 from hamsift_filters.message.excerpt import Excerpt
-from hamsift_filters.models import teaching
 from hamsift_filters.models.base import Assessment, Clue, Model, ModelSpec, Scoring
-from hamsift_filters.models.calibration import LOG_ODDS_PER_EVIDENCE, junk_evidence, readiness
-from hamsift_filters.models.counts import Columns, CountTable, Reading
-from hamsift_filters.models.evidence import Evidence, Tally, blend, tally
+from hamsift_filters.models.counts import GRAM_UNIT, WORD_UNIT, Columns, CountTable
+from hamsift_filters.models.evidence import (
+    Evidence,
+    Tally,
+    Weights,
+    blend,
+    junk_evidence,
+    readiness,
+    tally,
+)
+from hamsift_filters.models.parameters import TUNED, Parameters
 
-# With these units a bucket holds 8 million plain mistakes, or 25 million lessons.
-_GRAMS = Reading(unit=256, smoothing=0.15, balance=0.88, caution=0.5, head_start=2)
-_WORDS = Reading(unit=32, smoothing=0.12, balance=1.1, caution=1.4, head_start=0.33)
 # What the lesson adds to each n-gram and to each word.
 _INCREMENT = struct.Struct("<HH")
-# Larger batches leave the processor's cache.
-_BATCH = 16
 
 
 class WeightedModel(Model):
     """The score sets all junk labels against the rest. Labels on one side then share its chance."""
 
-    def __init__(self, spec: ModelSpec, scoring: Scoring) -> None:
+    def __init__(
+        self,
+        spec: ModelSpec,
+        scoring: Scoring,
+        parameters: Parameters = TUNED,
+        hasher: Hasher | None = None,
+    ) -> None:
         super().__init__(spec, scoring)
         columns = range(len(spec.labels))
-        self._table = CountTable(len(columns), _GRAMS, _WORDS)
+        self._parameters = parameters
+        self._hasher = hasher or Hasher()
+        self._table = CountTable(len(columns), parameters)
         self._junk = tuple(column for column in columns if spec.labels[column] in scoring.junk)
         self._rest = tuple(column for column in columns if column not in self._junk)
-        # By identity; holding the excerpt keeps its id from being used again.
-        self._hashed: dict[int, tuple[Excerpt, Features]] = {}
-        self._coming: list[Excerpt] = []
-        self._places: dict[int, int] = {}
         # A message is often learned straight after it is assessed.
         self._last: tuple[Excerpt, Evidence] | None = None
 
     def assess(self, excerpt: Excerpt) -> Assessment:
-        return self._assessments(self._features(excerpt), [self._evidence(excerpt)])[0]
+        features = self._hasher.one(excerpt)
+        return self._assessments(features, [self._evidence(excerpt, features)])[0]
 
     def assess_many(self, excerpts: Sequence[Excerpt]) -> list[Assessment]:
         assessments = []
-        for start in range(0, len(excerpts), _BATCH):
-            batch = hash_features([*map(split_sections, excerpts[start : start + _BATCH])])
+        for start in range(0, len(excerpts), BATCH):
+            batch = self._hasher.many(excerpts[start : start + BATCH])
             assessments += self._assessments(batch, self._weigh(batch, self._junk, self._rest))
         return assessments
 
     def prepare(self, excerpts: Sequence[Excerpt]) -> None:
-        self._coming = list(excerpts)
-        self._places = {id(excerpt): place for place, excerpt in enumerate(excerpts)}
+        self._hasher.announce(excerpts)
 
     def learn(self, excerpt: Excerpt, label: str, weight: float = 1.0) -> bytes:
-        column, whole = self._column(label), self._in_units(weight, _GRAMS.unit)
-        evidence, lessons = self._evidence(excerpt), self._table.lessons
-        junk, rest = lessons(self._junk), lessons(self._rest)
-        sign, side, own, other = (
-            (1, self._junk, junk, rest) if column in self._junk else (-1, self._rest, rest, junk)
-        )
-        doubted = teaching.doubt(sign * junk_evidence(evidence, junk, rest), own, other)
-        surprised = teaching.surprise(evidence, sign, other)
-        if len(side) > 1 and (
-            rivals := tuple(rival for rival in side if rival != column and lessons((rival,)))
-        ):
-            [within] = self._weigh(self._features(excerpt), (column,), rivals)
-            surprised = max(
-                surprised, teaching.surprise(replace(within, padding=0), 1, lessons(rivals))
-            )
-        grams, words = teaching.amounts(surprised, doubted)
-        amounts = round(grams * whole), round(words * weight * _WORDS.unit)
-        self._change(excerpt, column, *amounts)
-        return _INCREMENT.pack(*amounts)
+        p = self._parameters
+        column, gram_units = self._column(label), self._in_units(weight, GRAM_UNIT)
+        features = self._hasher.one(excerpt)
+        evidence = self._evidence(excerpt, features)
+        junk, rest = self._table.lessons(self._junk), self._table.lessons(self._rest)
+        if column in self._junk:
+            sign, side, own, other = 1, self._junk, junk, rest
+        else:
+            sign, side, own, other = -1, self._rest, rest, junk
+        doubt = _doubt(sign * junk_evidence(evidence, junk, rest, p), own, other, p)
+        surprise = _surprise(evidence, sign, other, p)
+        if len(side) > 1:
+            surprise = max(surprise, self._surprise_within(features, column, side))
+        gram_share = surprise * (1 - doubt * (1 - p.doubted_grams))
+        word_share = (1 + p.surprise_word_bonus * surprise) * (1 - doubt * (1 - p.doubted_words))
+        grams, words = round(gram_share * gram_units), round(word_share * weight * WORD_UNIT)
+        self._change(features, column, grams, words)
+        return _INCREMENT.pack(grams, words)
 
     def add(self, excerpt: Excerpt, label: str, increment: bytes) -> None:
-        self._change(excerpt, self._column(label), *_INCREMENT.unpack(increment))
+        grams, words = _INCREMENT.unpack(increment)
+        self._change(self._hasher.one(excerpt), self._column(label), grams, words)
 
     def subtract(self, excerpt: Excerpt, label: str, increment: bytes) -> None:
         grams, words = _INCREMENT.unpack(increment)
-        self._change(excerpt, self._column(label), -grams, -words)
+        self._change(self._hasher.one(excerpt), self._column(label), -grams, -words)
 
     def explain(self, excerpt: Excerpt, limit: int = 12) -> list[Clue]:
-        header_gram, fact, text_gram, header_word, text_word = self._evidence(excerpt).weights
+        p = self._parameters
+        weights = self._evidence(excerpt, self._hasher.one(excerpt)).weights
         fewest = min(self._table.lessons(self._junk), self._table.lessons(self._rest))
-        scale = LOG_ODDS_PER_EVIDENCE * readiness(fewest)
-        passages = iter({each[:2]: each for each in split_passages(excerpt)}.values())
+        scale = p.log_odds_per_evidence * readiness(fewest, p)
+        distinct = {(each.field, each.shown): each for each in split_passages(excerpt)}
+        passages = list(distinct.values())
         clues = []
-        while some := list(islice(passages, MAX_BATCH)):
-            features = hash_features([each.sections for each in some])
-            tallies = self._tally(features, self._junk, self._rest)
-            for passage, (grams, _, words, _, _) in zip(some, tallies, strict=True):
-                pull = header_gram * grams[0] + fact * grams[1] + header_word * words[0]
-                pull += text_gram * sum(grams[2:]) * passage.has_grams + text_word * sum(words[1:])
+        for start in range(0, len(passages), MAX_BATCH):
+            some = passages[start : start + MAX_BATCH]
+            batch = hash_features([each.sections for each in some])
+            tallies = tally(batch, self._table.pulls(batch, self._junk, self._rest), p)
+            for passage, tallied in zip(some, tallies, strict=True):
+                pull = _passage_pull(passage, tallied, weights)
                 if abs(pull) > 1e-6:
                     clues.append(Clue(passage.field, passage.shown, scale * pull))
         return sorted(clues, key=lambda clue: -abs(clue.pull))[:limit]
@@ -115,31 +135,31 @@ class WeightedModel(Model):
     def feature_count(self) -> int:
         return self._table.used()
 
-    def _features(self, excerpt: Excerpt) -> Features:
-        if id(excerpt) not in self._hashed:
-            place = self._places.get(id(excerpt))
-            some = [excerpt] if place is None else self._coming[place : place + _BATCH]
-            batch = hash_features([*map(split_sections, some)])
-            each = split_features(batch) if len(some) > 1 else [batch]
-            self._hashed = {id(pair[0]): pair for pair in zip(some, each, strict=True)}
-        return self._hashed[id(excerpt)][1]
-
-    def _evidence(self, excerpt: Excerpt) -> Evidence:
+    def _evidence(self, excerpt: Excerpt, features: Features) -> Evidence:
         if self._last is None or self._last[0] is not excerpt:
-            self._last = excerpt, self._weigh(self._features(excerpt), self._junk, self._rest)[0]
+            self._last = excerpt, self._weigh(features, self._junk, self._rest)[0]
         return self._last[1]
 
-    def _change(self, excerpt: Excerpt, column: int, grams: int, words: int) -> None:
-        self._table.change(self._features(excerpt), column, grams, words)
+    def _change(self, features: Features, column: int, grams: int, words: int) -> None:
+        self._table.change(features, column, grams, words)
         self._last = None
 
-    def _tally(self, batch: Features, pro: Columns, con: Columns) -> list[Tally]:
-        return tally(batch, self._table.pulls(batch, pro, con))
-
     def _weigh(self, batch: Features, pro: Columns, con: Columns) -> list[Evidence]:
-        return [*map(blend, self._tally(batch, pro, con))]
+        p = self._parameters
+        return [blend(each, p) for each in tally(batch, self._table.pulls(batch, pro, con), p)]
+
+    def _surprise_within(self, features: Features, column: int, side: Columns) -> float:
+        """Against the other labels of its own side, such as phishing against spam."""
+        rivals = tuple(rival for rival in side if rival != column and self._table.lessons((rival,)))
+        if not rivals:
+            return 0.0
+        [evidence] = self._weigh(features, (column,), rivals)
+        # Padding tells junk from ham, and not one label of a side from another.
+        unpadded = replace(evidence, padding=0)
+        return _surprise(unpadded, 1, self._table.lessons(rivals), self._parameters)
 
     def _assessments(self, batch: Features, evidences: list[Evidence]) -> list[Assessment]:
+        p = self._parameters
         junk, rest = self._table.lessons(self._junk), self._table.lessons(self._rest)
         shares = [
             (side, self._log_shares(batch, side))
@@ -148,7 +168,7 @@ class WeightedModel(Model):
         ]
         assessments = []
         for message, evidence in enumerate(evidences):
-            score = LOG_ODDS_PER_EVIDENCE * junk_evidence(evidence, junk, rest)
+            score = p.log_odds_per_evidence * junk_evidence(evidence, junk, rest, p)
             log_junk = min(score, 0.0) - math.log1p(math.exp(-abs(score)))
             posteriors = [log_junk - score] * len(self.spec.labels)
             for column in self._junk:
@@ -161,12 +181,14 @@ class WeightedModel(Model):
 
     def _log_shares(self, batch: Features, side: Columns) -> list[list[float]]:
         """For each message, how the labels of one side divide that side's chance."""
-        strengths = []
+        p, strengths = self._parameters, []
         for column in side:
             rivals = tuple(rival for rival in side if rival != column)
             own = self._table.lessons((column,))
             # Halved, since each contest is counted from both ends.
-            scale = LOG_ODDS_PER_EVIDENCE / 2 * readiness(min(own, self._table.lessons(rivals)))
+            scale = (
+                p.log_odds_per_evidence / 2 * readiness(min(own, self._table.lessons(rivals)), p)
+            )
             # A label that has no lessons must not win by default.
             taught = math.log((own + 1e-3) / (own + 1))
             contests = self._weigh(batch, (column,), rivals)
@@ -176,3 +198,40 @@ class WeightedModel(Model):
             by_message - np.logaddexp.reduce(by_message, 1)[:, None]
         ).tolist()
         return shares
+
+
+def _surprise(evidence: Evidence, sign: int, rival_lessons: float, p: Parameters) -> float:
+    """From 0, for a message that is already judged well, to 1 for a plain mistake.
+
+    With no rival lessons every message looks right, and so all count alike. That is what lets one
+    label be imported wholly before another.
+    """
+    margin = sign * (evidence.grams + p.surprise_word_share * (evidence.words + evidence.padding))
+    return _falling(p.surprise_steepness * margin * readiness(rival_lessons, p) - p.surprise_offset)
+
+
+def _doubt(agreement: float, own_lessons: float, rival_lessons: float, p: Parameters) -> float:
+    """From 0 to 1: how likely a label is a slip, given the evidence in its favour.
+
+    A side with fewer lessons than its rival is expected to surprise, and is doubted less.
+    """
+    fewest = min(own_lessons, rival_lessons)
+    outnumbered = max(1.0, (rival_lessons + 1) / (own_lessons + 1))
+    experience = fewest / (fewest + p.doubt_lessons * outnumbered)
+    return experience * _falling(p.doubt_steepness * (agreement + p.doubt_from))
+
+
+def _falling(x: float) -> float:
+    """The logistic curve from 1 down to 0, in a form that cannot overflow."""
+    return (1 - math.tanh(x / 2)) / 2
+
+
+def _passage_pull(passage: Passage, t: Tally, weights: Weights) -> float:
+    """What a passage adds to the evidence of the message that has these weights."""
+    pull = weights.header_gram * t.header_grams.pull + weights.fact * t.facts.pull
+    pull += weights.header_word * t.header_words.pull
+    pull += weights.text_word * (t.opening_words.pull + t.middle_words.pull + t.closing_words.pull)
+    if passage.has_grams:
+        text = t.opening_grams.pull + t.middle_grams.pull + t.closing_grams.pull
+        pull += weights.text_gram * text
+    return pull

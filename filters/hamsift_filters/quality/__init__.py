@@ -1,8 +1,7 @@
 """How good the verdicts were."""
 
 from hamsift_filters.quality.audit import AuditEstimate, audited
-from hamsift_filters.quality.cells import Audit, Cell, assumed, labelled
-from hamsift_filters.quality.confusion import Confusion
+from hamsift_filters.quality.confusion import Audit, Cell, Confusion, assumed, labelled
 from hamsift_filters.quality.posterior import Belief, belief
 from hamsift_filters.quality.roc import missed_at, roc_curve, roc_loss, threshold_for
 

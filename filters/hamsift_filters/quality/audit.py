@@ -15,8 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hamsift_filters.quality.cells import Audit, Cell
-from hamsift_filters.quality.confusion import Confusion, ratio
+from hamsift_filters.quality.confusion import Audit, Cell, Confusion, ratio
 
 Floats = NDArray[np.float64]
 Interval = tuple[float, float]

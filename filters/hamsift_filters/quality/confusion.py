@@ -1,10 +1,11 @@
-"""The confusion matrix and the figures that follow from it."""
+"""Verdicts counted against the truth: the confusion matrix, and the figures that follow."""
 
 import math
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Self
+from enum import IntEnum
+from typing import NamedTuple, Self
 
 
 def ratio(part: float, whole: float) -> float:
@@ -49,3 +50,33 @@ class Confusion:
         """Recall counts `beta` times as much as precision."""
         hits = (1 + beta**2) * self.true_positives
         return ratio(hits, hits + beta**2 * self.false_negatives + self.false_positives)
+
+
+class Audit(IntEnum):
+    NOT_DRAWN = 0
+    DRAWN = 1
+    ANSWERED = 2
+
+
+class Cell(NamedTuple):
+    """All that is known of a verdict. Verdicts are counted by cell."""
+
+    said: str
+    """The label given at the time."""
+    stratum: int = 0
+    """The band of scores that it fell in."""
+    truth: str = ""
+    """The label that a person gave, if any did."""
+    reported: bool = False
+    """Whether someone labelled it other than by answering the audit."""
+    audit: Audit = Audit.NOT_DRAWN
+
+
+def labelled(cells: Mapping[Cell, int], positive: Container[str]) -> Confusion:
+    """Only the messages that a person labelled."""
+    return Confusion.of(((c.said, c.truth, n) for c, n in cells.items() if c.truth), positive)
+
+
+def assumed(cells: Mapping[Cell, int], positive: Container[str]) -> Confusion:
+    """Every message, taking a verdict that nobody corrected as right."""
+    return Confusion.of(((c.said, c.truth or c.said, n) for c, n in cells.items()), positive)
