@@ -9,6 +9,8 @@ import zlib
 import pytest
 
 from hamsift_filters import Excerpt, ModelSpec, Scoring, create_model, read_mail, read_text
+from hamsift_filters.features import hashing
+from hamsift_filters.models import FEATURE_VERSION
 
 WORDS = {
     "ham": [
@@ -134,6 +136,24 @@ def test_preparing_changes_no_result(spec):
     assert {prepared.dump()} == {plain.dump()}
 
 
+def test_prepared_excerpts_are_hashed_in_batches_and_only_when_needed(monkeypatch):
+    sizes, hash_features = [], hashing.hash_features
+
+    def counting(batch):
+        sizes.append(len(batch))
+        return hash_features(batch)
+
+    monkeypatch.setattr(hashing, "hash_features", counting)
+    # Copies of one message share a fingerprint, and must not be taken for each other.
+    excerpts = [Excerpt(7, text=f"copy {'x' * number}") for number in range(50)]
+    model = create_model(ModelSpec(), Scoring())
+    model.prepare(excerpts)
+    for excerpt in excerpts[30:]:
+        model.assess(excerpt)
+        model.learn(excerpt, "spam")
+    assert sizes == [hashing.BATCH, 20 - hashing.BATCH]
+
+
 def test_clues_are_passages_of_the_message_strongest_first(kind):
     model = create_model(ModelSpec(kind, LABELS), JUNK)
     teach(model)
@@ -178,3 +198,16 @@ def test_a_bad_lesson_is_refused_and_changes_nothing(spec, label, weight):
 def test_bad_settings_are_refused(labels, scoring):
     with pytest.raises(ValueError, match=r"label|smoothing|top_features"):
         create_model(ModelSpec(labels=labels), scoring)
+
+
+@pytest.mark.parametrize("version", [-1, 0, FEATURE_VERSION + 1, 99])
+def test_an_unreleased_feature_version_is_refused(kind, version):
+    with pytest.raises(ValueError, match="feature version"):
+        create_model(ModelSpec(kind, version=version), Scoring())
+
+
+@pytest.mark.parametrize("version", range(1, FEATURE_VERSION + 1))
+def test_every_released_feature_version_still_learns(kind, version):
+    model = create_model(ModelSpec(kind, version=version), Scoring())
+    teach(model, 5)
+    assert model.assess(read_text("cheap pills")).score > 0
