@@ -61,7 +61,6 @@ class Parameters:
     doubt_steepness: float = 14  # How fast doubt grows around that point.
     doubt_lessons: float = 8  # The lessons on each side at which doubt has half its strength.
     doubted_grams: float = 0.25  # The n-grams' share of a doubted lesson; it turns near copies.
-    doubted_words: float = 0.02  # The words' share of a doubted lesson.
 
 
 TUNED = Parameters()

@@ -94,7 +94,7 @@ class WeightedModel(Model):
         if len(side) > 1:
             surprise = max(surprise, self._surprise_within(features, column, side))
         gram_share = surprise * (1 - doubt * (1 - p.doubted_grams))
-        word_share = (1 + p.surprise_word_bonus * surprise) * (1 - doubt * (1 - p.doubted_words))
+        word_share = (1 + p.surprise_word_bonus * surprise) * (1 - doubt)
         grams, words = round(gram_share * gram_units), round(word_share * weight * WORD_UNIT)
         self._change(features, column, grams, words)
         return _INCREMENT.pack(grams, words)
