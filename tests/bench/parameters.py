@@ -1,0 +1,228 @@
+"""Measure what each tuned parameter of the default model is worth: see docs/models.md.
+
+    python -m tests.bench.parameters INDEX... [--text INDEX]... [--try NAME=VALUE[,NAME=VALUE]]...
+
+Each trial changes the parameters and runs every case on every index. Every draw is seeded. `lost`
+is ham called spam and `missed` is spam not called spam, at the default threshold.
+"""
+
+import argparse
+import math
+import random
+from collections import defaultdict
+from dataclasses import fields, replace
+from pathlib import Path
+from statistics import geometric_mean
+from typing import NamedTuple
+
+import numpy as np
+
+from hamsift_filters import ModelSpec, Scoring
+from hamsift_filters.features.hashing import Hasher
+from hamsift_filters.models.parameters import TUNED
+from hamsift_filters.models.weighted import WeightedModel
+from tests.bench import robustness
+from tests.bench.robustness import THRESHOLD, is_spam, only, scores_of, shuffled
+
+# The value at which the code could do without a parameter. One that has none is doubled.
+OFF = {
+    "gram_balance": 1,
+    "gram_caution": 0,
+    "gram_head_start": TUNED.word_head_start,
+    "word_balance": 1,
+    "word_caution": 0,
+    "word_head_start": TUNED.gram_head_start,
+    "strong_pull": 0,
+    "weak_word": 0,
+    "neutral_grams": 1,
+    "neutral_facts": 1,
+    "neutral_words": 1,
+    "neutral_word_section": TUNED.neutral_gram_section,
+    "facts_weight": 0,
+    "words_weight": 0,
+    "padding_gap": 0,
+    "padding_weight": 0,
+    "neutral_end_words": TUNED.neutral_words,
+    "half_ready_lessons": 0,
+    "junk_lean": 0,
+    "newcomer_benefit": 0,
+    "newcomer_lessons": 1,
+    "rare_junk_lean": 0,
+    "rare_junk_log_ratio": 1,
+    "swamping_ratio": 1,
+    "swamping_limit": math.inf,
+    "swamped_lean": 0,
+    "swamped_short_lean": 0,
+    "swamped_from_ham": 1e-9,
+    "swamped_until_ham": 1e9,
+    "surprise_steepness": 0,
+    "surprise_offset": 0,
+    "surprise_word_share": 1,
+    "surprise_word_bonus": 0,
+    "doubt_from": math.inf,
+    "doubt_steepness": 1e9,
+    "doubt_lessons": 1e-9,
+    "doubted_grams": 0,
+}
+TESTED = 1000
+FLIPPED = 0.03
+
+
+class Result(NamedTuple):
+    roc_loss: float
+    lost: int
+    missed: int
+
+
+class RememberingHasher(Hasher):
+    """No parameter changes a feature, so all trials share one hashing of the corpus."""
+
+    def __init__(self):
+        super().__init__()
+        self.known = {}
+
+    def many(self, excerpts):
+        key = tuple(excerpts)
+        if key not in self.known:
+            self.known[key] = super().many(excerpts)
+        return self.known[key]
+
+    def one(self, excerpt):
+        return self.many([excerpt])
+
+
+def result(*runs):
+    """From pairs of scores and the messages that got them: the mean 1-ROCA, and all the errors."""
+    losses, lost, missed = [], 0, 0
+    for scores, messages in runs:
+        scores, spam = np.asarray(scores), is_spam(messages)
+        both = spam.any() and not spam.all()
+        losses.append(robustness.roc_loss(scores, spam) if both else 0.0)
+        lost += int((scores[~spam] >= THRESHOLD).sum())
+        missed += int((scores[spam] < THRESHOLD).sum())
+    return Result(float(np.mean(losses)), lost, missed)
+
+
+class Cases:
+    """The messages of each case, drawn once so that every trial sees the same ones."""
+
+    def __init__(self, corpus):
+        rng, other = random.Random(0), {"ham": "spam", "spam": "ham"}
+        self.hasher = RememberingHasher()
+        self.corpus = corpus
+        self.flipped = [other[y] if rng.random() < FLIPPED else y for _, y in corpus]
+        mixed = shuffled(corpus, 0)
+        held_out = min(TESTED, len(corpus) // 3)
+        self.tests, self.pool = mixed[:held_out], mixed[held_out:]
+        self.draws = {
+            "few": [self.draw(25, 25, seed) for seed in range(3)],
+            "little ham": [self.draw(25, 1250, 0), self.draw(100, 1250, 1)],
+            "little spam": [self.draw(1250, 25, 0)],
+        }
+        self.lessons = self.pool[:1000]
+        words = robustness.ham_words(self.lessons)
+        self.padded = only(self.tests, "ham") + [
+            (robustness.padded(excerpt, rng.choice(["before", "after"]), True, words, rng), label)
+            for excerpt, label in only(self.tests, "spam")
+        ]
+        scores = scores_of(self.trained(self.lessons, TUNED), self.tests)
+        self.reports = [
+            (excerpt, label)
+            for (excerpt, label), score in zip(self.tests, scores, strict=True)
+            if (score >= THRESHOLD) != (label == "spam")
+        ]
+        # People also change their minds, as when a newsletter becomes unwelcome.
+        self.reports += [(excerpt, other[label]) for excerpt, label in self.tests[:100]]
+
+    def draw(self, ham, spam, seed):
+        mixed = shuffled(self.pool, seed)
+        return shuffled(only(mixed, "ham")[:ham] + only(mixed, "spam")[:spam], seed)
+
+    def trained(self, lessons, parameters):
+        model = WeightedModel(ModelSpec(), Scoring(), parameters, self.hasher)
+        for excerpt, label in lessons:
+            model.learn(excerpt, label)
+        return model
+
+    def replay(self, labels, parameters):
+        model, scores = self.trained([], parameters), []
+        for (excerpt, _), label in zip(self.corpus, labels, strict=True):
+            scores.append(model.assess(excerpt).score)
+            model.learn(excerpt, label)
+        return result((scores, self.corpus))
+
+    def run(self, parameters):
+        yield "in order", self.replay([label for _, label in self.corpus], parameters)
+        yield "flipped", self.replay(self.flipped, parameters)
+        for case, draws in self.draws.items():
+            scores = [scores_of(self.trained(each, parameters), self.tests) for each in draws]
+            yield case, result(*((each, self.tests) for each in scores))
+        model = self.trained(self.lessons, parameters)
+        yield "padded", result((scores_of(model, self.padded), self.padded))
+        scores = []
+        for excerpt, label in self.reports:
+            increment = model.learn(excerpt, label)
+            scores.append(model.assess(robustness.near_copy(excerpt)).score)
+            model.subtract(excerpt, label, increment)
+        # These are chosen for being misjudged, so their ranking means nothing.
+        yield "copies", result((scores, self.reports))._replace(roc_loss=0.0)
+
+
+def every_trial():
+    names = [field.name for field in fields(TUNED)]
+    return [{name: OFF.get(name, 2 * getattr(TUNED, name))} for name in names]
+
+
+def trial(text):
+    pairs = (pair.split("=") for pair in text.split(","))
+    changes = {name: float(value) for name, value in pairs}
+    replace(TUNED, **changes)  # Refuses an unknown name before any corpus is read.
+    return changes
+
+
+def worth(tried, tuned):
+    """Over all indexes: the geometric mean change in 1-ROCA, and the change in each error."""
+    ratios = [
+        ours.roc_loss / theirs.roc_loss
+        for ours, theirs in zip(tried, tuned, strict=True)
+        if ours.roc_loss and theirs.roc_loss
+    ]
+    change = geometric_mean(ratios or [1]) - 1
+    lost = sum(each.lost for each in tried) - sum(each.lost for each in tuned)
+    missed = sum(each.missed for each in tried) - sum(each.missed for each in tuned)
+    return f"{change:+.0%} {lost:+} {missed:+}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Measure what each parameter is worth.")
+    parser.add_argument("mail", nargs="*", type=Path, metavar="INDEX")
+    parser.add_argument("--text", action="append", default=[], type=Path, metavar="INDEX")
+    parser.add_argument("--limit", type=int, default=3000, help="messages read from each index")
+    parser.add_argument("--try", action="append", type=trial, dest="trials", metavar="NAME=VALUE")
+    arguments = parser.parse_args()
+    if not arguments.mail + arguments.text:
+        parser.error("give at least one index")
+    results = defaultdict(lambda: defaultdict(list))
+    for kind in ("mail", "text"):
+        for index in getattr(arguments, kind):
+            cases = Cases(robustness.read_corpus(index, kind, arguments.limit))
+            print(f"{index}: 1-ROCA in %, lost and missed")
+            for changes in [{}, *(arguments.trials or every_trial())]:
+                name = ",".join(f"{key}={value:g}" for key, value in changes.items()) or "tuned"
+                cells = []
+                for case, found in cases.run(replace(TUNED, **changes)):
+                    results[name][case].append(found)
+                    cells.append(f"{case} {found.roc_loss:.4f} {found.lost} {found.missed}")
+                print(f"  {name:28}", " | ".join(cells), flush=True)
+
+    tuned = results.pop("tuned")
+    print("\nOver all indexes: the change in 1-ROCA, in lost and in missed")
+    print(f"{'':28}", *(f"{case:>18}" for case in tuned))
+    totals = (f"{sum(r.lost for r in rs)} {sum(r.missed for r in rs)}" for rs in tuned.values())
+    print(f"{'tuned':28}", *(f"{total:>18}" for total in totals))
+    for name, tried in results.items():
+        print(f"{name:28}", *(f"{worth(tried[case], tuned[case]):>18}" for case in tuned))
+
+
+if __name__ == "__main__":
+    main()
