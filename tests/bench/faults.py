@@ -9,9 +9,8 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from hamsift.ledger import reports
+from hamsift.ledger import messages, reports
 from hamsift.ledger.postgresql import Postgresql
-from hamsift_filters import Excerpt
 from tests.bench.meter import show
 from tests.bench.next_hop import running_next_hop
 from tests.bench.traffic import REPORT_EVERY, Traffic, label_of, number_of
@@ -99,13 +98,13 @@ def learned(url):
     """How often each report is in the ledger, if with the right label."""
     with contextlib.closing(Postgresql(url)) as db:
         rows = reports.select(db, "WHERE source <> 'import'")
-        excerpts = (Excerpt.from_bytes(reports.message(db, row.message).excerpt) for row in rows)
+        excerpts = (messages.of_report(db, row.message).excerpt for row in rows)
         numbers = [number_of(excerpt.header("message-id")) for excerpt in excerpts]
     return Counter(n for n, row in zip(numbers, rows, strict=True) if row.label == label_of(n))
 
 
-def run(folder, messages):
-    numbers, finished = range(FIRST_NUMBER, FIRST_NUMBER + messages), threading.Event()
+def run(folder, count):
+    numbers, finished = range(FIRST_NUMBER, FIRST_NUMBER + count), threading.Event()
     with (
         Cluster(folder) as cluster,
         cluster.mailbox.open("rb") as file,
@@ -120,7 +119,7 @@ def run(folder, messages):
         try:
             drive(cluster, traffic, numbers)
             wait_for(lambda: traffic.arrived.keys() == {*numbers}, "every message", 180)
-            wait_for(lambda: len(traffic.reported) == messages // REPORT_EVERY, "the reports", 180)
+            wait_for(lambda: len(traffic.reported) == count // REPORT_EVERY, "the reports", 180)
             wait_for(lambda: learned(url).keys() == traffic.reported, "every lesson", 180)
         finally:
             finished.set()

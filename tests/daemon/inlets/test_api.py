@@ -20,7 +20,7 @@ def conforms(site):
     def conforms(answer, name, status=200):
         assert answer[0] == status, answer
         schema = document["components"]["schemas"][name]
-        jsonschema.validate(answer[1], schema)
+        jsonschema.validate(answer[1], schema | {"components": document["components"]})
         assert status != 200 or answer[1].keys() == schema["properties"].keys()
         return answer[1]
 
