@@ -21,6 +21,8 @@ Floats = NDArray[np.float64]
 Interval = tuple[float, float]
 
 CREDIBILITY = 0.9
+# With fewer answered reviews on one side of the threshold, its figures are mostly the prior's.
+LEAST_REVIEWS = 5
 DRAWS = 2000
 STEP = 0.1
 # The log of hidden mistakes per reported one: about a third are reported, but anything may be.
@@ -37,16 +39,44 @@ _FACTOR_STEPS = np.arange(-50, 91, 2)
 _UNKNOWN: Interval = (math.nan, math.nan)
 
 
+class _PrecisionOnly(Confusion):
+    """Only junk has enough reviews. The cells are still numbers, and still the only fields."""
+
+    recall = ham_loss = math.nan
+
+    def f_score(self, beta: float = 1.0) -> float:
+        return math.nan
+
+
+class _NoFigures(_PrecisionOnly):
+    """Junk has too few reviews, and every figure depends on them."""
+
+    precision = math.nan
+
+
 @dataclass(frozen=True, slots=True)
 class AuditEstimate:
+    """A figure and its interval are NaN until enough reviews bear on it."""
+
     matrix: Confusion
     """With the median estimate of the hidden mistakes. Empty until a review is answered."""
-    precision_interval: Interval
-    recall_interval: Interval
-    sample_size: int
-    response_rate: float
-    reported_share: float
+    precision: float = math.nan
+    recall: float = math.nan
+    ham_loss: float = math.nan
+    precision_interval: Interval = _UNKNOWN
+    recall_interval: Interval = _UNKNOWN
+    ham_loss_interval: Interval = _UNKNOWN
+    junk_reviews: int = 0
+    """Answered reviews of junk verdicts."""
+    other_reviews: int = 0
+    """Answered reviews of all other verdicts."""
+    response_rate: float = math.nan
+    reported_share: float = math.nan
     """The estimated share of mistakes that people report."""
+
+    @property
+    def sample_size(self) -> int:
+        return self.junk_reviews + self.other_reviews
 
 
 @dataclass(slots=True)
@@ -54,12 +84,14 @@ class _Stratum:
     messages: int = 0
     unlabelled: int = 0
     reported_mistakes: int = 0
+    answered: int = 0
     reviewed: int = 0
     """Answered reviews of messages that nobody reported."""
     found_mistakes: int = 0
 
     def add(self, cell: Cell, count: int, wrong: bool) -> None:
         self.messages += count
+        self.answered += count * (cell.audit is Audit.ANSWERED)
         if not cell.truth:
             self.unlabelled += count
         elif cell.reported:
@@ -70,29 +102,44 @@ class _Stratum:
 
 
 def audited(cells: Mapping[Cell, int], positive: Container[str]) -> AuditEstimate:
-    answered = sum(n for cell, n in cells.items() if cell.audit is Audit.ANSWERED)
-    response_rate = ratio(answered, sum(n for cell, n in cells.items() if cell.audit))
-    if not answered:
-        return AuditEstimate(Confusion(), _UNKNOWN, _UNKNOWN, 0, response_rate, math.nan)
     caught, passed = _strata(cells, positive, True), _strata(cells, positive, False)
+    junk_reviews, other_reviews = (sum(s.answered for s in side) for side in (caught, passed))
+    drawn = sum(count for cell, count in cells.items() if cell.audit)
+    response_rate = ratio(junk_reviews + other_reviews, drawn)
+    if not (junk_reviews or other_reviews):
+        return AuditEstimate(Confusion(), response_rate=response_rate)
     # Seeded, so that the same tallies give the same figures at every scrape and on every node.
     chance = np.random.default_rng(0)
     # The two sides are apart, since people see missed spam far more readily than lost ham.
     lost, missed = _draw_mistakes(caught, chance), _draw_mistakes(passed, chance)
     flagged, unflagged = (sum(stratum.messages for stratum in side) for side in (caught, passed))
     typical_lost, typical_missed = float(np.median(lost)), float(np.median(missed))
-    matrix = Confusion(
-        flagged - typical_lost, typical_lost, typical_missed, unflagged - typical_missed
-    )
-    hits, reported = flagged - lost, sum(s.reported_mistakes for s in caught + passed)
+    junk_known = _is_known(caught)
+    # Spam and ham each lie on both sides, so a share of either needs both.
+    both_known = junk_known and _is_known(passed)
+    kind = Confusion if both_known else _PrecisionOnly if junk_known else _NoFigures
+    matrix = kind(flagged - typical_lost, typical_lost, typical_missed, unflagged - typical_missed)
+    hits, kept = flagged - lost, unflagged - missed
+    reported = sum(stratum.reported_mistakes for stratum in caught + passed)
     return AuditEstimate(
-        matrix,
-        _interval(hits, hits + lost),
-        _interval(hits, hits + missed),
-        answered,
-        response_rate,
-        ratio(reported, matrix.errors),
+        matrix=matrix,
+        precision=matrix.precision,
+        recall=matrix.recall,
+        ham_loss=matrix.ham_loss,
+        precision_interval=_interval(hits, hits + lost) if junk_known else _UNKNOWN,
+        recall_interval=_interval(hits, hits + missed) if both_known else _UNKNOWN,
+        ham_loss_interval=_interval(lost, lost + kept) if both_known else _UNKNOWN,
+        junk_reviews=junk_reviews,
+        other_reviews=other_reviews,
+        response_rate=response_rate,
+        reported_share=ratio(reported, matrix.errors) if both_known else math.nan,
     )
+
+
+def _is_known(side: list[_Stratum]) -> bool:
+    """Whether it has enough reviews, or is so small that fewer cover most of it."""
+    reviewed, unlabelled = sum(s.reviewed for s in side), sum(s.unlabelled for s in side)
+    return reviewed >= LEAST_REVIEWS or reviewed > unlabelled or not unlabelled
 
 
 def _strata(cells: Mapping[Cell, int], positive: Container[str], flagged: bool) -> list[_Stratum]:

@@ -46,6 +46,11 @@ class Confusion:
     def recall(self) -> float:
         return ratio(self.true_positives, self.true_positives + self.false_negatives)
 
+    @property
+    def ham_loss(self) -> float:
+        """The share of ham that was junked."""
+        return ratio(self.false_positives, self.false_positives + self.true_negatives)
+
     def f_score(self, beta: float = 1.0) -> float:
         """Recall counts `beta` times as much as precision."""
         hits = (1 + beta**2) * self.true_positives

@@ -34,16 +34,17 @@ async def test_the_overview_gives_each_basis(visitor, scratch):
     scratch.train()
     caught = [scratch.deliver("spam", seed) for seed in range(100, 106)]
     missed = [scratch.deliver("ham", seed) for seed in range(100, 104)]
-    for verdict in (caught[0], *missed[:2]):
+    for verdict in (*caught[:4], *missed[:2]):
         scratch.report(verdict, "spam", rank=Rank.REVIEWER)
+    scratch.report(missed[2], "ham", rank=Rank.REVIEWER)
     for window in ("24h", "7d", "30d"):
         page = await visitor.get("/", window=window)
         words = visitor.words(page)
         assert "4 ham 0 unsure 6 junk" in words
         assert "assumed 75.0 % 100.0 % 2 0" in words
-        assert "labelled 33.3 % 100.0 % 2 0" in words
+        assert "labelled 66.7 % 100.0 % 2 0" in words
         assert f"Audited recall {100 * scratch.matrix('audited').recall:.1f} %" in words
-        assert "3 answered reviews, 30 % of those drawn" in words
+        assert "7 answered reviews, 70 % of those drawn" in words
         assert len(re.findall(r'<path class="\w+" d="M', page)) == 8
         assert sum(map(int, re.findall(r"<title>(\d+) \w+ from", page))) == 10
 
