@@ -14,7 +14,7 @@ from hamsift.ledger.verdicts import Draw
 # Tallies are stored by stratum, so the edges must not change. The densities may.
 JUNK_EDGES = (2.3, 4.6, 9.2)
 OTHER_EDGES = (2.3, 4.6, 6.9, 9.2, 13.8)
-DENSITY = {1: 0.2, 2: 0.06, 3: 0.02, 4: 0.01, -1: 0.7, -2: 1, -3: 1, -4: 0.4, -5: 0.08, -6: 0.02}
+DENSITY = {1: 1, 2: 0.3, 3: 0.05, 4: 0.01, -1: 1, -2: 0.8, -3: 0.4, -4: 0.15, -5: 0.04, -6: 0.01}
 
 DENSEST_FIRST = sorted(DENSITY.items(), key=lambda entry: -entry[1])
 
