@@ -12,10 +12,14 @@ def set_answered(db: Database, verdict_id: str, answered: bool) -> None:
 
 
 def pending(db: Database, limit: int) -> list[str]:
-    """Checks first, since a bad reporter does harm meanwhile; then the newest."""
+    """Checks first, since a bad reporter does harm meanwhile; then the draws, shuffled.
+
+    The order is that of the id's random part, which follows its 12 digits of time. So the head of
+    the queue is a fair sample of the whole, and is the same at every request.
+    """
     rows = db.run(
         "SELECT verdict FROM reviews WHERE answered = 0 "
-        "ORDER BY is_check DESC, verdict DESC LIMIT ?",
+        "ORDER BY is_check DESC, substr(verdict, 13) LIMIT ?",
         limit,
     )
     return [verdict_id for (verdict_id,) in rows]
