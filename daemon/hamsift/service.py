@@ -27,7 +27,6 @@ from hamsift.queries.verdicts import first_delivery
 from hamsift.queries.view import View
 from hamsift.scoring.batcher import Batcher
 from hamsift.scoring.scorer import Opinion
-from hamsift.scoring.thresholds import Thresholds
 from hamsift.settings import Settings
 from hamsift.system import log
 from hamsift.system.errors import LedgerError
@@ -76,7 +75,7 @@ class Service:
                 await self._stop()
 
     def reload(self, settings: Settings) -> None:
-        self.policy.thresholds = Thresholds.of(settings.thresholds)
+        self.policy.reload(settings)
 
     async def check(self, incoming: Incoming) -> Decision:
         """Never raises: if scoring fails, the decision is unsure and the message goes on."""

@@ -99,7 +99,23 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A week's recall is {{ $value | humanizePercentage }} at best."
-          action: Import recent spam. If precision allows, lower `thresholds.spam`.
+          action: Import recent spam. If you can bear to lose more ham, raise `thresholds.ham_loss`.
+
+      # The budget is NaN under a fixed threshold, and then nothing exceeds it.
+      - alert: HamsiftHamLossOverBudget
+        expr: |
+            max by (job) (hamsift_ham_loss_interval{window="7d", bound="lower"})
+          > max by (job) (hamsift_ham_loss_budget)
+          or
+              max by (job) (hamsift_ham_loss{window="7d", basis="assumed"})
+            > max by (job) (hamsift_ham_loss_budget)
+            and max by (job) (hamsift_confusion_messages{
+              window="7d", basis="assumed", outcome="false_positive"}) >= 5
+        for: 1h
+        labels: {severity: critical}
+        annotations:
+          summary: "At least {{ $value | humanizePercentage }} of a week's ham was junked, which is over the budget."
+          action: Answer the review queue, which moves the threshold, and import ham of the kind that is lost.
 
       - alert: HamsiftPrecisionFalling
         expr: |
@@ -131,7 +147,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A week's precision is {{ $value | humanizePercentage }} at best."
-          action: Import recent ham, or raise `thresholds.spam`.
+          action: Import recent ham, or lower `thresholds.ham_loss`.
 
       # Four days outlast a long weekend. A site that never had reports, or has little mail, is spared.
       - alert: HamsiftFeedbackStopped

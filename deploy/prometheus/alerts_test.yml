@@ -162,11 +162,11 @@ tests:
           - exp_labels: {job: audited, severity: warning}
             exp_annotations:
               summary: "A week's recall is 80% at best."
-              action: Import recent spam. If precision allows, lower `thresholds.spam`.
+              action: Import recent spam. If you can bear to lose more ham, raise `thresholds.ham_loss`.
           - exp_labels: {job: unaudited, severity: warning}
             exp_annotations:
               summary: "A week's recall is 80% at best."
-              action: Import recent spam. If precision allows, lower `thresholds.spam`.
+              action: Import recent spam. If you can bear to lose more ham, raise `thresholds.ham_loss`.
 
   - name: precision falls
     interval: 5m
@@ -224,11 +224,11 @@ tests:
           - exp_labels: {job: audited, severity: warning}
             exp_annotations:
               summary: "A week's precision is 90% at best."
-              action: Import recent ham, or raise `thresholds.spam`.
+              action: Import recent ham, or lower `thresholds.ham_loss`.
           - exp_labels: {job: unaudited, severity: warning}
             exp_annotations:
               summary: "A week's precision is 90% at best."
-              action: Import recent ham, or raise `thresholds.spam`.
+              action: Import recent ham, or lower `thresholds.ham_loss`.
 
   - name: reviews pile up
     interval: 5m
@@ -271,3 +271,39 @@ tests:
             exp_annotations:
               summary: "No user's report was accepted for four days, so the figures flatter the filter."
               action: Send a test report the way users do, and read its `report` line in the log.
+
+  - name: the budget is broken when the audit is sure of it, or reports alone exceed it
+    interval: 1m
+    input_series:
+      - {series: 'hamsift_ham_loss_budget{job="audited"}', values: 0.003x70}
+      - {series: 'hamsift_ham_loss_interval{job="audited", window="7d", bound="lower"}', values: 0.005x70}
+      - {series: 'hamsift_ham_loss{job="audited", window="7d", basis="assumed"}', values: 0x70}
+      - series: 'hamsift_confusion_messages{job="audited", window="7d", basis="assumed", outcome="false_positive"}'
+        values: 0x70
+      - {series: 'hamsift_ham_loss_budget{job="reported"}', values: 0.003x70}
+      - {series: 'hamsift_ham_loss_interval{job="reported", window="7d", bound="lower"}', values: 0.001x70}
+      - {series: 'hamsift_ham_loss{job="reported", window="7d", basis="assumed"}', values: 0.01x70}
+      - series: 'hamsift_confusion_messages{job="reported", window="7d", basis="assumed", outcome="false_positive"}'
+        values: 9x70
+      - {series: 'hamsift_ham_loss_budget{job="one-slip"}', values: 0.003x70}
+      - {series: 'hamsift_ham_loss_interval{job="one-slip", window="7d", bound="lower"}', values: 0.001x70}
+      - {series: 'hamsift_ham_loss{job="one-slip", window="7d", basis="assumed"}', values: 0.01x70}
+      - series: 'hamsift_confusion_messages{job="one-slip", window="7d", basis="assumed", outcome="false_positive"}'
+        values: 1x70
+      - {series: 'hamsift_ham_loss_budget{job="fixed"}', values: NaNx70}
+      - {series: 'hamsift_ham_loss_interval{job="fixed", window="7d", bound="lower"}', values: 0.005x70}
+      - {series: 'hamsift_ham_loss{job="fixed", window="7d", basis="assumed"}', values: 0.01x70}
+      - series: 'hamsift_confusion_messages{job="fixed", window="7d", basis="assumed", outcome="false_positive"}'
+        values: 9x70
+    alert_rule_test:
+      - alertname: HamsiftHamLossOverBudget
+        eval_time: 62m
+        exp_alerts:
+          - exp_labels: {job: audited, severity: critical}
+            exp_annotations:
+              summary: "At least 0.5% of a week's ham was junked, which is over the budget."
+              action: Answer the review queue, which moves the threshold, and import ham of the kind that is lost.
+          - exp_labels: {job: reported, severity: critical}
+            exp_annotations:
+              summary: "At least 1% of a week's ham was junked, which is over the budget."
+              action: Answer the review queue, which moves the threshold, and import ham of the kind that is lost.

@@ -69,3 +69,17 @@ def header(raw, name):
 
 def untagged(raw):
     return re.sub(rb"\A((X-Spam-Flag|X-Spam-Status|X-Hamsift-[\w-]+): .*\n)+", b"", raw)
+
+
+def muddled(label, seed):
+    """A short text that borrows the other label's words, so that any filter makes mistakes."""
+    other = "ham" if label == "spam" else "spam"
+    borrowed = random.Random(f"muddle {label}{seed}").choice([0, 0, 1, 1, 2, 2, 3, 3, 4, 5])
+    return f"{text(label, seed, 4)} {text(other, seed, borrowed)}"
+
+
+def write_texts(folder, label, seeds):
+    folder.mkdir(parents=True, exist_ok=True)
+    for seed in seeds:
+        (folder / f"{seed:05}").write_text(muddled(label, seed))
+    return folder

@@ -12,8 +12,8 @@ from hamsift.quality.audit import Sampler
 from hamsift.queries import status
 from hamsift.queries.view import View
 from hamsift.settings import load_settings
-from hamsift_filters import read_mail
-from tests.support.mail import mail
+from hamsift_filters import read_mail, read_text
+from tests.support.mail import mail, muddled
 
 
 class Scratch:
@@ -48,6 +48,16 @@ class Scratch:
         self.learner.learn(
             [
                 Report(label, Source.IMPORT, Reference(excerpt=read_mail(mail(label, seed))))
+                for seed in range(count)
+                for label in labels
+            ]
+        )
+        return self
+
+    def import_texts(self, count, labels=("spam", "ham")):
+        self.learner.learn(
+            [
+                Report(label, Source.IMPORT, Reference(excerpt=read_text(muddled(label, seed))))
                 for seed in range(count)
                 for label in labels
             ]

@@ -18,6 +18,7 @@ from hamsift.evaluation.corpus import Sample
 from hamsift.evaluation.people import Scenario
 from hamsift.evaluation.replay import Run, replay
 from hamsift.evaluation.summary import summarise
+from hamsift.scoring.thresholds import BUDGETS
 from hamsift.settings import Settings
 from hamsift.system.errors import UserError
 from hamsift_filters import Excerpt, ModelKind
@@ -29,6 +30,9 @@ DEFAULT_SWEEP = (10, 100, 1000, 10_000)
 def evaluate(args: Namespace, settings: Settings) -> None:
     _check_outputs(args)
     samples = _samples(args, settings)
+    budget = settings.thresholds.ham_loss if args.ham_loss is None else args.ham_loss
+    thresholds = replace(settings.thresholds, ham_loss=max(budget, BUDGETS[0]))
+    settings = replace(settings, thresholds=thresholds)
     scenario = Scenario(**{field.name: getattr(args, field.name) for field in fields(Scenario)})
 
     def run_with(**model: Any) -> tuple[Settings, Run]:
@@ -41,7 +45,7 @@ def evaluate(args: Namespace, settings: Settings) -> None:
     sizes = () if args.top_features is None else sorted(args.top_features) or DEFAULT_SWEEP
     sweep = [run_with(kind=kind, top_features=size) for kind in WORD_MODELS for size in sizes]
 
-    summary, *others = (summarise(run, used, args.ham_loss) for used, run in models + sweep)
+    summary, *others = (summarise(run, used, budget) for used, run in models + sweep)
     if others:
         summary["compared"] = others
     (print_json if args.json else print_summary)(summary)

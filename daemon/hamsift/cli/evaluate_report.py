@@ -3,13 +3,15 @@
 import math
 from typing import Any
 
-from hamsift.cli.output import percent, print_table
+from hamsift.cli.output import percent, print_table, share
 
 Summary = dict[str, Any]
 MISSED = "missed_at_0.1_percent_ham_loss"
 
 
 def print_summary(summary: Summary) -> None:
+    budget = summary["ham_loss_budget"]
+    why = f"at the end, for a budget of {share(budget)}" if budget else "fixed"
     print_table(
         [
             ["Model", summary["model"]],
@@ -20,6 +22,8 @@ def print_summary(summary: Summary) -> None:
                 f"{percent(summary['precision'])} ({summary['false_positives']} ham lost)",
             ],
             ["Recall", f"{percent(summary['recall'])} ({summary['false_negatives']} spam missed)"],
+            ["Ham lost", percent(summary["ham_loss"])],
+            ["Threshold", f"{summary['threshold']:.6g}, {why}"],
             ["F-score", percent(summary["f_score"])],
             ["Spam missed", f"{percent(summary[MISSED])} at 0.1 % ham loss"],
         ]
@@ -28,26 +32,28 @@ def print_summary(summary: Summary) -> None:
         print(f"\nThe first {early} were unsure, as the model was not ready; see --warmup.")
     if len(summary["labels"]) > 2:
         _print_rates("label", summary["labels"])
-    _print_rates("as exported", {"(truth)": summary, **summary["estimates"]})
+    _print_rates("as exported", {"(truth)": summary, **summary["estimates"]}, "ham_loss")
     if "compared" in summary:
         _print_comparison([summary, *summary["compared"]])
     if advice := summary["recommended"]:
         _print_advice(advice)
 
 
-def _print_rates(heading: str, rates: dict[str, Summary]) -> None:
-    def cell(figures: Summary, name: str) -> str:
-        interval = figures.get(f"{name}_interval")
+def _print_rates(heading: str, rates: dict[str, Summary], *more: str) -> None:
+    figures = ("precision", "recall", *more)
+
+    def cell(row: Summary, name: str) -> str:
+        interval = row.get(f"{name}_interval")
         spread = (
             f" ({percent(interval[0])} to {percent(interval[1])})"
             if interval and not math.isnan(interval[0])
             else ""
         )
-        return percent(figures[name]) + spread
+        return percent(row[name]) + spread
 
     print()
-    rows = [[name, cell(row, "precision"), cell(row, "recall")] for name, row in rates.items()]
-    print_table([[heading, "precision", "recall"], *rows])
+    rows = [[name, *(cell(row, figure) for figure in figures)] for name, row in rates.items()]
+    print_table([[heading, *(figure.replace("_", " ") for figure in figures)], *rows])
 
 
 def _print_comparison(summaries: list[Summary]) -> None:
@@ -65,11 +71,12 @@ def _print_comparison(summaries: list[Summary]) -> None:
 
 
 def _print_advice(advice: Summary) -> None:
+    budget = percent(advice["ham_loss_budget"])
+    if not advice["enough_ham"]:
+        print(f"\nThere is too little ham here to measure a loss smaller than {budget}.")
     print(
-        f"\nThresholds for a ham-loss budget of {percent(advice['ham_loss_budget'])}. Once the "
-        f"model is ready, they lose {percent(advice['ham_lost'])} of this ham and miss "
+        f"\nIf you would rather fix the thresholds, these fit a budget of {budget}. Once the model "
+        f"is ready,\nthey lose {percent(advice['ham_lost'])} of this ham and miss "
         f"{percent(advice['spam_missed'])} of this spam:\n"
         f"\n[thresholds]\nham = {advice['ham']:.6f}\nspam = {advice['spam']:.6f}"
     )
-    if not advice["enough_ham"]:
-        print("\nThere is too little ham here to measure so small a loss; take them as a guess.")

@@ -1,36 +1,46 @@
 """`hamsift stats`, `hamsift features` and `hamsift correct`: what the model knows."""
 
+import math
 from argparse import Namespace
 from dataclasses import asdict
 
+from hamsift.cli.budget import expectation
 from hamsift.cli.inputs import known_label
-from hamsift.cli.output import percent, print_json, print_table, printable, readiness
+from hamsift.cli.output import percent, print_json, print_table, printable, readiness, share
 from hamsift.domain.report import Reason
-from hamsift.queries import lessons, status
+from hamsift.quality.windows import Quality
+from hamsift.queries import lessons, reviews, status
 from hamsift.queries.view import open_view
+from hamsift.queries.what_if import WhatIf
 from hamsift.settings import Settings
 from hamsift.system.errors import UserError
 from hamsift_filters import Speller, WordTally, combinatorial_entropy, entropy
+
+FIGURES = ("precision", "recall", "ham_loss")
+CELLS = ("true_positives", "false_positives", "false_negatives", "true_negatives")
 
 
 def stats(args: Namespace, settings: Settings) -> None:
     view = open_view(settings)
     model, stored = status.model_state(view.policy), status.verdict_count(view)
+    windows, today = status.windows(view), WhatIf(view).today()
     matrices = [
         (window, basis, matrix)
-        for window, quality in status.windows(view).items()
+        for window, quality in windows.items()
         for basis, matrix in quality.bases().items()
     ]
     if args.json:
         quality = [
-            {"window": window, "basis": basis, "precision": m.precision, "recall": m.recall}
-            | asdict(m)
-            for window, basis, m in matrices
+            {"window": window, "basis": basis}
+            | {name: getattr(matrix, name) for name in FIGURES + CELLS}
+            for window, basis, matrix in matrices
         ]
         state = {"model": model.kind, "ready": model.ready, "lessons_needed": model.lessons_needed}
         sizes = {"lessons": model.lessons, "features": model.features, "verdicts": stored}
-        print_json({**state, **sizes, "quality": quality})
+        threshold = {"threshold": today.probability, "ham_loss_budget": today.budget}
+        print_json({**state, **sizes, **threshold, "quality": quality})
         return
+    why = f"for a budget of {share(today.budget)} of ham lost" if today.budget else "fixed"
     print_table(
         [
             ["Ledger", status.ledger_name(view)],
@@ -38,16 +48,38 @@ def stats(args: Namespace, settings: Settings) -> None:
             ["Lessons", ", ".join(f"{count} {label}" for label, count in model.lessons.items())],
             ["Features", str(model.features)],
             ["Verdicts", str(stored)],
+            ["Threshold", f"{today.probability:.6g} (score {today.score:+.2f}), {why}"],
         ]
     )
+    if model.ready:
+        print(f"\n{expectation(view)}")
+    rows = [
+        [window, basis, f"{m.total:.0f}", *(percent(getattr(m, name)) for name in FIGURES)]
+        for window, basis, m in matrices
+    ]
     print()
-    print_table(
-        [["window", "basis", "messages", "precision", "recall"]]
-        + [
-            [window, basis, f"{m.total:.0f}", percent(m.precision), percent(m.recall)]
-            for window, basis, m in matrices
-        ]
-    )
+    print_table([["window", "basis", "messages", "precision", "recall", "ham lost"], *rows])
+    print(f"\n{_what_figures_rest_on(windows['30d'], reviews.pending(view), settings)}")
+
+
+def _what_figures_rest_on(month: Quality, pending: int, settings: Settings) -> str:
+    labelled, audit = month.bases()["labelled"], month.audited
+    lines = [
+        f"labelled  counts only the {labelled.total:.0f} messages that people labelled in 30 days, "
+        f"{labelled.errors:.0f} of them mistakes.",
+        "          People mostly report mistakes, so it can be 0 % in a good week.",
+        "assumed   takes silence for agreement, so it is too hopeful. It runs "
+        f"{settings.quality.settle_hours:g} hours behind.",
+        f"audited   is the one to believe. It rests on {audit.junk_reviews} reviews of junk and "
+        f"{audit.other_reviews} of other mail.",
+    ]
+    if not settings.audit.daily_budget:
+        lines.append("\nThe audit is off. For audited figures, set audit.daily_budget above 0.")
+    elif math.isnan(audit.precision) or math.isnan(audit.recall):
+        lines.append(
+            f"\nFor audited figures, answer reviews on the web page; {pending} are waiting."
+        )
+    return "\n".join(lines)
 
 
 def features(args: Namespace, settings: Settings) -> None:

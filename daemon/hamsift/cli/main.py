@@ -17,6 +17,7 @@ MODULES = {
     **dict.fromkeys(["stats", "features", "correct"], "inspecting"),
     **dict.fromkeys(["lessons", "undo", "reporters"], "lessons"),
     **dict.fromkeys(["serve", "check", "backup", "restore", "retrain", "purge"], "upkeep"),
+    "what-if": "budget",
     "evaluate": "evaluate",
 }
 
@@ -31,7 +32,7 @@ def main() -> int:
 
         settings = load_settings(args.config)
         module = importlib.import_module(f"hamsift.cli.{MODULES[args.command]}")
-        status = getattr(module, args.command)(args, settings)
+        status = getattr(module, args.command.replace("-", "_"))(args, settings)
         sys.stdout.flush()
     except UserError as error:
         print(f"hamsift: {error}", file=sys.stderr)

@@ -16,6 +16,11 @@ def percent(share: float, digits: int = 2) -> str:
     return "n/a" if math.isnan(share) else f"{100 * share:.{digits}f} %"
 
 
+def share(budget: float) -> str:
+    """A setting, with as many digits as it has."""
+    return f"{100 * budget:g} %"
+
+
 def local_time(at: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
 

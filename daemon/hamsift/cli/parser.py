@@ -68,6 +68,16 @@ def _add_everyday(add: AddCommand) -> None:
 
     add("stats", "show the model's size and readiness, and live quality", json=True)
 
+    what_if = add("what-if", "show what other budgets or thresholds would do", json=True)
+    for flag, limits, name, summary in (
+        ("--ham-loss", (1e-5, 0.5), "R", "budgets, as shares of the ham: 0.003 is 0.3 %%"),
+        ("--spam", (1e-9, 1 - 1e-12), "P", "fixed thresholds, as probabilities"),
+    ):
+        number = _within(float, *limits)
+        what_if.add_argument(
+            flag, action="extend", nargs="+", default=[], type=number, metavar=name, help=summary
+        )
+
 
 def _add_model_tools(add: AddCommand) -> None:
     features = add("features", "list the most informative words for each label", json=True)
@@ -99,7 +109,7 @@ def _add_evaluate(add: AddCommand) -> None:
     option("index", nargs="?", metavar="INDEX", help="lines of `LABEL PATH`, as in TREC")
     _add_mailboxes(command)
     option("--scores", metavar="FILE", help="write `path label score` for every message")
-    option("--ham-loss", type=share, default=0.001, metavar="R", help="budget for the thresholds")
+    option("--ham-loss", type=share, metavar="R", help="in place of thresholds.ham_loss")
     option("--compare", action="store_true", help="run every kind of model")
     option(
         "--top-features",
@@ -114,6 +124,7 @@ def _add_evaluate(add: AddCommand) -> None:
         "--report-rate", type=share, metavar="R", help="users report only this share of mistakes"
     )
     option("--audit-rate", type=share, default=0.0, metavar="A", help="share of messages reviewed")
+    option("--answer-rate", type=share, default=1.0, metavar="R", help="share of reviews answered")
     option("--delay", type=count, default=0, metavar="N", help="feedback comes N messages later")
     option("--liars", type=_within(int, 0, 10), default=0, metavar="N", help="of the ten users")
     option("--noise", type=share, default=0.0, metavar="R", help="flip this share of the labels")

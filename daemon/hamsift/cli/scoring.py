@@ -88,7 +88,9 @@ def _print_facts(name: str, explanation: Explanation, model_state: str) -> None:
         if given.envelope.sender is not None:
             sender, recipients = given.envelope.sender or "<>", ", ".join(given.envelope.recipients)
             facts.append(["Envelope", printable(f"{sender} to {recipients}")])
-        judged = [given.label, f"score {given.score:+.2f}", local_time(given.at), given.fate]
+        against = "" if given.threshold is None else f" against {given.threshold:+.2f}"
+        score = f"score {given.score:+.2f}{against}"
+        judged = [given.label, score, local_time(given.at), given.fate]
         facts.append(["Judged", ", ".join(filter(None, judged))])
     if lesson := explanation.lesson:
         facts.append(["Taught", f"as {lesson.label} by {lesson.reporter}, {local_time(lesson.at)}"])

@@ -8,12 +8,14 @@ from itertools import islice
 
 from tqdm import tqdm
 
+from hamsift.cli.budget import expectation
 from hamsift.cli.inputs import content_of, known_label, labelled_paths, references_in
 from hamsift.cli.output import print_json, printable, readiness, warn
 from hamsift.content.reading import reference_to
 from hamsift.domain.report import FORGET, Outcome, Rank, Report, Source
 from hamsift.learning.learner import Learner
 from hamsift.learning.lookup import content_name, wait_for_verdict
+from hamsift.queries.view import View
 from hamsift.settings import Settings
 from hamsift.sources.mailboxes import Kind, count_messages, read_messages
 from hamsift.system.errors import UserError
@@ -60,12 +62,17 @@ def train(args: Namespace, settings: Settings) -> None:
             outcomes.update((receipt.label, receipt.outcome) for receipt in learner.learn(batch))
             progress.update(len(batch))
     learner.snapshot(after_changes=BATCH)
+    changed = any(outcome is not Outcome.UNCHANGED for _, outcome in outcomes)
+    if changed or learner.lacks_held_out_scores():
+        learner.hold_out()
     for label in dict(sources):
         counts = (f"{n} {outcome}" for outcome in Outcome if (n := outcomes[label, outcome]))
         print(f"{label}: {', '.join(counts) or 'nothing to learn'}")
     if conflicts:
         warn(f"{len(conflicts)} messages were given under two labels; each kept the first met")
     print(f"The model is {readiness(learner.policy.scorer.lessons_needed())}.")
+    if learner.policy.scorer.is_ready():
+        print(expectation(View(learner.db, settings, learner.policy)))
 
 
 def _interleaved(

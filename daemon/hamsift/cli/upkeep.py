@@ -52,7 +52,9 @@ def restore(args: Namespace, settings: Settings) -> None:
 
 
 def retrain(_: Namespace, settings: Settings) -> None:
-    Learner(settings).impose_model(even_if_current=True)
+    learner = Learner(settings)
+    learner.impose_model(even_if_current=True)
+    learner.hold_out()
     print(f"Retrained as {settings.model.kind}. Running daemons switch to it by themselves.")
 
 

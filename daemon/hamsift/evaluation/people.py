@@ -15,11 +15,17 @@ class Scenario:
     report_rate: float | None = None
     """The share of mistakes that users report. With neither rate, every message is labelled."""
     audit_rate: float = 0.0
+    answer_rate: float = 1.0
+    """The share of the reviews that the reviewer answers."""
     delay: int = 0
     """How many messages pass before feedback arrives."""
     noise: float = 0.0
     liars: int = 0
     seed: int = 0
+
+    @property
+    def labels_everything(self) -> bool:
+        return self.report_rate is None and not self.audit_rate
 
 
 def user_name(number: int) -> str:
@@ -37,7 +43,7 @@ class People:
 
     def reaction(self, verdict: Decision, truth: str) -> Report | None:
         scenario = self._scenario
-        if scenario.report_rate is None and not scenario.audit_rate:
+        if scenario.labels_everything:
             return self.review(verdict.id, truth)
         user, label = self._chance.randrange(USERS), self.perceived(truth)
         bothers = self._chance.random() < (scenario.report_rate or 0)
@@ -47,6 +53,10 @@ class People:
         if bothers and (label in self._junk) != verdict.junk:
             return Report(label, Source.API, Reference(verdict.id), user_name(user))
         return None
+
+    def answers_review(self) -> bool:
+        rate = self._scenario.answer_rate
+        return rate == 1 or self._chance.random() < rate
 
     def review(self, verdict_id: str, truth: str) -> Report:
         label = self.perceived(truth)

@@ -27,6 +27,7 @@ from hamsift.settings import Settings
 MESSAGES_A_DAY = 1000
 MESSAGE_SECONDS = DAY / MESSAGES_A_DAY
 UPKEEP_EVERY = 50
+CALIBRATE_EVERY = 2 * UPKEEP_EVERY
 
 
 class Judged(NamedTuple):
@@ -35,6 +36,7 @@ class Judged(NamedTuple):
     said: str
     score: float
     ready: bool
+    threshold: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,24 +77,42 @@ class Replay:
     def run(self, samples: Iterable[Sample]) -> Run:
         judged, warmup = [], self._scenario.warmup
         for number, sample in enumerate(samples):
+            if warmup and number == warmup:
+                self.learner.hold_out()
             excerpt = sample.excerpt
             verdict = self.learner.policy.judge(excerpt)
             ready = verdict.note is not Note.UNTRAINED
-            judged.append(Judged(sample.name, sample.label, verdict.label, verdict.score, ready))
+            judged.append(
+                Judged(
+                    sample.name,
+                    sample.label,
+                    verdict.label,
+                    verdict.score,
+                    ready,
+                    verdict.threshold,
+                )
+            )
             if number < warmup:
                 label = self._people.perceived(sample.label)
                 self.learner.learn([Report(label, Source.IMPORT, Reference(excerpt=excerpt))])
                 continue
             draw = self._sampler.consider(verdict, Fate.PASSED)
+            if self._scenario.labels_everything:
+                draw = draw._replace(chance=1.0, drawn=True)
+                self._asked.add(verdict.id)
             row = verdicts.row_for(verdict, Inlet.SMTP, NO_ENVELOPE, Fate.PASSED, draw)
             self._unstored.append(row)
             self._truths[verdict.id] = sample.label
             if report := self._people.reaction(verdict, sample.label):
                 self._coming.append((number + self._scenario.delay, report))
-            self._take_feedback(number, look_for_reviews=bool(row.drawn))
+            self._take_feedback(
+                number, look_for_reviews=draw.drawn and verdict.id not in self._asked
+            )
             self._now += MESSAGE_SECONDS
             if number % UPKEEP_EVERY == 0:
                 self._upkeep()
+            if number % CALIBRATE_EVERY == 0:
+                self.learner.calibrate()
         self._take_feedback(len(judged) + 2 * self._scenario.delay, look_for_reviews=True)
         learner = self.learner
         return Run(judged, warmup, quality_over(learner.db, learner.settings, self._now, self._now))
@@ -111,9 +131,11 @@ class Replay:
 
     def _ask_reviewer(self, number: int) -> None:
         self._store()
-        for verdict_id in reviews.pending(self.learner.db, limit=len(self._coming) + 10):
+        for verdict_id in sorted(reviews.pending(self.learner.db, limit=len(self._asked) + 10)):
             if verdict_id not in self._asked:
                 self._asked.add(verdict_id)
+                if not self._people.answers_review():
+                    continue
                 review = self._people.review(verdict_id, self._truths[verdict_id])
                 self._coming.append((number + self._scenario.delay, review))
 

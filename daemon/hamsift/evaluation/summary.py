@@ -12,6 +12,8 @@ from hamsift_filters.quality import Confusion, missed_at, roc_loss, threshold_fo
 STANDARD_HAM_LOSS = 0.001
 # The ham threshold is recommended so that about this share of spam falls below it.
 SPAM_CALLED_HAM = 0.01
+# A threshold set by fewer would only follow the oddest ham, which may well be mislabelled.
+LEAST_HAM_LOST = 3
 
 
 def scores_and_truth(run: Run, settings: Settings) -> tuple[list[float], list[bool]]:
@@ -32,6 +34,9 @@ def summarise(run: Run, settings: Settings, ham_loss: float) -> dict[str, Any]:
         "before_ready": sum(not row.ready for row in run.measured),
         "roc_loss": roc_loss(scores, is_junk),
         **_rates(matrix),
+        "ham_loss": matrix.ham_loss,
+        "ham_loss_budget": None if settings.thresholds.spam else settings.thresholds.ham_loss,
+        "threshold": probability_of(run.judged[-1].threshold),
         "f_score": matrix.f_score(settings.quality.beta),
         "false_positives": matrix.false_positives,
         "false_negatives": matrix.false_negatives,
@@ -47,19 +52,25 @@ def _rates(matrix: Confusion) -> dict[str, Any]:
 
 
 def _estimates(run: Run) -> dict[str, dict[str, Any]]:
-    estimates = {basis: _rates(matrix) for basis, matrix in run.quality.bases().items()}
-    details = ("precision_interval", "recall_interval", "sample_size", "reported_share")
+    estimates = {
+        basis: _rates(matrix) | {"ham_loss": matrix.ham_loss}
+        for basis, matrix in run.quality.bases().items()
+    }
+    intervals = ("precision_interval", "recall_interval", "ham_loss_interval")
+    details = (*intervals, "sample_size", "reported_share")
     estimates["audited"] |= {name: getattr(run.quality.audited, name) for name in details}
     return estimates
 
 
 def _recommend(run: Run, settings: Settings, ham_loss: float) -> dict[str, Any] | None:
-    """Thresholds for a ham-loss budget, from the scores given once the model was ready."""
+    """Fixed thresholds for the budget, or for the smallest that so much ham can measure."""
     ready = [row for row in run.measured if row.ready]
     scores, is_junk = [row.score for row in ready], [row.truth in settings.junk for row in ready]
     if all(is_junk) or not any(is_junk):
         return None
-    spam = probability_of(threshold_for(scores, is_junk, ham_loss))
+    ham_count = is_junk.count(False)
+    budget = max(ham_loss, min(0.5, (LEAST_HAM_LOST + 0.001) / ham_count))
+    spam = probability_of(threshold_for(scores, is_junk, budget))
     mirrored = [-score for score in scores], [not junk for junk in is_junk]
     ham = probability_of(-threshold_for(*mirrored, SPAM_CALLED_HAM))
     # Rounded up, past the ham that sets it. A threshold is never under even odds, nor certainty.
@@ -67,12 +78,11 @@ def _recommend(run: Run, settings: Settings, ham_loss: float) -> dict[str, Any] 
     probabilities = [
         (probability_of(score), junk) for score, junk in zip(scores, is_junk, strict=True)
     ]
-    ham_count = is_junk.count(False)
     return {
-        "ham_loss_budget": ham_loss,
+        "ham_loss_budget": budget,
         "spam": spam,
         "ham": min(max(round(ham, 6), 1e-6), 0.5),
         "ham_lost": sum(p >= spam and not junk for p, junk in probabilities) / ham_count,
         "spam_missed": sum(p < spam and junk for p, junk in probabilities) / sum(is_junk),
-        "enough_ham": ham_count * ham_loss >= 1,
+        "enough_ham": budget == ham_loss,
     }

@@ -56,7 +56,7 @@ class BackgroundLearner:
             chores += [self._retrain(), every(UPKEEP_SECONDS, self._do_chores)]
         try:
             async with in_background(*chores):
-                await self._wait_for_upgrade()
+                await self._wait_for_upgrade(does_upkeep=does_upkeep)
                 yield
         finally:
             await self._thread.close(self._learner.db.close)
@@ -86,13 +86,13 @@ class BackgroundLearner:
         while await self.read(any_awaited):  # noqa: ASYNC110
             await asyncio.sleep(lookup.POLL_SECONDS)
 
-    async def _wait_for_upgrade(self) -> None:
+    async def _wait_for_upgrade(self, *, does_upkeep: bool) -> None:
         deadline = time.monotonic() + UPGRADE_PATIENCE_SECONDS
         with contextlib.suppress(LedgerError):
             while self._opened and time.monotonic() < deadline:
-                adopting = await self.read(lambda learner: adoption.is_due(learner.db))
+                upgrading = self._awaiting_model or (does_upkeep and await self.read(_is_upgrading))
                 await self._follow()
-                if not (adopting or self._awaiting_model):
+                if not upgrading:
                     return
                 await asyncio.sleep(lookup.POLL_SECONDS)
 
@@ -126,6 +126,8 @@ class BackgroundLearner:
                 except Exception as error:
                     log.fault("retraining_failed", error)
                     return
+        with contextlib.suppress(LedgerError):
+            await self.write(Learner.calibrate)
         log.info("retrained", model=self._settings.model.kind)
 
     async def _do_chores(self) -> None:
@@ -135,3 +137,7 @@ class BackgroundLearner:
             for chore in await self.write(Learner.chores):
                 while await self._thread.run(WRITE, chore):  # noqa: ASYNC110
                     await asyncio.sleep(CHORE_PAUSE_SECONDS)
+
+
+def _is_upgrading(learner: Learner) -> bool:
+    return adoption.is_due(learner.db) or learner.lacks_held_out_scores()

@@ -5,12 +5,15 @@ from functools import partial
 
 import msgspec
 
-from hamsift.ledger import Database, journal, messages, reports
+from hamsift.ledger import Database, calibration, journal, messages, reports
 from hamsift.ledger.journal import ADD, KEPT_CHANGES, REMEMBER, Change, Head
-from hamsift.scoring.counts import Counts
+from hamsift.scoring.counts import NOT_LOADED, Counts
+from hamsift.scoring.thresholds import Calibration
 from hamsift.settings import Settings
 from hamsift.system.errors import LedgerError
 from hamsift_filters.models import FEATURE_VERSION, ModelSpec
+
+CALIBRATION = "thresholds"
 
 
 def stored_spec(head: Head) -> ModelSpec | None:
@@ -36,6 +39,10 @@ def follow(
         if counts.position >= head.snapshot:
             raise LedgerError("the ledger's journal has a gap; run `hamsift retrain`")
         _load_snapshot(db, counts, head, known_labels)
+    if counts.calibrations != head.calibrations:
+        content = calibration.read(db, CALIBRATION)
+        stored = msgspec.msgpack.decode(content, type=Calibration) if content else Calibration()
+        counts.calibration, counts.calibrations = stored, head.calibrations
 
 
 def _apply_next_changes(db: Database, counts: Counts) -> bool:
@@ -61,7 +68,7 @@ def _load_snapshot(
             f"the ledger has the new label {min(unknown)}; add it to the settings and restart"
         )
     counts.load(spec, partial(journal.read_snapshot, db), head.snapshot)
-    counts.generation = head.generation
+    counts.generation, counts.calibrations = head.generation, NOT_LOADED
 
 
 def save_snapshot(db: Database, counts: Counts, head: Head) -> None:
@@ -88,7 +95,7 @@ def recall_last_words(db: Database, counts: Counts) -> None:
         counts.remembered.set(fingerprint, label)
 
 
-def wound_back(db: Database, counts: Counts, position: int, settings: Settings) -> Counts | None:
+def wound_back(db: Database, counts: Counts, position: int) -> Counts | None:
     """A copy of the counts as they were at an earlier change, if the journal reaches that far.
 
     Lessons that have since been purged or erased by expiry are not put back.
@@ -97,10 +104,8 @@ def wound_back(db: Database, counts: Counts, position: int, settings: Settings) 
         return counts
     if counts.position - position > KEPT_CHANGES or not journal.has_change(db, position + 1):
         return None
-    with counts.lock:
-        spec, present, dumped = counts.model.spec, counts.position, counts.dump()
-    earlier = Counts(spec, settings.scoring)
-    earlier.load(spec, dumped.pop, position)
+    earlier = counts.copy()
+    present = earlier.position
     # Integer counts give the same result in any order, so the oldest can be taken back first.
     while position < present and (page := journal.changes_after(db, position)):
         earlier.expect([excerpt for _, excerpt in page])

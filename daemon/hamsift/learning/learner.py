@@ -7,7 +7,7 @@ from functools import partial
 
 from hamsift.domain.ids import HOUR, first_id
 from hamsift.domain.report import Rank, Receipt, Reference, Report, Selection, Source
-from hamsift.learning import adoption, following, retention, retraining
+from hamsift.learning import adoption, calibrating, following, retention, retraining
 from hamsift.learning.retraining import Retraining
 from hamsift.learning.teacher import Teacher
 from hamsift.learning.transaction import Transaction, transaction
@@ -104,6 +104,7 @@ class Learner:
         retention.expire_tallies(self.db, settings, now)
         return [
             self.adopt_some,
+            self.calibrate,
             partial(self.learn_from_silence, before=now - settings.quality.settle_hours * HOUR),
             partial(retention.expire_verdicts, self.db, oldest),
             self._expire_lessons,
@@ -116,6 +117,31 @@ class Learner:
         with self._transaction() as begun:
             adoption.adopt_some(begun)
         return True
+
+    def lacks_held_out_scores(self) -> bool:
+        """For the model in use. That is so after an upgrade or a retrain."""
+        evidence = calibrating.stored_held_out(self.db)
+        return not evidence or evidence.generation != self.counts.generation
+
+    def hold_out(self) -> None:
+        """Test the model on its latest imports, and set the thresholds from that."""
+        with self.db.reading():
+            following.follow(self.db, self.counts, journal.read_head(self.db), self.known_labels)
+            evidence = calibrating.hold_out(self.db, self.counts, self.settings, self.clock())
+        with self._transaction() as begun:
+            calibrating.start_from(begun, evidence, self.settings)
+        self.follow()
+
+    def calibrate(self) -> bool:
+        """Move the thresholds a little toward what the evidence now says. It is a single step."""
+        self.follow()
+        if self.lacks_held_out_scores():
+            self.hold_out()
+        elif calibrating.is_due(self.counts, self.clock()):
+            with self._transaction() as begun:
+                calibrating.move(begun, self.settings)
+            self.follow()
+        return False
 
     def learn_from_silence(self, before: float) -> bool:
         """The next few undisputed verdicts given before that time become faint lessons."""

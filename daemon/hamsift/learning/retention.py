@@ -3,7 +3,7 @@
 from hamsift.domain.ids import DAY, HOUR, first_id
 from hamsift.domain.report import Rank
 from hamsift.learning.transaction import Transaction
-from hamsift.ledger import Database, messages, reports, tallies, verdicts
+from hamsift.ledger import Database, calibration, messages, reports, tallies, verdicts
 from hamsift.settings import Settings
 
 VERDICTS_PER_STEP = 2000
@@ -43,6 +43,7 @@ def expire_lessons(transaction: Transaction, settings: Settings) -> bool:
 
 def expire_tallies(db: Database, settings: Settings, now: float) -> None:
     with db.writing(durable=False):
+        calibration.prune_scores(db, now - DETAILED_TALLY_DAYS * DAY)
         tallies.prune(db, now - DETAILED_TALLY_DAYS * DAY - settings.quality.settle_hours * HOUR)
 
 

@@ -33,6 +33,8 @@ class Head:
     """The last verdict that self-teaching has considered."""
     adopted: int
     """No message up to this number still waits for `learning.adoption`."""
+    calibrations: int
+    """Raised whenever the thresholds are worked out again."""
 
 
 class Change(NamedTuple):

@@ -122,6 +122,7 @@ CREATE TABLE tallies (
 # It only adds, so nodes of release 1.0 that are already running can go on until their turn.
 VERSION_2 = """
 ALTER TABLE head ADD COLUMN adopted BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE head ADD COLUMN calibrations BIGINT NOT NULL DEFAULT 0;
 
 ALTER TABLE verdicts ADD COLUMN envelope {blob};
 ALTER TABLE verdicts ADD COLUMN fate TEXT;
@@ -142,7 +143,16 @@ CREATE TABLE aliases (
     message BIGINT NOT NULL,
     PRIMARY KEY (name, message)
 );
-CREATE INDEX aliases_by_message ON aliases (message)
+CREATE INDEX aliases_by_message ON aliases (message);
+
+CREATE TABLE scores (
+    hour BIGINT NOT NULL,
+    bin SMALLINT NOT NULL,
+    n BIGINT NOT NULL,
+    PRIMARY KEY (hour, bin)
+);
+
+CREATE TABLE calibration (name TEXT PRIMARY KEY, content {blob} NOT NULL)
 """
 
 STEPS = [VERSION_1, VERSION_2]
@@ -158,6 +168,8 @@ TABLE_KEYS = {
     "receipts": ("source", "outcome"),
     "changes": ("id",),
     "snapshot": ("section", "part"),
+    "scores": ("hour", "bin"),
+    "calibration": ("name",),
     "tallies": ("span", "start", "said", "stratum", "truth", "reported", "audit"),
 }
 

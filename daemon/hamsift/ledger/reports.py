@@ -131,11 +131,27 @@ def lessons(db: Database) -> Iterator[Lesson]:
 
 
 def lessons_after(db: Database, report_id: int, limit: int = PAGE_ROWS) -> list[Lesson]:
+    return _lessons(db, "reports.id > ? ORDER BY reports.id LIMIT ?", report_id, limit)
+
+
+def latest_imports(db: Database, labels: Sequence[str], limit: int) -> Iterator[Lesson]:
+    """Those that are still in force, newest first, read a page at a time."""
+    clause = (
+        f"source = '{Source.IMPORT}' AND label IN {placeholders(labels)} AND reports.id < ? "
+        "ORDER BY reports.id DESC LIMIT ?"
+    )
+    before = 2**62
+    while page := _lessons(db, clause, *labels, before, min(limit, PAGE_ROWS)):
+        yield from page
+        before, limit = page[-1].id, limit - len(page)
+
+
+def _lessons(db: Database, clause: str, *parameters: object) -> list[Lesson]:
     rows = db.run(
         "SELECT reports.id, message, label, rank, weight, increment, excerpt "
-        "FROM reports JOIN messages ON messages.id = reports.message "
-        "WHERE in_force = 1 AND reports.id > ? ORDER BY reports.id LIMIT ?",
-        *(report_id, limit),
+        f"FROM reports JOIN messages ON messages.id = reports.message "
+        f"WHERE in_force = 1 AND {clause}",
+        *parameters,
     )
     return [Lesson._make((*row[:-1], Excerpt.from_bytes(row[-1]))) for row in rows]
 

@@ -9,7 +9,7 @@ from hamsift.domain.decision import Decision, Fate
 from hamsift.domain.ids import digest
 from hamsift.domain.message import Envelope, Inlet
 from hamsift.domain.records import StoredVerdict
-from hamsift.ledger import reviews, tallies
+from hamsift.ledger import calibration, reviews, tallies
 from hamsift.ledger.database import Database
 from hamsift_filters.message import Excerpt
 from hamsift_filters.quality import Audit, Cell
@@ -86,6 +86,8 @@ def store(db: Database, rows: Sequence[StoredVerdict]) -> None:
             if row.counted
         )
         tallies.add(db, cells)
+        by_model = [(row.at, row.score) for row in rows if row.counted and not row.note]
+        calibration.count_scores(db, by_model)
         for row in rows:
             if row.drawn:
                 reviews.add(db, row.id, row.at)

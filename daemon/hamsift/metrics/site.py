@@ -1,5 +1,6 @@
 """Metrics worked out from the ledger at each scrape. Every node of a site gives the same ones."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from itertools import product
@@ -7,7 +8,9 @@ from operator import attrgetter, methodcaller
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
+from hamsift.domain.decision import probability_of
 from hamsift.domain.report import Outcome, Source
+from hamsift.policy import Policy
 from hamsift.quality.windows import Quality
 from hamsift.queries import reviews, status
 from hamsift.queries.status import ModelState
@@ -33,6 +36,20 @@ def model_gauges(model: ModelState) -> Iterator[GaugeMetricFamily]:
     yield gauge("model_ready", "1 once it has seen enough of both classes.", (), {(): model.ready})
 
 
+def threshold_gauges(policy: Policy) -> Iterator[GaugeMetricFamily]:
+    score, outlook = policy.thresholds.spam, policy.scorer.counts.calibration.outlook
+    lost = outlook.ham_lost(score) if outlook else math.nan
+    caught = outlook.junk_caught(score) if outlook else math.nan
+    for name, text, value in (
+        ("threshold", "The probability from which a message is junk.", probability_of(score)),
+        ("threshold_score", "The same threshold, in log-odds.", score),
+        ("ham_loss_budget", "The share of ham that may be lost.", policy.budget or math.nan),
+        ("ham_loss_expected", "The ham loss expected at the threshold.", lost),
+        ("recall_expected", "The recall expected at the threshold.", caught),
+    ):
+        yield gauge(name, text, (), {(): value})
+
+
 def ledger_metrics(view: View) -> list[Metric]:
     receipts = CounterMetricFamily(
         "hamsift_reports", "Reports handled, commands' included.", labels=("source", "outcome")
@@ -48,7 +65,7 @@ def ledger_metrics(view: View) -> list[Metric]:
 
 
 def _audit_gauges(windows: dict[str, Quality]) -> Iterator[GaugeMetricFamily]:
-    for figure in ("precision", "recall"):
+    for figure in ("precision", "recall", "ham_loss"):
         bounds: Samples = {
             (window, bound): value
             for window, quality in windows.items()
@@ -56,7 +73,7 @@ def _audit_gauges(windows: dict[str, Quality]) -> Iterator[GaugeMetricFamily]:
                 ("lower", "upper"), getattr(quality.audited, f"{figure}_interval"), strict=True
             )
         }
-        text = f"The 90 % credible interval of the audited {figure}."
+        text = f"The 90 % credible interval of the audited {figure.replace('_', ' ')}."
         yield gauge(f"{figure}_interval", text, ("window", "bound"), bounds)
     for name, text, figure in (
         ("audit_sample_size", "Randomly drawn reviews that were answered.", "sample_size"),
@@ -78,6 +95,7 @@ def _quality_gauges(windows: dict[str, Quality], settings: Settings) -> Iterator
     for name, text, figure in (
         ("precision", "Share of junk verdicts that were right.", attrgetter("precision")),
         ("recall", "Share of junk that was caught.", attrgetter("recall")),
+        ("ham_loss", "Share of ham that was junked.", attrgetter("ham_loss")),
         ("f_score", "F-beta of precision and recall.", methodcaller("f_score", beta)),
     ):
         yield gauge(name, text, by, {key: figure(matrix) for key, matrix in matrices.items()})

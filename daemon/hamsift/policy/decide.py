@@ -7,7 +7,7 @@ from hamsift.domain.ids import new_id
 from hamsift.domain.message import MAIL_PATH, NO_ENVELOPE, Envelope, Inlet
 from hamsift.policy.case import Case, Ruling
 from hamsift.scoring.scorer import Opinion, Scorer
-from hamsift.scoring.thresholds import Thresholds
+from hamsift.scoring.thresholds import Calibration, Thresholds
 from hamsift.settings import Settings
 from hamsift_filters.message import Excerpt
 
@@ -54,10 +54,26 @@ def action_for(case: Case, junk: bool, score: float) -> Action:
 class Policy:
     def __init__(self, scorer: Scorer, settings: Settings, clock: Callable[[], float]) -> None:
         self.scorer = scorer
-        self.thresholds = Thresholds.of(settings.thresholds)
         self._settings = settings
         self._junk = settings.junk
         self._clock = clock
+        self.reload(settings)
+
+    def reload(self, settings: Settings) -> None:
+        self._chosen = settings.thresholds
+        self._worked_out: tuple[Calibration, Thresholds] | None = None
+
+    @property
+    def budget(self) -> float | None:
+        """The share of ham that may be lost, or None if the threshold is fixed."""
+        return self._chosen.ham_loss if self._chosen.spam is None else None
+
+    @property
+    def thresholds(self) -> Thresholds:
+        calibration, known = self.scorer.counts.calibration, self._worked_out
+        if not known or known[0] is not calibration:
+            known = self._worked_out = calibration, Thresholds.of(self._chosen, calibration)
+        return known[1]
 
     def judge(self, excerpt: Excerpt, envelope: Envelope = NO_ENVELOPE) -> Decision:
         return self.decide(self.scorer.opinion(excerpt), envelope)

@@ -86,7 +86,7 @@ def _explain(view: View, message: StoredMessage) -> Explanation:
 def _clues_then(view: View, given: StoredVerdict, excerpt: Excerpt) -> list[Clue] | None:
     if given.last_change is None:
         return None
-    counts = following.wound_back(view.db, view.counts, given.last_change, view.settings)
+    counts = following.wound_back(view.db, view.counts, given.last_change)
     if counts is None:
         return None
     with counts.lock:

@@ -11,6 +11,7 @@ import msgspec
 from hamsift.domain.report import Rank
 from hamsift.ledger.journal import ADD, REMEMBER, Change
 from hamsift.scoring.remembered import Remembered
+from hamsift.scoring.thresholds import Calibration
 from hamsift_filters.message import Excerpt
 from hamsift_filters.models import Model, ModelSpec, Scoring, create_model
 
@@ -30,6 +31,9 @@ class Counts:
         self.generation = NOT_LOADED
         self.position = 0
         """The last of the journal's changes that it includes."""
+        self.calibration = Calibration()
+        self.calibrations = 0
+        """The number of the ledger's calibration that it holds."""
 
     def empty_model(self, spec: ModelSpec) -> Model:
         junk = self._scoring.junk & set(spec.labels)
@@ -77,6 +81,13 @@ class Counts:
         with self.lock:
             self.model, self.remembered, self.lessons = model, remembered, lessons
             self.position = position
+
+    def copy(self) -> "Counts":
+        with self.lock:
+            spec, position, dumped = self.model.spec, self.position, self.dump()
+        twin = Counts(spec, self._scoring)
+        twin.load(spec, dumped.pop, position)
+        return twin
 
     def digest(self) -> str:
         """Equal for equal counts."""

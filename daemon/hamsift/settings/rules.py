@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from hamsift.settings.address import Address
 from hamsift.settings.schema import Settings
 from hamsift.system.errors import SettingsError
+from hamsift_filters import DEFAULT_SPAM_THRESHOLD
 
 # These name outcomes and queues.
 RESERVED_LABELS = ("ham", "spam", "unsure", "forget", "messages", "feedback", "dead")
@@ -61,10 +62,12 @@ def _labels(settings: Settings) -> Problems:
 
 def _amounts(settings: Settings) -> Problems:
     thresholds = settings.thresholds
-    if thresholds.ham > thresholds.spam:
-        yield "thresholds.ham", "must not be above thresholds.spam"
-    if thresholds.reject is not None and thresholds.reject < thresholds.spam:
-        yield "thresholds.reject", "must not be below thresholds.spam"
+    spam = thresholds.spam or DEFAULT_SPAM_THRESHOLD
+    named = "thresholds.spam" if thresholds.spam else f"{spam}, where the spam threshold starts"
+    if thresholds.ham > spam:
+        yield "thresholds.ham", f"must not be above {named}"
+    if thresholds.reject is not None and thresholds.reject < spam:
+        yield "thresholds.reject", f"must not be below {named}"
     if len(settings.trust.prior) != len(settings.trust.hypotheses) or not any(settings.trust.prior):
         yield "trust.prior", "needs one weight for each of trust.hypotheses, not all zero"
     if settings.ledger.lesson_days < settings.ledger.verdict_days:

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from hamsift_filters.models.base import (
     DEFAULT_HAM_THRESHOLD,
-    DEFAULT_SPAM_THRESHOLD,
     ModelKind,
     ModelSpec,
     Scoring,
@@ -93,7 +92,8 @@ class Model(Section, frozen=True):
 
 class Thresholds(Section, frozen=True):
     ham: Probability = DEFAULT_HAM_THRESHOLD
-    spam: Probability = DEFAULT_SPAM_THRESHOLD
+    ham_loss: Annotated[float, Meta(ge=1e-5, le=0.5)] = 0.003
+    spam: Probability | None = None
     reject: Probability | None = None
 
 

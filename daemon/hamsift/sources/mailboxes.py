@@ -13,6 +13,7 @@ from typing import Literal
 
 import msgspec
 
+from hamsift.content.dates import parse_date, received_at
 from hamsift.sources import mbox
 from hamsift.system.errors import UserError
 from hamsift_filters.message import decode_text, header_values
@@ -40,14 +41,14 @@ class Mail(msgspec.Struct, frozen=True, gc=False):
         """The best known time of arrival, in seconds since the epoch. Worked out on each use."""
         # Copying mail resets file times and senders forge Date, so those two come last.
         received = header_values(self.raw, "received")
-        if received and (when := _parse_date(received[0].rpartition(";")[2])):
+        if received and (when := received_at(received[0])):
             return when
         if named := _MAILDIR_TIME.search(self.path):
             return float(named[1])
         stamp = _ENVELOPE_TIME.search(self.envelope)
         dates = [b" ".join(stamp.groups()).decode()] if stamp else []
         for date in dates + header_values(self.raw, "date"):
-            if when := _parse_date(date):
+            if when := parse_date(date):
                 return when
         if self.path == STANDARD_INPUT:
             return datetime.now(UTC).timestamp()
@@ -201,17 +202,6 @@ def _read_file(file: str, read: Callable[[int], bytes], may_be_mbox: bool) -> It
 def _from_mbox(name: str, file: str, entry: bytes) -> Mail:
     envelope, raw = mbox.open_entry(entry)
     return Mail(name, raw, file, envelope)
-
-
-def _parse_date(text: str) -> float | None:
-    # Importing `email` takes as long as scoring a hundred messages.
-    from email.utils import parsedate_to_datetime
-
-    try:
-        when = parsedate_to_datetime(text)
-    except (ValueError, OverflowError):
-        return None
-    return when.replace(tzinfo=when.tzinfo or UTC).timestamp()
 
 
 def _unreadable(path: str, error: OSError) -> UserError:

@@ -10,6 +10,7 @@ from hamsift.web.formats import count
 # Quality is mostly near 100 %, where an axis from zero would show a flat line.
 FLOORS = (0.98, 0.96, 0.9, 0.8, 0.6, 0.0)
 GRID_STEPS = 4
+LOSS_TICKS = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1)
 BAR_FILL = 0.72
 
 
@@ -39,6 +40,19 @@ class Bars(NamedTuple):
     bars: list[Bar]
 
 
+class Mark(NamedTuple):
+    name: str
+    x: float
+    y: float
+
+
+class TradeOff(NamedTuple):
+    grid: list[Tick]
+    ticks: list[Tick]
+    path: str
+    marks: list[Mark]
+
+
 def middle(slot: int, slots: int) -> float:
     return round(100 * (slot + 0.5) / slots, 2)
 
@@ -66,11 +80,38 @@ def lines(series: Mapping[str, Sequence[float]], interval: Sequence[tuple[float,
         f"M{' '.join([*top, *reversed(bottom)])}Z"
         for top, bottom in zip(runs(highs), runs(lows), strict=True)
     )
-    grid = [
+    return Lines(_grid_from(floor), paths, band)
+
+
+def trade_off(
+    curve: Sequence[tuple[float, float]], marked: Mapping[str, tuple[float, float]]
+) -> TradeOff:
+    """Points are the shares of ham lost, on a logarithmic axis, and of spam caught."""
+    least, most = LOSS_TICKS[0], LOSS_TICKS[-1]
+    shown = [point for point in curve if least <= point[0] <= most]
+    lowest = min(caught for _, caught in (*shown, *marked.values()))
+    floor = next(floor for floor in FLOORS if floor <= lowest)
+
+    def across(lost: float) -> float:
+        return round(100 * math.log(min(max(lost, least), most) / least, most / least), 2)
+
+    def down(caught: float) -> float:
+        return round(100 * (1 - caught) / (1 - floor), 2)
+
+    points = " ".join(f"{across(lost)},{down(caught)}" for lost, caught in shown)
+    return TradeOff(
+        _grid_from(floor),
+        [Tick(across(lost), f"{100 * lost:g} %") for lost in LOSS_TICKS],
+        points and f"M{points}",
+        [Mark(name, across(lost), down(caught)) for name, (lost, caught) in marked.items()],
+    )
+
+
+def _grid_from(floor: float) -> list[Tick]:
+    return [
         Tick(100 * n / GRID_STEPS, f"{100 * (1 - (1 - floor) * n / GRID_STEPS):g} %")
         for n in range(GRID_STEPS + 1)
     ]
-    return Lines(grid, paths, band)
 
 
 def bars(stacks: Sequence[Mapping[str, int]]) -> Bars:

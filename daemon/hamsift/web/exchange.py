@@ -1,6 +1,7 @@
 """What a view is given, and what it gives back."""
 
 import asyncio
+import contextlib
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
@@ -49,6 +50,15 @@ class Fields:
         if not (value.isdecimal() and len(value) <= NUMBER_DIGITS):
             raise PageError(f"“{name}” must be a whole number, 0 or more.")
         return int(value)
+
+    def decimal(self, name: str, low: float, high: float) -> float | None:
+        """As people type it, perhaps with a decimal comma or a percent sign. None if empty."""
+        if not (value := self.text(name).strip().removesuffix("%").replace(",", ".")):
+            return None
+        with contextlib.suppress(ValueError):
+            if low <= float(value) <= high:
+                return float(value)
+        raise PageError(f"“{name}” must be a number between {round(low, 6):g} and {high:g}.")
 
     def choice(self, name: str, choices: Collection[str], default: str | None = None) -> str:
         value = self.text(name)

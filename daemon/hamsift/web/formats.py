@@ -19,6 +19,11 @@ def percent(share: float | None, digits: int = 1) -> str:
     return f"{shown:.{digits}f}\N{NARROW NO-BREAK SPACE}%"
 
 
+def share(budget: float) -> str:
+    """A setting, with as many digits as it has."""
+    return f"{100 * budget:g}\N{NARROW NO-BREAK SPACE}%"
+
+
 def count(amount: float, noun: str = "") -> str:
     whole = round(amount)
     return f"{whole:,} {noun}{'s' * (whole != 1)}" if noun else f"{whole:,}"

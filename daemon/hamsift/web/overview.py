@@ -7,6 +7,7 @@ from hamsift.domain.ids import DAY, HOUR
 from hamsift.quality.windows import WINDOWS, Quality
 from hamsift.queries import reviews, status
 from hamsift.queries.status import Slot
+from hamsift.queries.what_if import WhatIf
 from hamsift.service import Service
 from hamsift.web import charts
 from hamsift.web.exchange import Fields, Page
@@ -42,6 +43,7 @@ async def show(service: Service, fields: Fields) -> Page:
     figures = await asyncio.to_thread(_figures, whole, slots, period)
     state = {
         "pending": await service.read(reviews.pending),
+        "today": await service.read(lambda view: WhatIf(view).today()),
         "needs": service.policy.scorer.lessons_needed(),
         "ledger_healthy": service.ledger_healthy,
         "settings": service.settings,

@@ -39,6 +39,7 @@ def _templates() -> "Environment":
     templates.globals["link"] = link
     templates.filters |= {
         "percent": formats.percent,
+        "share": formats.share,
         "amount": formats.count,
         "signed": formats.signed,
         "moment": formats.moment,

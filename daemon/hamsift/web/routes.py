@@ -6,7 +6,7 @@ from aiohttp import web
 
 from hamsift.access.tokens import Tokens
 from hamsift.service import Service
-from hamsift.web import lessons, message, overview, review, search
+from hamsift.web import lessons, message, overview, review, search, what_if
 from hamsift.web.gate import Gate, sign_out
 
 ASSETS = {"style.css": "text/css", "keys.js": "text/javascript", "icon.svg": "image/svg+xml"}
@@ -19,6 +19,7 @@ def web_routes(service: Service, tokens: Tokens) -> list[web.AbstractRouteDef]:
         web.post("/sign-in", gate.public(gate.sign_in)),
         web.post("/sign-out", gate.private(sign_out)),
         web.get("/", gate.private(overview.show)),
+        web.get("/what-if", gate.private(what_if.show)),
         web.get("/review", gate.private(review.show)),
         web.post("/review", gate.private(review.answer)),
         web.post("/review/undo", gate.private(review.undo)),

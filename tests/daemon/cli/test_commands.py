@@ -29,7 +29,9 @@ def teach_texts(site, texts):
 def test_the_first_minute_of_the_readme(site):
     assert "25 more ham and 25 more spam" in site.run("stats").stdout
     train = ("train", "--spam", SAMPLES / "spam", "--ham", SAMPLES / "ham")
-    assert site.run(*train).stdout == "spam: 30 learned\nham: 30 learned\nThe model is ready.\n"
+    assert site.run(*train).stdout.startswith(
+        "spam: 30 learned\nham: 30 learned\nThe model is ready.\nThere is too little ham to tell"
+    )
     before = site.digest()
     assert "spam: 30 unchanged" in site.run(*train).stdout
     assert site.digest() == before

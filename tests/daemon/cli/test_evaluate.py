@@ -26,8 +26,13 @@ def test_figures_agree_with_the_scores_file(site, index):
     assert [f"{label} {name}" for name, label, _ in rows] == index.read_text().splitlines()
     truth, values = [row[1] == "spam" for row in rows[100:]], [float(row[2]) for row in rows[100:]]
     assert 0 < summary["roc_loss"] == pytest.approx(1 - roc_auc_score(truth, values))
-    assert summary["estimates"]["labelled"] == {k: summary[k] for k in ("precision", "recall")}
-    assert summary["recommended"]["ham_lost"] == 0
+    figures = ("precision", "recall", "ham_loss")
+    assert summary["estimates"]["labelled"] == {name: summary[name] for name in figures}
+    # Too little ham for the default budget, so the advice is for one that three messages measure.
+    advice = summary["recommended"]
+    assert not advice["enough_ham"]
+    assert advice["ham_loss_budget"] == pytest.approx(3 / summary["ham"], rel=0.01)
+    assert advice["ham_lost"] <= advice["ham_loss_budget"]
     assert not site.data.exists()
 
     noisy = site.json("evaluate", index, "--kind", "text", "--warmup", 100, "--noise", 0.4)
@@ -73,3 +78,15 @@ def test_the_simulator_shows_what_silence_hides(site, index):
     low, high = run["estimates"]["audited"]["recall_interval"]
     assert low < run["estimates"]["audited"]["recall"] < high
     assert simulate(*options) == run != simulate(*options, "--seed", 2)
+
+
+def test_it_obeys_the_budget_or_a_fixed_threshold(site, index):
+    def run(*options, **env):
+        return site.json("evaluate", index, "--kind", "text", "--warmup", 200, *options, env=env)
+
+    strict, loose = run(), run(HAMSIFT_THRESHOLDS__HAM_LOSS="0.1")
+    assert strict["threshold"] > loose["threshold"]
+    assert strict["recall"] < loose["recall"]
+    assert run("--ham-loss", 0.1) == loose
+    fixed = run(HAMSIFT_THRESHOLDS__SPAM="0.9")
+    assert (fixed["threshold"], fixed["ham_loss_budget"]) == (pytest.approx(0.9), None)

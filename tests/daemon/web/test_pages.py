@@ -8,7 +8,7 @@ from hamsift.domain.report import Rank
 from hamsift.ledger import reports, reviews
 from hamsift.web import lessons, search
 from hamsift_filters import read_mail, read_text
-from tests.support.mail import mail
+from tests.support.mail import mail, muddled
 
 
 def listed(page):
@@ -171,3 +171,20 @@ async def test_undo_takes_back_exactly_what_was_confirmed(visitor, scratch, monk
     assert listed(page) == [late.id]
     await visitor.post("/lessons/undo", name=name, lesson=visitor.field(page, "lesson"))
     assert scratch.digest() == before
+
+
+async def test_what_if_draws_the_curve_and_marks_today(visitor, scratch):
+    assert "There is no evidence yet" in await visitor.get("/what-if")
+    scratch.import_texts(300).learner.hold_out()
+    for seed in range(1000, 1020):
+        scratch.deliver_excerpt(read_text(muddled("spam", seed)))
+    await visitor.catch_up()
+    page = await visitor.get("/what-if", budget=" 2,5 %")
+    assert len(re.findall("<circle", page)) == 2
+    words = visitor.words(page)
+    assert re.search("today 0.3 % .* asked 2.5 %", words)
+    assert "last week’s 20 messages" in words
+    assert "asked fixed 0.990000" in visitor.words(await visitor.get("/what-if", threshold="0.99"))
+    for wrong in ({"budget": "lots"}, {"budget": "nan"}, {"threshold": "1"}):
+        assert "must be a number" in await visitor.get("/what-if", 400, **wrong)
+    assert "0.3 % of ham may be lost" in visitor.words(await visitor.get("/"))

@@ -8,7 +8,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 from prometheus_client.registry import Collector
 
-from hamsift.metrics.site import ledger_metrics, model_gauges
+from hamsift.metrics.site import ledger_metrics, model_gauges, threshold_gauges
 from hamsift.queries.status import model_state
 from hamsift.service import Service
 from hamsift.system.errors import UserError
@@ -26,6 +26,7 @@ class _Scrape(Collector):
     def collect(self) -> Iterable[Metric]:
         yield from self._service.counters.collect()
         yield from model_gauges(model_state(self._service.policy))
+        yield from threshold_gauges(self._service.policy)
         yield from self._from_ledger
 
 

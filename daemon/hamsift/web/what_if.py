@@ -1,0 +1,43 @@
+"""The curve of spam caught against ham lost, with today's point and one that was asked for."""
+
+import math
+
+import numpy as np
+
+from hamsift.domain.decision import log_odds
+from hamsift.queries.what_if import USUAL_BUDGETS, WhatIf
+from hamsift.service import Service
+from hamsift.web import charts
+from hamsift.web.exchange import Fields, Page, PageError
+
+# Scores at which the curve is drawn: close together where thresholds usually lie.
+CURVE_SCORES = np.sinh(np.linspace(-1, 5, 240)) * 4
+
+
+async def show(service: Service, fields: Fields) -> Page:
+    percent = fields.decimal("budget", 0.001, 50)
+    probability = fields.decimal("threshold", 1e-9, 1 - 1e-12)
+    if percent and probability:
+        raise PageError("Give a budget or a threshold, not both.")
+    week, asked = await service.read(WhatIf), None
+    if percent:
+        asked = week.at_budget(percent / 100)
+    elif probability:
+        asked = week.at_threshold(log_odds(probability))
+    today = week.today()
+    marked = {"today": today, "asked": asked} if asked else {"today": today}
+    usual = [point for point in map(week.at_budget, USUAL_BUDGETS) if point.budget != today.budget]
+    rows = [*marked.items(), *(("", point) for point in usual)]
+    curve = None
+    if not math.isnan(today.spam_caught):
+        curve = charts.trade_off(
+            [(each.ham_lost, each.spam_caught) for each in map(week.at_threshold, CURVE_SCORES)],
+            {name: (point.ham_lost, point.spam_caught) for name, point in marked.items()},
+        )
+    context = {
+        "week": week,
+        "rows": sorted(rows, key=lambda row: -row[1].score),
+        "curve": curve,
+        "typed": {name: fields.text(name) for name in ("budget", "threshold")},
+    }
+    return Page("what_if.html", context)
