@@ -6,7 +6,7 @@ from functools import partial
 import msgspec
 
 from hamsift.ledger import Database, calibration, journal, messages, reports
-from hamsift.ledger.journal import ADD, KEPT_CHANGES, REMEMBER, Change, Head
+from hamsift.ledger.journal import ADD, KEPT_CHANGES, REMEMBER, Head
 from hamsift.scoring.counts import NOT_LOADED, Counts
 from hamsift.scoring.thresholds import Calibration
 from hamsift.settings import Settings
@@ -84,8 +84,7 @@ def rebuilt(db: Database, spec: ModelSpec, settings: Settings) -> Counts:
     """The counts as the lessons' stored increments give them, ignoring any snapshot."""
     counts = Counts(spec, settings.scoring)
     for lesson in reports.lessons(db):
-        change = Change(0, lesson.message, ADD, lesson.label, lesson.rank, lesson.increment)
-        counts.apply(change, lesson.excerpt)
+        counts.apply(lesson.change(ADD), lesson.excerpt)
     recall_last_words(db, counts)
     return counts
 

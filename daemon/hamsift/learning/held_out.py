@@ -1,15 +1,16 @@
 """Scores for imported mail from a model that has not seen it, as evidence for the threshold.
 
-The latest imports are taken out of a copy of the counts, and then scored and learned one by one.
-Each side goes in order of arrival, and the two at the same pace. So the result does not depend on
-the order of the folders, or on their having come in one command.
+The latest imports are taken out of a copy of the counts. They are then scored and put back one by
+one, each side in order of arrival and the two at the same pace, even if one was imported before
+the other. Each goes back with the increment that it has, so the copy grows into the very model in
+use, and its scores are on that model's scale.
 """
 
 import msgspec
 
 from hamsift.content.dates import arrival
 from hamsift.ledger import Database, reports
-from hamsift.ledger.journal import SUBTRACT, Change
+from hamsift.ledger.journal import ADD, SUBTRACT
 from hamsift.ledger.reports import Lesson
 from hamsift.scoring.counts import Counts
 from hamsift.scoring.scorer import Scorer
@@ -43,21 +44,20 @@ def replay(db: Database, counts: Counts, settings: Settings) -> list[tuple[float
     excerpts, scratch = [lesson.excerpt for lesson in lessons], counts.copy()
     scratch.expect(excerpts)
     for each in lessons:
-        change = Change(0, each.message, SUBTRACT, each.label, each.rank, each.increment)
-        scratch.apply(change, each.excerpt)
+        scratch.apply(each.change(SUBTRACT), each.excerpt)
     scorer, scores = Scorer(scratch, settings), []
     scratch.expect(excerpts)
     for each in lessons:
         if (opinion := scorer.opinion(each.excerpt)).ready:
             scores.append((opinion.score, each.label in settings.junk))
-        scratch.learn(each.excerpt, each.label, each.rank, each.weight)
+        scratch.apply(each.change(ADD), each.excerpt)
     return scores
 
 
 def _latest_to_arrive(db: Database, labels: list[str]) -> list[Lesson]:
-    """Oldest first. Messages with no date fall in an order that says nothing of their folders."""
+    """Oldest first. Messages with no date stay in the order of their import."""
     order = sorted(
-        (arrival(lesson.excerpt) or 0.0, lesson.excerpt.fingerprint, lesson.id)
+        (arrival(lesson.excerpt) or 0.0, lesson.id)
         for lesson in reports.latest_imports(db, labels, CONSIDERED)
     )
-    return [reports.lessons_after(db, number - 1, limit=1)[0] for *_, number in order[-REPLAYED:]]
+    return [reports.lessons_after(db, number - 1, limit=1)[0] for _, number in order[-REPLAYED:]]

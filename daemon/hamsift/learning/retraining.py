@@ -81,8 +81,7 @@ class Retraining:
         if lesson.label not in self._settings.label_names:
             check_labels(self._db, self._settings)
         increment = self._counts.learn(lesson.excerpt, lesson.label, lesson.rank, lesson.weight)
-        inverse = Change(0, lesson.message, SUBTRACT, lesson.label, lesson.rank, increment)
-        self._inverses[lesson.id] = inverse
+        self._inverses[lesson.id] = lesson._replace(increment=increment).change(SUBTRACT)
 
     def _catch_up(self) -> bool:
         """False if a lesson cannot be taken out again, because its message has been purged."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from hamsift.domain.records import StoredReport
 from hamsift.domain.report import FORGET, Rank, Selection, Source
 from hamsift.ledger.database import Database, placeholders
+from hamsift.ledger.journal import Change
 from hamsift_filters.message import Excerpt
 
 PAGE_ROWS = 500
@@ -29,6 +30,10 @@ class Lesson(NamedTuple):
     weight: float
     increment: bytes
     excerpt: Excerpt
+
+    def change(self, sign: int) -> Change:
+        """What adds it to a process's counts, or subtracts it."""
+        return Change(0, self.message, sign, self.label, self.rank, self.increment)
 
 
 class Word(NamedTuple):

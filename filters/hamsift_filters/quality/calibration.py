@@ -121,7 +121,7 @@ def estimate(
         return None
     imported = _count(held_out, _held_out_weights(len(held_out)))
     periods = _periods(hours)
-    shift = _shift_in_mix(imported.total, periods)
+    shift = _shift_in_mix(imported, periods)
     answered = _count(answers, _recency(answers))
     faded = _recency([*held_out[-1:], *answers])[0]
     imported_now = _Counted(imported.ham * faded, imported.junk * faded)
@@ -186,14 +186,21 @@ def _periods(hours: Sequence[Mapping[int, int]]) -> list[Floats]:
     return [period for period in periods if period.any()]
 
 
-def _shift_in_mix(imported: Floats, periods: list[Floats]) -> float:
+def _shift_in_mix(imported: _Counted, periods: list[Floats]) -> float:
     """How much higher the log-odds of junk are in live traffic than among the imports."""
+    if not (imported.ham.any() and imported.junk.any()):
+        return 0.0
+    ham, junk = _share_above(imported.ham), _share_above(imported.junk)
+    # The share of a period that is over the best dividing line tells its share of junk.
+    line = int(np.argmax(junk - ham))
 
     def log_odds(scores: Floats) -> float:
-        return math.log((scores[~_LIKELY_HAM].sum() + 10) / (scores[_LIKELY_HAM].sum() + 10))
+        share = (_share_above(scores)[line] - ham[line]) / max(junk[line] - ham[line], 0.1)
+        share = min(max(share, 0.02), 0.98)
+        return math.log(share / (1 - share))
 
     # The zero keeps one period, which may be a flood, from deciding it alone.
-    shifts = [log_odds(period) - log_odds(imported) for period in periods]
+    shifts = [log_odds(period) - log_odds(imported.total) for period in periods]
     return sorted([0.0, *shifts], key=abs)[len(shifts) // 2]
 
 
@@ -261,7 +268,8 @@ def _score_where(shares_above: Sequence[float], share: float) -> float:
 
 
 def _logistic(x: Floats) -> Floats:
-    return (1 + np.tanh(x / 2)) / 2
+    chance: Floats = (1 + np.tanh(x / 2)) / 2
+    return chance
 
 
 def _bent(score: float) -> float:

@@ -33,14 +33,9 @@ def import_texts(site, *groups):
 
 def test_an_import_foretells_what_is_caught_whatever_its_order(site, tmp_path):
     apart = Site(tmp_path / "apart")
-    for each in (site, apart):
-        each.set({"thresholds.ham_loss": 0.02})
-    printed = import_texts(site, ["spam", "ham"])
-    told = re.search(r"At this budget \(2 % of ham lost\), expect about (\d+) % of spam", printed)
-    assert told[0] in import_texts(apart, ["ham"], ["spam"])
-
-    for each in (site, apart):
-        junked = {}
+    for each, groups in ((site, [["spam", "ham"]]), (apart, [["ham"], ["spam"]])):
+        printed, junked = import_texts(each.set({"thresholds.ham_loss": 0.02}), *groups), {}
+        told = re.search(r"At this budget \(2 % of ham lost\), expect about (\d+) % of", printed)
         for label in ("spam", "ham"):
             unseen = write_texts(tmp_path / label, label, range(1000, 1600))
             lines = each.run("score", "--kind", "text", unseen).stdout.splitlines()
@@ -110,7 +105,7 @@ def test_a_ledger_with_no_calibration_gets_one_from_its_lessons(scratch):
     assert threshold(scratch.learner) == pytest.approx(SHIPPED)
     scratch.upkeep()
     assert len(calibrating.stored_held_out(scratch.learner.db).scores) > 600
-    assert threshold(scratch.learner) != pytest.approx(SHIPPED, abs=0.1)
+    assert threshold(scratch.open(thresholds__ham_loss=0.05)) < SHIPPED - 1
     assert scratch.digest() == digest
 
 
