@@ -14,6 +14,7 @@ Columns = tuple[int, ...]
 
 # Counts to one lesson. A bucket then holds 8 million plain mistakes, or 25 million lessons.
 GRAM_UNIT, WORD_UNIT = 256, 32
+_NO_PULL = np.zeros(1, np.float32)
 
 
 class _Correction(NamedTuple):
@@ -23,6 +24,8 @@ class _Correction(NamedTuple):
     """Added to the counts: the real part to those against, the imaginary part to those for."""
     factor: NDArray[np.float32]
     """Multiplies their ratio."""
+    site_count: NDArray[np.float32]
+    """The smoothed count for, beyond which a header feature is taken for the site's own."""
 
 
 class _Smoothing(NamedTuple):
@@ -33,6 +36,8 @@ class _Smoothing(NamedTuple):
     balance: float
     caution: float
     head_start: float
+    site_share: float
+    site_head_start: float
 
     def correction(self, totals: list[int], pro: Columns, con: Columns) -> _Correction:
         head_start = self.head_start * self.unit
@@ -41,9 +46,11 @@ class _Smoothing(NamedTuple):
         )
         smoothing = self.unit * self.smoothing * max(skew, 1 / skew) ** self.caution
         scale = skew**self.balance
+        site_count = self.site_share * (_total(totals, pro) + self.site_head_start * self.unit)
         return _Correction(
             np.array(complex(smoothing * scale, smoothing / scale), np.complex64),
             np.array(scale * scale, np.float32),
+            np.array(site_count + smoothing / scale, np.float32),
         )
 
 
@@ -51,11 +58,12 @@ class CountTable:
     """Counts wrap around at 32 bits, so subtraction is exact in any order."""
 
     def __init__(self, labels: int, p: Parameters) -> None:
+        site = p.site_share, p.site_head_start
         self._grams = _Smoothing(
-            GRAM_UNIT, p.gram_smoothing, p.gram_balance, p.gram_caution, p.gram_head_start
+            GRAM_UNIT, p.gram_smoothing, p.gram_balance, p.gram_caution, p.gram_head_start, *site
         )
         self._words = _Smoothing(
-            WORD_UNIT, p.word_smoothing, p.word_balance, p.word_caution, p.word_head_start
+            WORD_UNIT, p.word_smoothing, p.word_balance, p.word_caution, p.word_head_start, *site
         )
         self._counts: NDArray[np.int32] = np.zeros((BUCKETS, labels), "<i4")
         self._cells = self._counts.ravel()
@@ -65,6 +73,10 @@ class CountTable:
     def lessons(self, columns: Columns) -> float:
         """About how many lessons these columns have had."""
         return max(_total(self._word_totals, columns), 0) / WORD_UNIT
+
+    def surprises(self, columns: Columns) -> float:
+        """Their lessons, each counted by how much it surprised the model: a measure of variety."""
+        return max(_total(self._gram_totals, columns), 0) / GRAM_UNIT
 
     def change(self, features: Features, column: int, grams: int, words: int) -> None:
         """Add to each of one message's buckets, once even if several runs have it."""
@@ -77,8 +89,14 @@ class CountTable:
                 places = features.buckets[part] * len(self._word_totals)
                 cells[places] = cells.take(places) + amount
 
-    def pulls(self, features: Features, pro: Columns, con: Columns) -> NDArray[np.float32]:
-        """For each feature, the log-ratio of its counts in two sets of columns."""
+    def pulls(
+        self, features: Features, pro: Columns, con: Columns, *, mute_site: bool = False
+    ) -> NDArray[np.float32]:
+        """For each feature, the log-ratio of its counts in two sets of columns.
+
+        Junk comes from everywhere, so what most of its headers share was written by the site: its
+        own relays and addresses. With `mute_site`, `pro` is junk and those features have no pull.
+        """
         if (pro, con) not in self._corrections:
             self._corrections[pro, con] = (
                 self._grams.correction(self._gram_totals, pro, con),
@@ -98,6 +116,11 @@ class CountTable:
         of_grams *= for_grams.factor
         of_words *= for_words.factor
         np.log(ratios, ratios)
+        if mute_site:
+            in_junk = both.imag
+            for runs, correction in zip(features.headers(), (for_grams, for_words), strict=True):
+                for run in runs:
+                    np.putmask(ratios[run], in_junk[run] > correction.site_count, _NO_PULL)
         return ratios
 
     def used(self) -> int:

@@ -60,11 +60,24 @@ class Evidence(msgspec.Struct, gc=False):
 
     grams: float
     words: float
+    text_words: float
+    """The part of `words` that comes from the text."""
+    facts: float
+    """The part of `grams` that comes from the facts."""
     padding: float
     """What the junk side gains when one end of the text belies the rest."""
     shortness: float
     """Near 0 for a long mail, and 1 for a message with nothing to read."""
     weights: Weights
+
+
+class Taught(msgspec.Struct, frozen=True, gc=False):
+    """How much the junk labels and the rest have been taught."""
+
+    junk: float
+    rest: float
+    junk_surprises: float
+    rest_surprises: float
 
 
 def tally(batch: Features, pulls: NDArray[np.float32], p: Parameters) -> list[Tally]:
@@ -131,13 +144,16 @@ def blend(t: Tally, p: Parameters) -> Evidence:
         gap = max(opening, closing) - text_grams - text_words
         if gap > p.padding_gap:
             padding = p.padding_weight * (gap - p.padding_gap)
-    grams = text_grams + gram_scale * (header_gram * t.header_grams.pull + fact * t.facts.pull)
+    facts = weights.fact * t.facts.pull
+    grams = text_grams + weights.header_gram * t.header_grams.pull + facts
     words = text_words + weights.header_word * t.header_words.pull
-    return Evidence(grams, words, padding, p.neutral_gram_section * gram_scale, weights)
+    shortness = p.neutral_gram_section * gram_scale
+    return Evidence(grams, words, text_words, facts, padding, shortness, weights)
 
 
-def junk_evidence(evidence: Evidence, junk: float, rest: float, p: Parameters) -> float:
+def junk_evidence(evidence: Evidence, taught: Taught, p: Parameters) -> float:
     """The evidence as one figure, given how many lessons each side has had."""
+    junk, rest = taught.junk, taught.rest
     fewest = min(junk, rest)
     lean = p.junk_lean * fewest / (fewest + 1)
     lean += p.newcomer_benefit * (1 / (junk + p.newcomer_lessons) - 1 / (rest + p.newcomer_lessons))
@@ -151,7 +167,38 @@ def junk_evidence(evidence: Evidence, junk: float, rest: float, p: Parameters) -
         allowance = p.swamped_lean * rest**2 / (rest**2 + p.swamped_from_ham**2)
         allowance += p.swamped_short_lean * evidence.shortness
         lean -= allowance * excess * p.swamped_until_ham / (rest + p.swamped_until_ham)
-    return (evidence.grams + evidence.words + evidence.padding + lean) * readiness(fewest, p)
+    total = evidence.grams + evidence.words + evidence.padding + lean
+    if total > 0:
+        # Being unfamiliar makes a message unsure. It is no evidence of ham.
+        unfamiliar = _narrow_ham_lean(taught, p) + _unbacked_evidence(evidence, taught, p)
+        unfamiliar *= rest**2 / (rest**2 + p.unfamiliar_from_ham**2)
+        total -= min(unfamiliar, p.unfamiliar_limit * total)
+    return total * readiness(fewest, p)
+
+
+def _narrow_ham_lean(taught: Taught, p: Parameters) -> float:
+    """Ham that soon stopped surprising the model was all of a kind, and there will be others."""
+    ham = 1 / (taught.rest_surprises + p.narrow_ham_surprises)
+    junk = 1 / (taught.junk_surprises + p.narrow_ham_surprises)
+    return p.narrow_ham_lean * (ham - junk) if ham > junk else 0.0
+
+
+def _unbacked_evidence(evidence: Evidence, taught: Taught, p: Parameters) -> float:
+    """The evidence for junk to set aside, where ham is scarce and the text's words disagree.
+
+    Headers and n-grams then lean to junk for any new kind of mail, since only junk has come by its
+    route or shown its spelling. The text's strong words do not. Facts are never set aside: they
+    are what gives away an imitation with innocent wording.
+    """
+    shortfall = p.backing_words - evidence.text_words
+    if shortfall <= 0:
+        return 0.0
+    unbacked = evidence.grams - evidence.facts + evidence.words - evidence.text_words
+    if unbacked <= 0:
+        return 0.0
+    junk_share = taught.junk / (taught.junk + taught.rest + 1)
+    scarcity = junk_share**2 / (1 + (taught.rest / p.unbacked_until_ham) ** 2)
+    return scarcity * min(unbacked, p.unbacked_discount * shortfall)
 
 
 def readiness(lessons: float, p: Parameters) -> float:

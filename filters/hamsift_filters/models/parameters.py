@@ -20,6 +20,8 @@ class Parameters:
     word_balance: float = 1.1  # As gram_balance, for words.
     word_caution: float = 1.4  # As gram_caution, for words.
     word_head_start: float = 0.33  # As gram_head_start, for words.
+    site_share: float = 0.5  # A header feature in more of the junk than this is the site's own.
+    site_head_start: float = 10  # Junk lessons imagined to lack it, so that a few prove nothing.
 
     # From pulls to evidence.
     strong_pull: float = 2.0  # A word counts only beyond this: seven times commoner on one side.
@@ -51,6 +53,15 @@ class Parameters:
     swamped_short_lean: float = 0.85  # The further lean for a short message.
     swamped_from_ham: float = 25  # With less ham, newcomer_benefit does most of swamped_lean's job.
     swamped_until_ham: float = 100  # The ham lessons at which both leans have halved.
+
+    # The allowances for ham of a kind that no lesson has shown.
+    narrow_ham_lean: float = 0.9  # The lean toward ham when it has had fewer surprises than junk.
+    narrow_ham_surprises: float = 0.5  # The surprises at which that lean has halved.
+    backing_words: float = 0.025  # With this evidence from the text's words, the rest counts fully.
+    unbacked_discount: float = 6  # What the rest loses for each unit that the words fall short.
+    unbacked_until_ham: float = 170  # The ham lessons at which that discount has halved.
+    unfamiliar_from_ham: float = 25  # With less ham, newcomer_benefit does most of both jobs.
+    unfamiliar_limit: float = 0.85  # The most of the evidence for junk that both may take.
 
     # How much a lesson counts.
     surprise_steepness: float = 12.5  # How fast surprise falls as the evidence agrees with a label.

@@ -5,8 +5,8 @@ middle and close of its text. Their byte n-grams and the facts are hashed into o
 words and word pairs into another. Each bucket has a count for every label. To score a message, the
 model takes each feature's pull, which is the log-ratio of its counts under junk and under the other
 labels (counts.py). It averages the pulls by section, adds the two tables' averages, and allows for
-padding and for few or unbalanced lessons (evidence.py). That figure, scaled, is the log-odds of
-junk.
+padding, for few or unbalanced lessons, and for ham of a kind that no lesson has shown
+(evidence.py). That figure, scaled, is the log-odds of junk.
 
 To learn a message, the model scores it first. The n-grams are counted by how much the label
 surprised the model, so that table learns the hard cases. The words are counted nearly alike in
@@ -33,6 +33,7 @@ from hamsift_filters.models.counts import GRAM_UNIT, WORD_UNIT, Columns, CountTa
 from hamsift_filters.models.evidence import (
     Evidence,
     Tally,
+    Taught,
     Weights,
     blend,
     junk_evidence,
@@ -84,12 +85,12 @@ class WeightedModel(Model):
         column, gram_units = self._column(label), self._in_units(weight, GRAM_UNIT)
         features = self._hasher.one(excerpt)
         evidence = self._evidence(excerpt, features)
-        junk, rest = self._table.lessons(self._junk), self._table.lessons(self._rest)
+        taught = self._taught()
         if column in self._junk:
-            sign, side, own, other = 1, self._junk, junk, rest
+            sign, side, own, other = 1, self._junk, taught.junk, taught.rest
         else:
-            sign, side, own, other = -1, self._rest, rest, junk
-        doubt = _doubt(sign * junk_evidence(evidence, junk, rest, p), own, other, p)
+            sign, side, own, other = -1, self._rest, taught.rest, taught.junk
+        doubt = _doubt(sign * junk_evidence(evidence, taught, p), own, other, p)
         surprise = _surprise(evidence, sign, other, p)
         if len(side) > 1:
             surprise = max(surprise, self._surprise_within(features, column, side))
@@ -118,7 +119,7 @@ class WeightedModel(Model):
         for start in range(0, len(passages), MAX_BATCH):
             some = passages[start : start + MAX_BATCH]
             batch = hash_features([each.sections for each in some])
-            tallies = tally(batch, self._table.pulls(batch, self._junk, self._rest), p)
+            tallies = self._tally(batch, self._junk, self._rest)
             for passage, tallied in zip(some, tallies, strict=True):
                 pull = _passage_pull(passage, tallied, weights)
                 if abs(pull) > 1e-6:
@@ -145,8 +146,17 @@ class WeightedModel(Model):
         self._last = None
 
     def _weigh(self, batch: Features, pro: Columns, con: Columns) -> list[Evidence]:
-        p = self._parameters
-        return [blend(each, p) for each in tally(batch, self._table.pulls(batch, pro, con), p)]
+        return [blend(each, self._parameters) for each in self._tally(batch, pro, con)]
+
+    def _tally(self, batch: Features, pro: Columns, con: Columns) -> list[Tally]:
+        pulls = self._table.pulls(batch, pro, con, mute_site=pro == self._junk)
+        return tally(batch, pulls, self._parameters)
+
+    def _taught(self) -> Taught:
+        table, junk, rest = self._table, self._junk, self._rest
+        return Taught(
+            table.lessons(junk), table.lessons(rest), table.surprises(junk), table.surprises(rest)
+        )
 
     def _surprise_within(self, features: Features, column: int, side: Columns) -> float:
         """Against the other labels of its own side, such as phishing against spam."""
@@ -159,8 +169,7 @@ class WeightedModel(Model):
         return _surprise(unpadded, 1, self._table.lessons(rivals), self._parameters)
 
     def _assessments(self, batch: Features, evidences: list[Evidence]) -> list[Assessment]:
-        p = self._parameters
-        junk, rest = self._table.lessons(self._junk), self._table.lessons(self._rest)
+        p, taught = self._parameters, self._taught()
         shares = [
             (side, self._log_shares(batch, side))
             for side in (self._junk, self._rest)
@@ -168,7 +177,7 @@ class WeightedModel(Model):
         ]
         assessments = []
         for message, evidence in enumerate(evidences):
-            score = p.log_odds_per_evidence * junk_evidence(evidence, junk, rest, p)
+            score = p.log_odds_per_evidence * junk_evidence(evidence, taught, p)
             log_junk = min(score, 0.0) - math.log1p(math.exp(-abs(score)))
             posteriors = [log_junk - score] * len(self.spec.labels)
             for column in self._junk:

@@ -149,6 +149,48 @@ def mostly_ham_notes(rng):
     return sample(rng, 800, 100, note), sample(rng, 300, 0, write)
 
 
+def internal_mail(rng):
+    """Most lessons are spam, and most of the ham was imported from before today's servers."""
+    site = (
+        "Authentication-Results: gateway.campus.example; spf=none\n"
+        "Received: from gateway.campus.example by store.campus.example with LMTP; 1 Jan 2024\n"
+        "Received: from localhost by gateway.campus.example (Postfix) with ESMTP; 1 Jan 2024\n"
+        "To: staff@campus.example\n"
+    )
+
+    def write(rng, label, text=None):
+        stamp = site if label == "spam" or text or rng.random() < 0.05 else ""
+        text = text or prose(rng, label, 80)
+        return read_mail(f"{stamp}Subject: {words(rng, 'shared', 1)[0]}\n\n{text}".encode())
+
+    tests = [(write(rng, "ham", " ".join(words(rng, "shared", 60))), "ham") for _ in range(100)]
+    return sample(rng, 400, 1200, write), tests
+
+
+def new_mailing_list(rng):
+    """Only spam has come by this list so far, but the wording of its ham is innocent."""
+    listed = "List-Id: <users.lists.example>\n"
+
+    def write(rng, label, route=None):
+        route = route or (listed if label == "spam" and rng.random() < 0.3 else "")
+        hop = f"Received: {' '.join(words(rng, 'relays', 12))}; 1 Jan 2024\n"
+        return read_mail(f"{route}{hop}\n{prose(rng, label, 80)}".encode())
+
+    tests = [(write(rng, "ham", listed), "ham") for _ in range(100)]
+    return sample(rng, 100, 450, write), tests
+
+
+def one_newsletter(rng):
+    """The ham lessons are all issues of one newsletter, and the ham that follows is not."""
+    masthead = " ".join(words(rng, "ham", 100))
+
+    def write(rng, label):
+        issue = f"{masthead} {prose(rng, 'ham', 10)}"
+        return mail(rng, issue if label == "ham" else prose(rng, label, 100))
+
+    return sample(rng, 150, 150, write), sample(rng, 200, 0)
+
+
 # The part, the case that needs it, the errors allowed there, and what switches the part off.
 # The cases are hard on purpose. Each limit lies about midway between the errors with and without.
 PARTS = [
@@ -160,10 +202,13 @@ PARTS = [
     ("doubt", wrong_labels, 20, {"doubt_from": math.inf}),
     ("padding defence", padded, 50, {"padding_weight": 0}),
     ("readiness", first_lessons, 45, {"half_ready_lessons": 0}),
-    ("newcomer's benefit", few_ham_lessons, 62, {"newcomer_benefit": 0}),
-    ("swamping", mostly_spam, 56, {"swamped_lean": 0}),
-    ("swamping of notes", mostly_spam_notes, 35, {"swamped_short_lean": 0}),
+    ("newcomer's benefit", few_ham_lessons, 45, {"newcomer_benefit": 0}),
+    ("swamping", mostly_spam, 45, {"swamped_lean": 0}),
+    ("swamping of notes", mostly_spam_notes, 22, {"swamped_short_lean": 0}),
     ("rare junk", mostly_ham_notes, 13, {"rare_junk_lean": 0}),
+    ("site's own headers", internal_mail, 50, {"site_share": math.inf}),
+    ("backing by words", new_mailing_list, 72, {"unbacked_discount": 0}),
+    ("narrow ham", one_newsletter, 150, {"narrow_ham_lean": 0}),
 ]
 
 
