@@ -15,8 +15,11 @@ from hamsift.ledger.verdicts import Draw
 JUNK_EDGES = (2.3, 4.6, 9.2)
 OTHER_EDGES = (2.3, 4.6, 6.9, 9.2, 13.8)
 DENSITY = {1: 1, 2: 0.3, 3: 0.05, 4: 0.01, -1: 1, -2: 0.8, -3: 0.4, -4: 0.15, -5: 0.04, -6: 0.01}
-
-DENSEST_FIRST = sorted(DENSITY.items(), key=lambda entry: -entry[1])
+NEAR_STRATA = (1, 2, -1, -2)
+# The figures need reviews on both sides, so a side with less of the draws than this is topped up.
+LEAST_SIDE_SHARE = 0.25
+# Only the far strata are topped up, and only to this, so the near ones keep their proportions.
+HIGHEST_FAR_DENSITY = 0.3
 
 # Once the budget is spent, so that no message has a chance of zero.
 LEAST_CHANCE = 1e-6
@@ -38,13 +41,14 @@ class Sampler:
         self._spent = 0
         self._seen_since = math.inf
         self._daily: Counter[int] = Counter()
+        self._densities = _densities(self._daily)
 
     def refresh(self, db: Database, now: float) -> None:
         """Take in the whole site's traffic and draws."""
         daily: Counter[int] = Counter()
         for cell, count in tallies.between(db, now - DAY, now).items():
             daily[cell.stratum] += count
-        self._daily = daily
+        self._daily, self._densities = daily, _densities(daily)
         self._seen_since = min(self._seen_since, tallies.first_minute(db, now - DAY) or now)
         self._spent = reviews.queued_since(db, now - now % DAY)[0]
 
@@ -62,17 +66,32 @@ class Sampler:
         self._seen_since = min(self._seen_since, now)
         # On the first day there is less than a day's traffic to go by.
         day_seen = min(1, max(now - self._seen_since, HOUR) / DAY)
-        scale = _scale(daily, (self._budget - self._spent) * day_seen / day_left)
-        chance = min(1.0, max(LEAST_CHANCE, scale * DENSITY[stratum]))
+        scale = _scale(daily, self._densities, (self._budget - self._spent) * day_seen / day_left)
+        chance = min(1.0, max(LEAST_CHANCE, scale * self._densities[stratum]))
         drawn = self._chance.random() < chance
         self._spent += drawn
         return Draw(stratum, chance, drawn)
 
 
-def _scale(traffic: Counter[int], draws: float) -> float:
+def _densities(traffic: Counter[int]) -> dict[int, float]:
+    """Each stratum's density for this traffic, densest first."""
+    densities = dict(DENSITY)
+    junk, rest = [s for s in DENSITY if s > 0], [s for s in DENSITY if s < 0]
+    for side, other in ((junk, rest), (rest, junk)):
+        demand, other_demand = (sum(DENSITY[s] * traffic[s] for s in x) for x in (side, other))
+        shortfall = other_demand * LEAST_SIDE_SHARE / (1 - LEAST_SIDE_SHARE) - demand
+        far = [stratum for stratum in side if stratum not in NEAR_STRATA]
+        top_up = shortfall / max(sum(traffic[stratum] for stratum in far), 1)
+        for stratum in far:
+            topped_up = min(DENSITY[stratum] + top_up, HIGHEST_FAR_DENSITY)
+            densities[stratum] = max(DENSITY[stratum], topped_up)
+    return dict(sorted(densities.items(), key=lambda entry: -entry[1]))
+
+
+def _scale(traffic: Counter[int], densities: dict[int, float], draws: float) -> float:
     """The factor on the densities that gives this many draws, though no chance can exceed 1."""
-    demand = sum([DENSITY[stratum] * count for stratum, count in traffic.items()])
-    for stratum, density in DENSEST_FIRST:
+    demand = sum([densities[stratum] * count for stratum, count in traffic.items()])
+    for stratum, density in densities.items():
         if draws * density < demand:
             return draws / demand
         draws -= traffic[stratum]
