@@ -9,7 +9,7 @@ with enough reviews of its own overrules that.
 
 import math
 from collections import defaultdict
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +22,7 @@ Interval = tuple[float, float]
 
 CREDIBILITY = 0.9
 # With fewer answered reviews on one side of the threshold, its figures are mostly the prior's.
-LEAST_REVIEWS = 5
+LEAST_REVIEWS = 3
 DRAWS = 2000
 STEP = 0.1
 # The log of hidden mistakes per reported one: about a third are reported, but anything may be.
@@ -34,7 +34,9 @@ PSEUDO_REPORTS = 0.3
 # Even where nearly all verdicts are wrong, one review may find a right one.
 HIGHEST_RATE = 0.99
 
-_LOG_RATES = np.arange(-200, 11, dtype=np.float64) * STEP
+# The few steps past a rate of 1 give weight to a stratum that is nearly all wrong, as the one just
+# under a cautious threshold is. More of them widen the intervals and make them hold less often.
+_LOG_RATES = np.arange(-200, 4, dtype=np.float64) * STEP
 _FACTOR_STEPS = np.arange(-50, 91, 2)
 _UNKNOWN: Interval = (math.nan, math.nan)
 
@@ -102,9 +104,17 @@ class _Stratum:
 
 
 def audited(cells: Mapping[Cell, int], positive: Container[str]) -> AuditEstimate:
-    caught, passed = _strata(cells, positive, True), _strata(cells, positive, False)
+    return audited_by_period([cells], positive)
+
+
+def audited_by_period(
+    periods: Sequence[Mapping[Cell, int]], positive: Container[str]
+) -> AuditEstimate:
+    """For periods that were reviewed unequally. Each has its own strata, and all share a factor."""
+    caught = [stratum for cells in periods for stratum in _strata(cells, positive, flagged=True)]
+    passed = [stratum for cells in periods for stratum in _strata(cells, positive, flagged=False)]
     junk_reviews, other_reviews = (sum(s.answered for s in side) for side in (caught, passed))
-    drawn = sum(count for cell, count in cells.items() if cell.audit)
+    drawn = sum(count for cells in periods for cell, count in cells.items() if cell.audit)
     response_rate = ratio(junk_reviews + other_reviews, drawn)
     if not (junk_reviews or other_reviews):
         return AuditEstimate(Confusion(), response_rate=response_rate)

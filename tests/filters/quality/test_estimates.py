@@ -1,10 +1,11 @@
 import math
 from collections import Counter
+from dataclasses import asdict
 
 import numpy as np
 import pytest
 
-from hamsift_filters.quality import Audit, Cell, assumed, audited, belief
+from hamsift_filters.quality import Audit, Cell, Confusion, assumed, audited, belief
 
 HYPOTHESES, PRIOR = [0, 0.25, 0.5, 0.75, 1], [0.1, 0.2, 0.4, 0.2, 0.1]
 # Messages, the share that is missed spam, and the chance of being drawn.
@@ -71,3 +72,64 @@ def test_with_every_label_it_is_exact_and_with_no_review_it_is_silent():
     estimate = audited(reported | {Cell("spam", 1, "spam", False, Audit.ANSWERED): 3}, {"spam"})
     assert estimate.recall_interval == (0.75, 0.75)
     assert (estimate.sample_size, estimate.response_rate, estimate.reported_share) == (3, 0.75, 1)
+
+
+def reviewed(said, truth, count):
+    return {Cell(said, 1 if said == "spam" else -1, truth, False, Audit.ANSWERED): count}
+
+
+def figures_given(cells):
+    """The names of the figures that are numbers, having checked that every view agrees."""
+    estimate, given = audited(cells, {"spam"}), set()
+    for name in ("precision", "recall", "ham_loss"):
+        interval = getattr(estimate, f"{name}_interval")
+        views = [getattr(estimate, name), getattr(estimate.matrix, name), *interval]
+        assert len(set(np.isnan(views))) == 1
+        given |= set() if math.isnan(views[0]) else {name}
+    assert math.isnan(estimate.matrix.f_score()) == ("recall" not in given)
+    assert asdict(estimate.matrix).keys() == asdict(Confusion()).keys()
+    assert estimate.matrix.total == sum(cells.values())
+    return given
+
+
+UNREVIEWED = {Cell("spam", 1): 280, Cell("unsure", -1): 120}
+EVERY_FIGURE = {"precision", "recall", "ham_loss"}
+
+
+@pytest.mark.parametrize(
+    ("junk_reviews", "other_reviews", "expected"),
+    [
+        (0, 1, set()),
+        (2, 50, set()),
+        (3, 0, {"precision"}),
+        (50, 2, {"precision"}),
+        (3, 3, EVERY_FIGURE),
+    ],
+)
+def test_a_figure_waits_for_reviews_that_bear_on_it(junk_reviews, other_reviews, expected):
+    cells = UNREVIEWED | reviewed("spam", "spam", junk_reviews)
+    cells |= reviewed("unsure", "ham", other_reviews)
+    assert figures_given(cells) == expected
+    estimate = audited(cells, {"spam"})
+    assert (estimate.junk_reviews, estimate.other_reviews) == (junk_reviews, other_reviews)
+
+
+def test_reviews_of_reported_mistakes_say_nothing_of_hidden_ones():
+    confirmed = {Cell("spam", 1, "ham", True, Audit.ANSWERED): 5}
+    assert figures_given(UNREVIEWED | confirmed | reviewed("unsure", "ham", 5)) == set()
+
+
+def test_a_small_side_is_known_once_most_of_it_is_reviewed():
+    rest = {Cell("ham", -1): 100} | reviewed("ham", "ham", 5) | reviewed("spam", "spam", 2)
+    assert figures_given(rest | {Cell("spam", 1): 1}) == EVERY_FIGURE
+    assert figures_given(rest | {Cell("spam", 1): 2}) == set()
+
+
+def test_reviews_find_lost_ham_that_nobody_reports():
+    junk = reviewed("spam", "spam", 10) | reviewed("spam", "ham", 10)
+    estimate = audited(UNREVIEWED | junk | reviewed("unsure", "ham", 30), {"spam"})
+    # Half of the 300 junk verdicts are wrong, and the other 150 messages are ham.
+    truth = Confusion(true_positives=150, false_positives=150, true_negatives=150)
+    low, high = estimate.ham_loss_interval
+    assert 0.3 < low < truth.ham_loss == 0.5 < high < 0.65
+    assert estimate.ham_loss == pytest.approx(0.5, abs=0.05)
