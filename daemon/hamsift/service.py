@@ -13,9 +13,11 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from hamsift.content import reading, tagging
+from hamsift.content.outgoing import sent_mail
 from hamsift.domain.decision import Decision, Deferral, Fate, Note, finite
-from hamsift.domain.message import Incoming, Inlet, Text
-from hamsift.domain.records import StoredVerdict
+from hamsift.domain.facts import Listing
+from hamsift.domain.message import Envelope, Incoming, Inlet, Text
+from hamsift.domain.records import SentMail, StoredVerdict
 from hamsift.domain.report import Receipt, Reference, Report, Selection, Source
 from hamsift.learning.background import BackgroundLearner
 from hamsift.learning.learner import UNDO_STEP, Learner
@@ -48,7 +50,8 @@ class Service:
         self.policy = self._learner.policy
         self._batcher = Batcher(self.policy.scorer)
         self._sampler = Sampler(settings.audit.daily_budget, random.Random())
-        self._recorder = Recorder(self._store)
+        self._recorder = Recorder(self._store, _verdict_bytes)
+        self._sent = Recorder(self._remember_sent, _sent_bytes)
         self._readers = ThreadPoolExecutor(READERS, "ledger-reader")
         self._views: LifoQueue[View] = LifoQueue()
         for _ in range(READERS):
@@ -67,6 +70,7 @@ class Service:
             try:
                 async with in_background(
                     self._recorder.run(),
+                    self._sent.run(),
                     every(STATE_SECONDS, self._publish_state),
                     every(SAMPLER_SECONDS, self._refresh_sampler),
                 ):
@@ -80,6 +84,20 @@ class Service:
     async def check(self, incoming: Incoming) -> Decision:
         """Never raises: if scoring fails, the decision is unsure and the message goes on."""
         return self.policy.decide(await self._opinion(incoming), incoming.envelope, incoming.inlet)
+
+    async def check_each(self, incoming: Incoming) -> list[tuple[Decision, list[int]]]:
+        """Where each recipient can have a copy: the decisions, with their recipients' places."""
+        opinion = await self._opinion(incoming)
+        return self.policy.decide_each(opinion, incoming.envelope, incoming.inlet)
+
+    def record_outgoing(self, incoming: Incoming) -> None:
+        """Once it is passed on. It is not judged, and only hashes of whom it went to are kept."""
+        assert not isinstance(incoming.content, Text)
+        envelope = incoming.envelope
+        if sent := sent_mail(incoming.content, envelope):
+            self._sent.add(sent)
+        self.counters.outgoing_messages.inc()
+        log.info("outgoing", inlet=incoming.inlet, bytes=incoming.size, **_counted(envelope))
 
     async def earlier_decision(self, incoming: Incoming, decision: Decision) -> Decision | None:
         """For a message that may have been checked before, what was decided then."""
@@ -124,6 +142,15 @@ class Service:
         log.info("undo", lessons=undone)
         return undone
 
+    async def add_listing(self, listing: Listing) -> None:
+        await self._learner.write(lambda learner: learner.add_listings([listing]))
+        log.info("listed", allow=listing.allow)
+
+    async def unlist(self, scope: str, sender: str) -> bool:
+        if found := await self._learner.write(lambda learner: learner.unlist(scope, sender)):
+            log.info("unlisted")
+        return found
+
     async def read(self, query: Callable[[View], T]) -> T:
         """Run a query, with this process's verdicts so far in the ledger if it can be written."""
 
@@ -165,6 +192,9 @@ class Service:
     async def _store(self, rows: list[StoredVerdict]) -> None:
         await self._learner.write(lambda learner: verdicts.store(learner.db, rows))
 
+    async def _remember_sent(self, mails: list[SentMail]) -> None:
+        await self._learner.write(lambda learner: learner.remember_sent(mails))
+
     async def _refresh_sampler(self) -> None:
         # Draws still in the buffer would be forgotten, and the budget overspent.
         await self.verdicts_stored()
@@ -187,6 +217,7 @@ class Service:
     async def _stop(self) -> None:
         with contextlib.suppress(LedgerError):
             await self._recorder.flush()
+            await self._sent.flush()
         if self._recorder.waiting:
             log.warning("verdicts_not_stored", count=self._recorder.waiting)
         self._readers.shutdown()
@@ -204,15 +235,28 @@ def _as_then(decision: Decision, row: StoredVerdict, settings: Settings) -> Deci
         score=row.score,
         threshold=decision.threshold if row.threshold is None else row.threshold,
         note=Note(row.note) if row.note else None,
+        grounds=row.grounds or "",
     )
+
+
+def _verdict_bytes(row: StoredVerdict) -> int:
+    return len(row.packed_excerpt) + len(row.packed_envelope or b"")
+
+
+def _sent_bytes(mail: SentMail) -> int:
+    return 100 * len(mail.recipients)
+
+
+def _counted(envelope: Envelope) -> dict[str, object]:
+    return {"recipients": len(envelope.recipients), "queue_id": envelope.queue_id or None}
 
 
 def _log_message(incoming: Incoming, decision: Decision, fate: Fate, seconds: float) -> None:
     """Never an address: the log is read by more people than the mail is."""
     details: dict[str, object] = {"note": decision.note} if decision.note else {}
     details["bytes"] = incoming.size
-    if (envelope := incoming.envelope).sender is not None:
-        details |= {"recipients": len(envelope.recipients), "queue_id": envelope.queue_id or None}
+    if incoming.envelope.sender is not None:
+        details |= _counted(incoming.envelope)
     log.info(
         "message",
         id=decision.id,

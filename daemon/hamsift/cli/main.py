@@ -17,6 +17,7 @@ MODULES = {
     **dict.fromkeys(["stats", "features", "correct"], "inspecting"),
     **dict.fromkeys(["lessons", "undo", "reporters"], "lessons"),
     **dict.fromkeys(["serve", "check", "backup", "restore", "retrain", "purge"], "upkeep"),
+    **dict.fromkeys(["allow", "block", "unlist", "lists"], "lists"),
     "what-if": "budget",
     "evaluate": "evaluate",
 }

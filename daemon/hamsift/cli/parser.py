@@ -9,6 +9,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from hamsift import __version__
+from hamsift.domain.addresses import parse_pattern
 
 CONFIG_HELP = "TOML settings (default: $HAMSIFT_CONFIG, or /etc/hamsift/hamsift.toml if it exists)"
 PATH_HELP = "a Maildir, an mbox, a folder, a file, imaps://USER@HOST/FOLDER, or - for stdin"
@@ -43,6 +44,7 @@ def build_parser() -> ArgumentParser:
     _add_everyday(add)
     _add_model_tools(add)
     _add_lessons(add)
+    _add_lists(add)
     _add_evaluate(add)
     _add_upkeep(add)
     return parser
@@ -103,6 +105,25 @@ def _add_lessons(add: AddCommand) -> None:
     add("reporters", "show how far each reporter is trusted", json=True)
 
 
+def _add_lists(add: AddCommand) -> None:
+    for name, summary in (
+        ("allow", "never junk mail from these senders"),
+        ("block", "always junk mail from these senders"),
+        ("unlist", "take senders off the lists"),
+    ):
+        option = add(name, summary).add_argument
+        option("senders", nargs="+", type=_pattern, metavar="SENDER", help="an address or @domain")
+        option(
+            "--for",
+            dest="recipient",
+            type=lambda text: text and _pattern(text),
+            default="",
+            metavar="RECIPIENT",
+            help="only for this address or @domain (default: the whole site)",
+        )
+    add("lists", "show the allowed and blocked senders", json=True)
+
+
 def _add_evaluate(add: AddCommand) -> None:
     command = add("evaluate", "score then learn a corpus in a scratch model", reads=True, json=True)
     option, share, count = command.add_argument, _within(float, 0, 1), _within(int, 0)
@@ -143,7 +164,12 @@ def _add_upkeep(add: AddCommand) -> None:
     add("retrain", "learn every lesson afresh, with the model in the settings")
     purge = add("purge", "erase stored mail, and unlearn it", reads=True)
     purge.add_argument("targets", nargs="*", metavar="ID|PATH")
-    purge.add_argument("--address", type=str.strip, default="", help="all mail with it in a header")
+    purge.add_argument(
+        "--address",
+        type=str.strip,
+        default="",
+        help="all mail from or to it, and all that is known of this user",
+    )
 
 
 def _add_mailboxes(command: ArgumentParser) -> None:
@@ -169,6 +195,13 @@ def _within(kind: type[float], low: float, high: float = math.inf) -> Callable[[
         return value
 
     return number
+
+
+def _pattern(text: str) -> str:
+    try:
+        return parse_pattern(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
 
 
 def _moment(text: str) -> float:

@@ -36,7 +36,7 @@ def score(args: Namespace, settings: Settings) -> int:
 
 
 def explain(args: Namespace, settings: Settings) -> None:
-    view = _view(settings)
+    view = _view(settings, with_outgoing_mail=True)
     for name, reference in references_in(args.target, args.kind, settings):
         explanation = explain_referenced(view, reference)
         if isinstance(explanation, Reason):
@@ -48,9 +48,10 @@ def explain(args: Namespace, settings: Settings) -> None:
             _print_reasons(explanation)
 
 
-def _view(settings: Settings) -> View:
+def _view(settings: Settings, *, with_outgoing_mail: bool = False) -> View:
     """With the model in the settings. The ledger is not switched to it."""
-    if not has_another_model(view := open_view(settings)):
+    view = open_view(settings, with_outgoing_mail=with_outgoing_mail)
+    if not has_another_model(view):
         return view
     warn("the ledger holds another model, so this run relearns; `hamsift retrain` makes it last")
     return with_model_of_settings(view)
@@ -92,11 +93,14 @@ def _print_facts(name: str, explanation: Explanation, model_state: str) -> None:
         score = f"score {given.score:+.2f}{against}"
         judged = [given.label, score, local_time(given.at), given.fate]
         facts.append(["Judged", ", ".join(filter(None, judged))])
+        if given.note:
+            facts.append(["Rule", printable(": ".join(filter(None, (given.note, given.grounds))))])
     if lesson := explanation.lesson:
         facts.append(["Taught", f"as {lesson.label} by {lesson.reporter}, {local_time(lesson.at)}"])
-    why = {Note.REPORTED: " (as reported)", Note.UNTRAINED: f" (the model is {model_state})"}
+    grounds = f"the model is {model_state}" if now.note is Note.UNTRAINED else now.grounds
+    why = f" ({now.note}: {printable(grounds)})" if now.note else ""
     verdict = f"{now.label}, score {now.score:+.2f}, probability {now.probability:.4f}"
-    print_table([*facts, ["Now", verdict + (why.get(now.note, "") if now.note else "")]])
+    print_table([*facts, ["Now", verdict + why]])
 
 
 def _print_reasons(explanation: Explanation) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from hamsift.cli.inputs import references_in
+from hamsift.domain.addresses import plain
 from hamsift.learning.learner import Learner
 from hamsift.ledger import backups
 from hamsift.queries import status, verdicts
@@ -72,9 +73,11 @@ def purge(args: Namespace, settings: Settings) -> int:
     if fingerprints or args.address:
         view = View(learner.db, settings, learner.policy)
         names |= verdicts.names_matching(view, fingerprints, args.address)
-    purged = sum(learner.purge(sorted(filter(None, names))))
-    print(f"Purged {purged} of the stored messages.")
-    return 0 if purged else 1
+    purged = learner.purge(sorted(filter(None, names)), plain(args.address))
+    print(f"Purged {purged.messages} of the stored messages.")
+    if purged.facts:
+        print(f"Purged {purged.facts} of the correspondents, sent ids, wishes and listings.")
+    return 0 if any(purged) else 1
 
 
 def _print_toml(table: dict[str, Any], section: str = "") -> None:
@@ -90,4 +93,5 @@ def _print_toml(table: dict[str, Any], section: str = "") -> None:
         )
     for key, value in table.items():
         if isinstance(value, dict):
-            _print_toml(value, f"{section}.{key}".lstrip("."))
+            name = json.dumps(key, ensure_ascii=False) if section == "recipients" else key
+            _print_toml(value, f"{section}.{name}".lstrip("."))

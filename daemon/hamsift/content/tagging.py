@@ -31,7 +31,7 @@ def headers_for(decision: Decision, score: str = "") -> list[Header]:
         f"{'Yes' if decision.junk else 'No'}, score={score or f'{decision.score:.2f}'} "
         f"probability={decision.probability:.4f} label={decision.label}"
     )
-    if decision.note:
+    if decision.note and not decision.discreet:
         status += f" note={decision.note}"
     flag = [(FLAG_HEADER, "YES")] if decision.junk else []
     # The id is last: a message that starts with a folded line would extend that header.

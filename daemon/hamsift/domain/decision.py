@@ -13,7 +13,14 @@ UNSURE = "unsure"
 class Note(StrEnum):
     """The rule that decided the label. There is none when the score alone did."""
 
+    EXEMPT = "exempt"
+    BLOCKED = "blocked"
+    ALLOWED = "allowed"
+    PERSONAL = "personal"
     REPORTED = "reported"
+    REPLY = "reply"
+    IMITATION = "imitation"
+    CORRESPONDENT = "correspondent"
     UNTRAINED = "untrained"
     UNSCORED = "unscored"
 
@@ -56,6 +63,10 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     threshold: float
     """The score from which the model's opinion was junk at the time."""
     note: Note | None = None
+    grounds: str = ""
+    """What the rule rested on. It may name people, so it goes in no header and no log."""
+    discreet: bool = False
+    """Its recipients' decisions differ, so a note in the header would tell of one of them."""
     shadowed: bool = False
     """Another filter is in charge of this mail, so only our id is added to it."""
     excerpt: Excerpt | None = None

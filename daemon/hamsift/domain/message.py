@@ -32,6 +32,7 @@ class Envelope(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     queue_id: str = ""
     """The mail server's own name for the message."""
     outgoing: bool = False
+    """One of the site's own users is sending it."""
     routing_key: str = ""
     message_id: str = ""
     """The publisher's own name for the message."""
@@ -41,9 +42,9 @@ class Envelope(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         fields = msgspec.to_builtins(self)
         for name, value in fields.items():
             if isinstance(value, str):
-                fields[name] = _storable(value)
+                fields[name] = storable(value)
         if self.recipients:
-            fields["recipients"] = [_storable(address) for address in self.recipients]
+            fields["recipients"] = [storable(address) for address in self.recipients]
         return msgspec.msgpack.encode(fields)
 
     @classmethod
@@ -73,5 +74,6 @@ class Incoming(msgspec.Struct, frozen=True):
     envelope: Envelope = NO_ENVELOPE
 
 
-def _storable(text: str) -> str:
-    return text[:FIELD_CHARS].encode(errors="replace").decode()
+def storable(text: str) -> str:
+    """Databases take neither NUL nor half a character."""
+    return text[:FIELD_CHARS].encode(errors="replace").decode().replace("\0", "?")

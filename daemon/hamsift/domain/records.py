@@ -33,6 +33,7 @@ class StoredVerdict(NamedTuple):
     packed_envelope: bytes | None
     fate: str | None
     note: str | None
+    grounds: str | None
     threshold: float | None
     last_change: int | None
 
@@ -80,6 +81,8 @@ class StoredReport:
     in_force: int = 0
     increment: bytes | None = None
     """What the model added for it, kept so that it can return exactly as it was."""
+    disputed: int = 0
+    """1 if another user wants the opposite for this sender. Reviews then hold it against nobody."""
 
     @property
     def stands(self) -> bool:
@@ -88,3 +91,12 @@ class StoredReport:
     @property
     def gives_label(self) -> bool:
         return self.stands and self.label != FORGET
+
+
+class SentMail(NamedTuple):
+    """An outgoing mail. Only hashes of these are kept."""
+
+    users: set[str]
+    """The names under which its author may be answered."""
+    recipients: set[str]
+    message_id: str

@@ -2,11 +2,13 @@
 
 That release named a message by a hash of its excerpt, which changes with the reader, and left a
 text's author out of its fingerprint. Each message keeps its name, which scripts may hold, and gains
-today's as an alias. This is no part of the migration, because it reads every lesson, and because a
-node of release 1.0 may still add messages after the format has changed.
+today's as an alias. Its ham also shows how good senders arrive. This is no part of the migration,
+because it reads every lesson, and because a node of release 1.0 may still add messages after the
+format has changed.
 """
 
 from hamsift.domain.records import StoredMessage
+from hamsift.learning.history import History
 from hamsift.learning.lookup import CONTENT_PREFIX, content_name
 from hamsift.learning.transaction import Transaction
 from hamsift.ledger import Database, journal, messages
@@ -23,9 +25,10 @@ def adopt_some(transaction: Transaction) -> None:
     aliases = [(alias, message.id) for message in page if (alias := _alias(message))]
     messages.add_aliases(transaction.db, aliases)
     for message in page:
-        # Only a text with metadata can have another fingerprint now.
-        if message.excerpt.reader > 1 and message.excerpt.headers:
-            _refresh_fingerprint(transaction, message)
+        history = transaction.open(message)
+        _refresh_fingerprint(transaction, history)
+        if history.lesson and transaction.is_peoples_ham(history.lesson):
+            transaction.facts.note_ham(message)
     head.adopted = page[-1].id if page else head.last_report
 
 
@@ -42,8 +45,8 @@ def _alias(message: StoredMessage) -> str | None:
     return None if name == message.name else name
 
 
-def _refresh_fingerprint(transaction: Transaction, message: StoredMessage) -> None:
-    history, fingerprint = transaction.open(message), message.excerpt.fingerprint
+def _refresh_fingerprint(transaction: Transaction, history: History) -> None:
+    fingerprint = history.message.excerpt.fingerprint
     outdated = [row for row in history.reports if row.fingerprint not in (None, fingerprint)]
     for report in outdated:
         report.fingerprint = fingerprint

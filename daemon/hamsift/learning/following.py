@@ -5,9 +5,10 @@ from functools import partial
 
 import msgspec
 
-from hamsift.ledger import Database, calibration, journal, messages, reports
+from hamsift.ledger import Database, calibration, facts, journal, messages, reports
 from hamsift.ledger.journal import ADD, KEPT_CHANGES, REMEMBER, Head
 from hamsift.scoring.counts import NOT_LOADED, Counts
+from hamsift.scoring.known import Known
 from hamsift.scoring.thresholds import Calibration
 from hamsift.settings import Settings
 from hamsift.system.errors import LedgerError
@@ -39,10 +40,27 @@ def follow(
         if counts.position >= head.snapshot:
             raise LedgerError("the ledger's journal has a gap; run `hamsift retrain`")
         _load_snapshot(db, counts, head, known_labels)
+    follow_facts(db, counts, head)
     if counts.calibrations != head.calibrations:
         content = calibration.read(db, CALIBRATION)
         stored = msgspec.msgpack.decode(content, type=Calibration) if content else Calibration()
         counts.calibration, counts.calibrations = stored, head.calibrations
+
+
+def follow_facts(db: Database, counts: Counts, head: Head) -> None:
+    known = counts.known
+    if known.serial == head.last_fact:
+        return
+    if not head.facts_erased <= known.serial < head.last_fact:
+        known = Known(with_outgoing_mail=known.with_outgoing_mail)
+    for kind in known.kinds:
+        serial = known.serial
+        while page := facts.changed(db, kind, serial):
+            with counts.lock:
+                for _, key, value in page:
+                    known.set(kind, key, value)
+            serial = page[-1][0]
+    known.serial, counts.known = head.last_fact, known
 
 
 def _apply_next_changes(db: Database, counts: Counts) -> bool:

@@ -93,6 +93,7 @@ class History:
         return {
             report.reporter: report.label == review.label
             for report in self.reports
+            if not report.disputed or report.label == review.label
             if report.label not in (None, FORGET)
             if report.rank == Rank.USER and report.source != Source.IMPORT
             # Undoing a liar's reports afterwards must not clear their record.

@@ -4,10 +4,13 @@ import contextlib
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
+from hamsift.domain.facts import Listing
 from hamsift.domain.ids import HOUR, first_id
+from hamsift.domain.records import SentMail
 from hamsift.domain.report import Rank, Receipt, Reference, Report, Selection, Source
-from hamsift.learning import adoption, calibrating, following, retention, retraining
+from hamsift.learning import adoption, calibrating, following, people, retention, retraining
 from hamsift.learning.retraining import Retraining
 from hamsift.learning.teacher import Teacher
 from hamsift.learning.transaction import Transaction, transaction
@@ -24,6 +27,11 @@ SNAPSHOT_AFTER_CHANGES = 1000
 
 Chore = Callable[[], bool]
 """One short step of some long work. It gives False when there was nothing left to do."""
+
+
+class Purged(NamedTuple):
+    messages: int
+    facts: int
 
 
 class Learner:
@@ -82,9 +90,23 @@ class Learner:
                     begun.save(history)
         return len(chosen)
 
-    def purge(self, names: Sequence[str]) -> list[bool]:
+    def remember_sent(self, mails: Sequence[SentMail]) -> None:
         with self._transaction() as begun:
-            found = [retention.purge(begun, name) for name in names]
+            people.remember_sent(begun, mails)
+
+    def add_listings(self, listings: Sequence[Listing]) -> None:
+        with self._transaction() as begun:
+            for listing in listings:
+                people.add_listing(begun, listing)
+
+    def unlist(self, scope: str, sender: str) -> bool:
+        with self._transaction() as begun:
+            return people.remove_listing(begun, scope, sender)
+
+    def purge(self, names: Sequence[str], user: str = "") -> Purged:
+        with self._transaction() as begun:
+            facts = people.purge_user(begun, user) if user else 0
+            found = Purged(sum(retention.purge(begun, name) for name in names), facts)
         if any(found):
             with self._transaction() as begun:
                 following.save_snapshot(begun.db, self.counts, begun.head)
@@ -108,6 +130,7 @@ class Learner:
             partial(self.learn_from_silence, before=now - settings.quality.settle_hours * HOUR),
             partial(retention.expire_verdicts, self.db, oldest),
             self._expire_lessons,
+            self._expire_facts,
             self.snapshot,
         ]
 
@@ -172,8 +195,14 @@ class Learner:
         with self._transaction() as begun:
             return retention.expire_lessons(begun, self.settings)
 
+    def _expire_facts(self) -> bool:
+        with self._transaction() as begun:
+            return people.expire_some(begun, self.settings)
+
     def _transaction(self) -> contextlib.AbstractContextManager[Transaction]:
-        return transaction(self.db, self.counts, self.clock(), self.known_labels)
+        return transaction(
+            self.db, self.counts, self.clock(), self.settings.junk, self.known_labels
+        )
 
 
 def prepare_ledger(settings: Settings) -> None:

@@ -9,6 +9,7 @@ from hamsift.learning import trust
 from hamsift.learning.history import History
 from hamsift.learning.lookup import Finder
 from hamsift.learning.transaction import Transaction
+from hamsift.learning.wishes import Wishing
 from hamsift.ledger import reporters, reports
 from hamsift.ledger.reporters import Record
 from hamsift.policy import Policy
@@ -66,14 +67,17 @@ class Teacher:
         by_user = _is_personal(report) and report.rank is Rank.USER
         user = report.reporter_name if by_user else ""
         history = self._transaction.open(message, for_label_from=user)
-        overtaken = self._is_overtaken(report, history)
+        wishing = Wishing(self._transaction, report, history.message) if by_user else None
+        overtaken = self._is_overtaken(report, history) or bool(wishing and wishing.is_overtaken())
         if _is_repeat(report, history) and not overtaken:
             return Outcome.UNCHANGED, _why_unchanged(report, history)
         if not report.trusted and self._public_limit_is_reached():
             return Outcome.REFUSED, Reason.DAILY_LIMIT
         old = history.lesson
-        stored = self._add(report, history)
+        stored = self._add(report, history, disputed=bool(wishing and wishing.is_disputed()))
         self._transaction.save(history)
+        if wishing:
+            wishing.store(stored)
         if not stored.weight:
             return Outcome.REFUSED, Reason.DISTRUSTED
         if old is None:
@@ -112,7 +116,7 @@ class Teacher:
         today = reports.count_since(transaction.db, PUBLIC, transaction.now - DAY)
         return today >= self._settings.feedback.public_daily_limit
 
-    def _add(self, report: Report, history: History) -> StoredReport:
+    def _add(self, report: Report, history: History, *, disputed: bool = False) -> StoredReport:
         message = history.message
         stored = StoredReport(
             id=self._transaction.next_report_id(),
@@ -122,14 +126,15 @@ class Teacher:
             rank=int(report.rank),
             source=str(report.source),
             reporter=report.reporter_name,
-            weight=self._weigh(report, history),
+            weight=self._weigh(report, history, disputed=disputed),
             fingerprint=message.excerpt.fingerprint if _is_personal(report) else None,
             delivery=report.delivery,
+            disputed=int(disputed),
         )
         history.reports.append(stored)
         return stored
 
-    def _weigh(self, report: Report, history: History) -> float:
+    def _weigh(self, report: Report, history: History, *, disputed: bool) -> float:
         """Also adds the report to its reporter's record."""
         settings = self._settings
         if report.rank is Rank.SELF_TAUGHT:
@@ -141,6 +146,7 @@ class Teacher:
         corrects = (
             said is not None
             and report.label != FORGET
+            and not disputed
             and (said in settings.junk) != (report.label in settings.junk)
         )
         reporters.add(db, name, Record(reports=1, corrections=int(corrects)))

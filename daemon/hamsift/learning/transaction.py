@@ -15,19 +15,26 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from hamsift.domain.records import NOT_STORED, StoredMessage, StoredReport
-from hamsift.learning.following import follow
+from hamsift.domain.report import Rank
+from hamsift.learning.facts import FactChanges
+from hamsift.learning.following import follow, follow_facts
 from hamsift.learning.history import History
-from hamsift.ledger import Database, journal, messages, reporters, reports, reviews, tallies
+from hamsift.ledger import Database, facts, journal, messages, reporters, reports, reviews, tallies
 from hamsift.ledger.journal import ADD, REMEMBER, SUBTRACT, Change, Head
 from hamsift.ledger.reporters import Record
 from hamsift.scoring.counts import Counts
+from hamsift.system.errors import LedgerError
 from hamsift_filters.message import Excerpt
 from hamsift_filters.quality import Cell
 
 
 @contextlib.contextmanager
 def transaction(
-    db: Database, counts: Counts, now: float, known_labels: Collection[str] | None
+    db: Database,
+    counts: Counts,
+    now: float,
+    junk: frozenset[str],
+    known_labels: Collection[str] | None,
 ) -> Iterator["Transaction"]:
     begun = None
     try:
@@ -35,7 +42,7 @@ def transaction(
             db.lock()
             head = journal.read_head(db)
             follow(db, counts, head, known_labels)
-            begun = Transaction(db, counts, head, now)
+            begun = Transaction(db, counts, head, now, junk)
             yield begun
             begun.finish()
     except BaseException:
@@ -44,13 +51,20 @@ def transaction(
             begun.revert_counts()
         raise
     counts.position = head.last_change
+    # The change is safe, and the next round of following would bring these too.
+    with contextlib.suppress(LedgerError):
+        follow_facts(db, counts, head)
 
 
 class Transaction:
-    def __init__(self, db: Database, counts: Counts, head: Head, now: float) -> None:
+    def __init__(
+        self, db: Database, counts: Counts, head: Head, now: float, junk: frozenset[str]
+    ) -> None:
         self.counts = counts
         self.head = head
         self.now = now
+        self.junk = junk
+        self.facts = FactChanges(db)
         self.receipts: Counter[tuple[str, str]] = Counter()
         self._db = db
         self._added: dict[str, StoredMessage] = {}
@@ -105,8 +119,12 @@ class Transaction:
         if not history.reports:
             messages.drop(self.db, history.message.id, self.head.last_change)
 
+    def is_peoples_ham(self, lesson: StoredReport) -> bool:
+        return lesson.label not in self.junk and lesson.rank > Rank.SELF_TAUGHT
+
     def finish(self) -> None:
         db = self.db
+        self.facts.finish(self.head, self.now)
         journal.add_changes(db, self._changes)
         tallies.add(db, self._regraded)
         reporters.count_receipts(db, self.receipts)
@@ -140,6 +158,8 @@ class Transaction:
         if not first_time:
             self.counts.apply(change, excerpt)
         self._inverses.append((change._replace(sign=-sign), excerpt))
+        if self.is_peoples_ham(lesson):
+            (self.facts.note_ham if sign == ADD else self.facts.forget_ham)(message)
 
     def _remember(self, message: StoredMessage, fingerprint: int) -> None:
         word = reports.last_word(self.db, fingerprint)
@@ -165,7 +185,11 @@ class Transaction:
                 self._unwritten_reports.append(report)
             elif report != history.stored[report.id]:
                 reports.update(self.db, report)
+                if report.stands != history.stored[report.id].stands:
+                    self.facts.note_report(report.id)
         for report_id in history.stored.keys() - {report.id for report in history.reports}:
+            self.facts.note_report(report_id)
+            facts.delete_wishes(self.db, report_id)
             reports.delete(self.db, report_id)
 
     def _regrade(self, judged_at: float, before: History, after: History) -> None:

@@ -35,6 +35,10 @@ class Head:
     """No message up to this number still waits for `learning.adoption`."""
     calibrations: int
     """Raised whenever the thresholds are worked out again."""
+    last_fact: int
+    """The serial number of the latest change to the facts."""
+    facts_erased: int
+    """A follower that is behind this serial number has missed a removal."""
 
 
 class Change(NamedTuple):

@@ -123,14 +123,18 @@ CREATE TABLE tallies (
 VERSION_2 = """
 ALTER TABLE head ADD COLUMN adopted BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE head ADD COLUMN calibrations BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE head ADD COLUMN last_fact BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE head ADD COLUMN facts_erased BIGINT NOT NULL DEFAULT 0;
 
 ALTER TABLE verdicts ADD COLUMN envelope {blob};
 ALTER TABLE verdicts ADD COLUMN fate TEXT;
 ALTER TABLE verdicts ADD COLUMN note TEXT;
+ALTER TABLE verdicts ADD COLUMN grounds TEXT;
 ALTER TABLE verdicts ADD COLUMN threshold DOUBLE PRECISION;
 ALTER TABLE verdicts ADD COLUMN last_change BIGINT;
 
 ALTER TABLE reports ADD COLUMN withdrawn_by BIGINT;
+ALTER TABLE reports ADD COLUMN disputed SMALLINT NOT NULL DEFAULT 0;
 DROP INDEX reports_by_message;
 CREATE INDEX reports_by_message ON reports (message, rank, id);
 CREATE INDEX reports_in_force ON reports (message) WHERE in_force = 1;
@@ -152,7 +156,41 @@ CREATE TABLE scores (
     PRIMARY KEY (hour, bin)
 );
 
-CREATE TABLE calibration (name TEXT PRIMARY KEY, content {blob} NOT NULL)
+CREATE TABLE calibration (name TEXT PRIMARY KEY, content {blob} NOT NULL);
+
+CREATE TABLE facts (
+    kind SMALLINT NOT NULL,
+    key BIGINT NOT NULL,
+    value {blob},
+    owner BIGINT,
+    at DOUBLE PRECISION NOT NULL,
+    serial BIGINT NOT NULL,
+    PRIMARY KEY (kind, key)
+);
+CREATE INDEX facts_by_serial ON facts (kind, serial);
+CREATE INDEX facts_by_owner ON facts (owner) WHERE owner IS NOT NULL;
+CREATE INDEX facts_removed ON facts (kind, at, serial) WHERE value IS NULL;
+
+CREATE TABLE wishes (
+    report BIGINT NOT NULL,
+    key BIGINT NOT NULL,
+    subject BIGINT NOT NULL,
+    owner BIGINT NOT NULL,
+    junk SMALLINT NOT NULL,
+    value {blob} NOT NULL,
+    PRIMARY KEY (report, key)
+);
+CREATE INDEX wishes_by_key ON wishes (key, report);
+CREATE INDEX wishes_by_subject ON wishes (subject, junk, report);
+
+CREATE TABLE arrivals (
+    kind SMALLINT NOT NULL,
+    key BIGINT NOT NULL,
+    message BIGINT NOT NULL,
+    value {blob} NOT NULL,
+    PRIMARY KEY (kind, key, message)
+);
+CREATE INDEX arrivals_by_message ON arrivals (message)
 """
 
 STEPS = [VERSION_1, VERSION_2]
@@ -170,6 +208,9 @@ TABLE_KEYS = {
     "snapshot": ("section", "part"),
     "scores": ("hour", "bin"),
     "calibration": ("name",),
+    "facts": ("kind", "key"),
+    "wishes": ("report", "key"),
+    "arrivals": ("kind", "key", "message"),
     "tallies": ("span", "start", "said", "stratum", "truth", "reported", "audit"),
 }
 

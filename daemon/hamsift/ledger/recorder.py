@@ -1,13 +1,15 @@
-"""Writes verdicts behind the mail, in batches, so that the ledger never holds a message up."""
+"""Writes rows behind the mail, in batches, so that the ledger never holds a message up."""
 
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
+from typing import Generic, TypeVar
 
-from hamsift.domain.records import StoredVerdict
 from hamsift.system.errors import LedgerError
 
-# A lone verdict is written at once; under load, this pause gathers a batch.
+Row = TypeVar("Row")
+
+# A lone row is written at once; under load, this pause gathers a batch.
 GATHER_SECONDS = 0.05
 LULL_SECONDS = 0.002
 RETRY_SECONDS = 0.5
@@ -18,10 +20,13 @@ BUFFER_BYTES = 32 * 2**20
 ROW_BYTES = 600
 
 
-class Recorder:
-    def __init__(self, store: Callable[[list[StoredVerdict]], Awaitable[None]]) -> None:
+class Recorder(Generic[Row]):
+    def __init__(
+        self, store: Callable[[list[Row]], Awaitable[None]], size_of: Callable[[Row], int]
+    ) -> None:
         self._store = store
-        self._rows: list[StoredVerdict] = []
+        self._size_of = size_of
+        self._rows: list[Row] = []
         self._bytes = 0
         self._written = 0
         self._filled = asyncio.Event()
@@ -33,12 +38,12 @@ class Recorder:
     def waiting(self) -> int:
         return len(self._rows)
 
-    def add(self, row: StoredVerdict) -> bool:
-        """False if the buffer is full, and the verdict is dropped."""
+    def add(self, row: Row) -> bool:
+        """False if the buffer is full, and the row is dropped."""
         if self._bytes > BUFFER_BYTES:
             return False
         self._rows.append(row)
-        self._bytes += _size(row)
+        self._bytes += self._size_of(row) + ROW_BYTES
         self._filled.set()
         return True
 
@@ -50,7 +55,7 @@ class Recorder:
                 batch = self._rows[:BATCH_ROWS]
                 await self._store(batch)
                 del self._rows[: len(batch)]
-                self._bytes -= sum(map(_size, batch))
+                self._bytes -= sum(map(self._size_of, batch)) + ROW_BYTES * len(batch)
                 self._written += len(batch)
 
     async def stored(self) -> None:
@@ -89,7 +94,3 @@ class Recorder:
         while seen < len(self._rows):
             seen = len(self._rows)
             await asyncio.sleep(LULL_SECONDS)
-
-
-def _size(row: StoredVerdict) -> int:
-    return len(row.packed_excerpt) + len(row.packed_envelope or b"") + ROW_BYTES

@@ -50,8 +50,9 @@ def add(db: Database, rows: Sequence[StoredReport]) -> None:
 def update(db: Database, row: StoredReport) -> None:
     db.run(
         "UPDATE reports SET fingerprint = ?, withdrawn_at = ?, withdrawn_by = ?, in_force = ?, "
-        "increment = ? WHERE id = ?",
-        *(row.fingerprint, row.withdrawn_at, row.withdrawn_by, row.in_force, row.increment, row.id),
+        "increment = ?, disputed = ? WHERE id = ?",
+        *(row.fingerprint, row.withdrawn_at, row.withdrawn_by, row.in_force),
+        *(row.increment, row.disputed, row.id),
     )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hamsift.domain.decision import Decision, Fate
 from hamsift.domain.ids import digest
-from hamsift.domain.message import Envelope, Inlet
+from hamsift.domain.message import Envelope, Inlet, storable
 from hamsift.domain.records import StoredVerdict
 from hamsift.ledger import calibration, reviews, tallies
 from hamsift.ledger.database import Database
@@ -62,6 +62,7 @@ def row_for(
         packed_envelope=envelope.to_bytes(),
         fate=fate.value,
         note=decision.note and decision.note.value,
+        grounds=storable(decision.grounds) or None,
         threshold=decision.threshold,
         last_change=decision.last_change,
     )

@@ -18,13 +18,14 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
-from hamsift.domain.decision import UNSURE, Decision, Deferral
+from hamsift.domain.decision import UNSURE, Decision, Deferral, Note
 from hamsift.domain.message import Inlet
 from hamsift.metrics.sharing import RESTARTS, collect_shared
 from hamsift.settings import Settings
 
 SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
 PROBABILITIES = (0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999)
+BY_SCORE = "score"
 MEMORY_PAGES = Path("/proc/self/statm")
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -39,6 +40,13 @@ class Counters:
             "messages", "Messages passed on or finally rejected.", inlet=Inlet, label=labels
         )
         self._messages = cache(messages.labels)
+        decisions = self._counter(
+            "decisions", "The same messages, by the rule that decided.", note=[BY_SCORE, *Note]
+        )
+        self._decisions = cache(decisions.labels)
+        self.outgoing_messages = self._counter(
+            "outgoing_messages", "The site's own mail, passed on unjudged."
+        )
         self.deferrals = self._counter(
             "deferrals", "Times that a client was told to try again later.", reason=Deferral
         )
@@ -84,6 +92,7 @@ class Counters:
 
     def count_message(self, inlet: Inlet, decision: Decision, seconds: float) -> None:
         self._messages(inlet.value, decision.label).inc()
+        self._decisions(decision.note or BY_SCORE).inc()
         self._probabilities.observe(decision.probability)
         self._delivery_seconds.observe(seconds)
 

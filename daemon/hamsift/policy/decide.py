@@ -1,11 +1,21 @@
-"""The rules, in order. The first that applies gives the label, and then the action."""
+"""The rules, in order. The first that applies to a recipient gives the label."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from hamsift.content.senders import NOBODY, sender_of
+from hamsift.domain.addresses import patterns_for, plain
 from hamsift.domain.decision import UNSURE, Action, Decision, Note
 from hamsift.domain.ids import new_id
 from hamsift.domain.message import MAIL_PATH, NO_ENVELOPE, Envelope, Inlet
 from hamsift.policy.case import Case, Ruling
+from hamsift.policy.correspondents import correspondent, reply
+from hamsift.policy.imitation import imitation
+from hamsift.policy.lists import exempt, listed
+from hamsift.policy.personal import personal
 from hamsift.scoring.scorer import Opinion, Scorer
 from hamsift.scoring.thresholds import Calibration, Thresholds
 from hamsift.settings import Settings
@@ -18,7 +28,7 @@ REPORTED_MARGIN = 2.0
 def reported(case: Case) -> Ruling | None:
     """A person's word on one copy of a message decides the others."""
     label = case.opinion and case.counts.remembered.get(case.opinion.excerpt.fingerprint)
-    return Ruling(label, Note.REPORTED) if label else None
+    return Ruling(label, Note.REPORTED, f"a copy was reported as {label}") if label else None
 
 
 def unscored(case: Case) -> Ruling | None:
@@ -29,51 +39,45 @@ def untrained(case: Case) -> Ruling | None:
     return Ruling(UNSURE, Note.UNTRAINED) if case.opinion and not case.opinion.ready else None
 
 
-def by_score(case: Case) -> Ruling:
-    opinion, thresholds = case.opinion, case.thresholds
-    assert opinion
-    if opinion.score >= thresholds.spam:
-        return Ruling(opinion.junk_label)
-    return Ruling(opinion.ham_label if opinion.score <= thresholds.ham else UNSURE)
+RULES = (exempt, listed, personal, reported, reply, imitation, correspondent, unscored, untrained)
 
 
-RULES = (reported, unscored, untrained)
+class Outcome(NamedTuple):
+    """For one recipient."""
 
-
-def is_shadowed(case: Case) -> bool:
-    return case.settings.shadow and case.inlet in MAIL_PATH
-
-
-def action_for(case: Case, junk: bool, score: float) -> Action:
-    if is_shadowed(case) or not junk:
-        return Action.PASS
-    reject = case.thresholds.reject
-    return Action.REJECT if reject is not None and score >= reject else Action.TAG
+    ruling: Ruling
+    thresholds: Thresholds
 
 
 class Policy:
     def __init__(self, scorer: Scorer, settings: Settings, clock: Callable[[], float]) -> None:
         self.scorer = scorer
-        self._settings = settings
         self._junk = settings.junk
+        self._shadow = settings.shadow
         self._clock = clock
-        self.reload(settings)
+        self._settings = settings
+        self._calibration: Calibration | None = None
+        self._thresholds: dict[str, Thresholds] = {}
 
     def reload(self, settings: Settings) -> None:
-        self._chosen = settings.thresholds
-        self._worked_out: tuple[Calibration, Thresholds] | None = None
+        """Take in the thresholds and the lists."""
+        self._settings = self._settings.reloaded_from(settings)
+        self._thresholds = {}
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
 
     @property
     def budget(self) -> float | None:
         """The share of ham that may be lost, or None if the threshold is fixed."""
-        return self._chosen.ham_loss if self._chosen.spam is None else None
+        chosen = self._settings.thresholds
+        return chosen.ham_loss if chosen.spam is None else None
 
     @property
     def thresholds(self) -> Thresholds:
-        calibration, known = self.scorer.counts.calibration, self._worked_out
-        if not known or known[0] is not calibration:
-            known = self._worked_out = calibration, Thresholds.of(self._chosen, calibration)
-        return known[1]
+        """The site's own."""
+        return self._thresholds_for("")
 
     def judge(self, excerpt: Excerpt, envelope: Envelope = NO_ENVELOPE) -> Decision:
         return self.decide(self.scorer.opinion(excerpt), envelope)
@@ -81,22 +85,60 @@ class Policy:
     def decide(
         self, opinion: Opinion | None, envelope: Envelope = NO_ENVELOPE, inlet: Inlet | None = None
     ) -> Decision:
-        counts, now = self.scorer.counts, self._clock()
-        case = Case(opinion, envelope, inlet, self.thresholds, counts, self._settings)
-        with counts.lock:
-            ruling = _first_ruling(case)
-        junk = ruling.label in self._junk
-        score = _score_for(case, ruling, junk)
+        """For one copy that serves all the recipients. It gets the mildest of their decisions."""
+        outcomes = self._outcomes(opinion, envelope)
+        decisions = [self._decision(opinion, outcome, inlet) for outcome in dict.fromkeys(outcomes)]
+        if len(decisions) == 1:
+            return decisions[0]
+        return replace(min(decisions, key=_harshness), discreet=True)
+
+    def decide_each(
+        self, opinion: Opinion | None, envelope: Envelope, inlet: Inlet
+    ) -> list[tuple[Decision, list[int]]]:
+        """Each decision with the places of the recipients that get it."""
+        places = defaultdict(list)
+        for place, outcome in enumerate(self._outcomes(opinion, envelope)):
+            places[outcome].append(place)
+        return [(self._decision(opinion, outcome, inlet), own) for outcome, own in places.items()]
+
+    def _outcomes(self, opinion: Opinion | None, envelope: Envelope) -> list[Outcome]:
+        sender, counts = sender_of(opinion.excerpt) if opinion else NOBODY, self.scorer.counts
+        outcomes = []
+        for recipient in map(plain, envelope.recipients or [""]):
+            thresholds = self._thresholds_for(recipient)
+            case = Case(opinion, sender, recipient, envelope, thresholds, counts, self._settings)
+            with counts.lock:
+                outcomes.append(Outcome(_first_ruling(case), thresholds))
+        return outcomes
+
+    def _thresholds_for(self, recipient: str) -> Thresholds:
+        settings, calibration = self._settings, self.scorer.counts.calibration
+        if calibration is not self._calibration:
+            self._calibration, self._thresholds = calibration, {}
+        scopes = patterns_for(recipient) if settings.recipients else ()
+        scope = next((each for each in scopes if settings.has_own_threshold(each)), "")
+        if not (thresholds := self._thresholds.get(scope)):
+            thresholds = Thresholds.of(settings.thresholds_for(scope), calibration)
+            self._thresholds[scope] = thresholds
+        return thresholds
+
+    def _decision(self, opinion: Opinion | None, outcome: Outcome, inlet: Inlet | None) -> Decision:
+        (ruling, thresholds), now = outcome, self._clock()
+        junk, shadowed = ruling.label in self._junk, self._shadow and inlet in MAIL_PATH
+        score = opinion.score if opinion else 0.0
+        if ruling.note is Note.REPORTED:
+            score = _as_reported(score, thresholds, junk)
         return Decision(
             id=new_id(now),
             at=now,
             label=ruling.label,
             junk=junk,
-            action=action_for(case, junk, score),
+            action=Action.PASS if shadowed or not junk else _for_junk(ruling, score, thresholds),
             score=score,
-            threshold=case.thresholds.spam,
+            threshold=thresholds.spam,
             note=ruling.note,
-            shadowed=is_shadowed(case),
+            grounds=ruling.grounds,
+            shadowed=shadowed,
             excerpt=opinion.excerpt if opinion else None,
             last_change=opinion.last_change if opinion else None,
         )
@@ -106,14 +148,22 @@ def _first_ruling(case: Case) -> Ruling:
     for rule in RULES:
         if ruling := rule(case):
             return ruling
-    return by_score(case)
+    return Ruling(case.label_by_score())
 
 
-def _score_for(case: Case, ruling: Ruling, junk: bool) -> float:
+def _for_junk(ruling: Ruling, score: float, thresholds: Thresholds) -> Action:
+    sure = thresholds.reject is not None and score >= thresholds.reject
+    # Someone whom the recipient writes to must not be turned away unseen.
+    return Action.REJECT if sure and ruling.note is not Note.CORRESPONDENT else Action.TAG
+
+
+def _as_reported(score: float, thresholds: Thresholds, junk: bool) -> float:
     """Some clients compare the score with a threshold themselves, so it must fit a report."""
-    score = case.opinion.score if case.opinion else 0.0
-    if ruling.note is not Note.REPORTED:
-        return score
     if junk:
-        return max(score, case.thresholds.spam + REPORTED_MARGIN)
-    return min(score, case.thresholds.ham - REPORTED_MARGIN)
+        return max(score, thresholds.spam + REPORTED_MARGIN)
+    return min(score, thresholds.ham - REPORTED_MARGIN)
+
+
+def _harshness(decision: Decision) -> tuple[bool, ...]:
+    rejected, unsure = decision.action is Action.REJECT, decision.label == UNSURE
+    return decision.junk, rejected, unsure, decision.note is not None

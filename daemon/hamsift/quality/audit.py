@@ -5,7 +5,7 @@ import random
 from bisect import bisect_right
 from collections import Counter
 
-from hamsift.domain.decision import Decision, Fate
+from hamsift.domain.decision import Decision, Fate, Note
 from hamsift.domain.ids import DAY, HOUR
 from hamsift.ledger import Database, reviews, tallies
 from hamsift.ledger.verdicts import Draw
@@ -15,6 +15,9 @@ from hamsift.ledger.verdicts import Draw
 JUNK_EDGES = (2.3, 4.6, 9.2)
 OTHER_EDGES = (2.3, 4.6, 6.9, 9.2, 13.8)
 DENSITY = {1: 1, 2: 0.3, 3: 0.05, 4: 0.01, -1: 1, -2: 0.8, -3: 0.4, -4: 0.15, -5: 0.04, -6: 0.01}
+# Where a rule overrode the model, the score says little of the chance of a mistake.
+RULED_JUNK, RULED_OTHER = 5, -7
+DENSITY |= {RULED_JUNK: 0.1, RULED_OTHER: 0.05}
 NEAR_STRATA = (1, 2, -1, -2)
 # The figures need reviews on both sides, so a side with less of the draws than this is topped up.
 LEAST_SIDE_SHARE = 0.25
@@ -54,7 +57,10 @@ class Sampler:
 
     def consider(self, decision: Decision, fate: Fate) -> Draw:
         """A deferred message will come again, and has its chance then."""
-        stratum = stratum_of(decision.score - decision.threshold, junk=decision.junk)
+        distance = decision.score - decision.threshold
+        stratum = stratum_of(distance, junk=decision.junk)
+        if decision.note not in (None, Note.UNTRAINED) and decision.junk != (distance >= 0):
+            stratum = RULED_JUNK if decision.junk else RULED_OTHER
         return Draw(stratum) if fate is Fate.DEFERRED else self.draw(stratum, decision.at)
 
     def draw(self, stratum: int, now: float) -> Draw:

@@ -1,10 +1,13 @@
 """One message: the verdict it got and why, what people said since, and what decides it now."""
 
 from dataclasses import asdict, dataclass
+from itertools import chain
 
 import msgspec
 from msgspec.structs import replace
 
+from hamsift.content.senders import sender_of
+from hamsift.domain.addresses import patterns_for, plain
 from hamsift.domain.decision import Decision, finite, verdict_json
 from hamsift.domain.message import NO_ENVELOPE
 from hamsift.domain.records import NOT_STORED, StoredMessage, StoredReport, StoredVerdict
@@ -15,6 +18,8 @@ from hamsift.ledger import reports, verdicts
 from hamsift.queries.view import View
 from hamsift_filters.message import Excerpt
 from hamsift_filters.models import Clue
+
+SCOPES_OFFERED = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,12 +35,25 @@ class Explanation:
     now: Decision
     clues: list[Clue]
 
+    @property
+    def senders(self) -> list[str]:
+        """The patterns by which its sender can be listed."""
+        return patterns_for(sender_of(self.excerpt).address)[:2]
+
+    @property
+    def recipients(self) -> list[str]:
+        """The scopes, short of the whole site, for which its sender can be listed."""
+        addresses = self.given.envelope.recipients[:SCOPES_OFFERED] if self.given else ()
+        scopes = [patterns_for(plain(each))[:2] for each in addresses if "@" in each]
+        return list(dict.fromkeys(chain.from_iterable(scopes)))
+
     def as_json(self) -> dict[str, object]:
         given, now, then = self.given, self.now, self.clues_then
         verdict = given or now
         return {
             "id": given and given.id,
             **verdict_json(verdict.label, verdict.score, verdict.note, verdict.threshold),
+            "grounds": verdict.grounds or None,
             "time": given and given.at,
             "inlet": given and given.inlet,
             "fate": given and given.fate,

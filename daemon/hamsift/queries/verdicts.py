@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from hamsift.domain.addresses import plain
 from hamsift.domain.ids import digest
 from hamsift.domain.message import NO_ENVELOPE, Envelope, Incoming
 from hamsift.domain.records import StoredVerdict
@@ -46,7 +47,8 @@ def names_matching(view: View, fingerprints: Collection[int], address: str) -> s
     def matches(excerpt: Excerpt, envelope: Envelope = NO_ENVELOPE) -> bool:
         people = [envelope.sender or "", envelope.login, *envelope.recipients]
         texts = people + [value for _, value in excerpt.headers]
-        named = bool(address) and any(map(whole.search, texts))
+        tagged = plain(address) in map(plain, people)
+        named = bool(address) and (tagged or any(map(whole.search, texts)))
         return named or excerpt.fingerprint in fingerprints
 
     taught = {message.name for message in messages.every(view.db) if matches(message.excerpt)}

@@ -9,6 +9,7 @@ from hamsift.learning.retraining import Retraining
 from hamsift.ledger import Database, journal, open_unchanged
 from hamsift.policy import Policy
 from hamsift.scoring.counts import Counts
+from hamsift.scoring.known import Known
 from hamsift.scoring.scorer import Scorer
 from hamsift.settings import Settings
 
@@ -25,9 +26,10 @@ class View:
         return self.policy.scorer.counts
 
 
-def open_view(settings: Settings) -> View:
+def open_view(settings: Settings, *, with_outgoing_mail: bool = False) -> View:
     """For a command that only reads. The ledger is neither migrated nor retrained."""
     db, counts = open_unchanged(settings), Counts(settings.spec, settings.scoring)
+    counts.known = Known(with_outgoing_mail=with_outgoing_mail)
     with db.reading():
         following.follow(db, counts, journal.read_head(db))
     return _view(db, counts, settings)
@@ -41,7 +43,9 @@ def has_another_model(view: View) -> bool:
 
 def with_model_of_settings(view: View) -> View:
     """Relearns every lesson in memory."""
-    return _view(view.db, Retraining(view.db, view.settings).in_memory(), view.settings)
+    counts = Retraining(view.db, view.settings).in_memory()
+    counts.known = view.counts.known
+    return _view(view.db, counts, view.settings)
 
 
 def _view(db: Database, counts: Counts, settings: Settings) -> View:

@@ -10,7 +10,8 @@ import msgspec
 
 from hamsift.domain.report import Rank
 from hamsift.ledger.journal import ADD, REMEMBER, Change
-from hamsift.scoring.remembered import Remembered
+from hamsift.scoring.compact import CompactMap
+from hamsift.scoring.known import Known
 from hamsift.scoring.thresholds import Calibration
 from hamsift_filters.message import Excerpt
 from hamsift_filters.models import Model, ModelSpec, Scoring, create_model
@@ -19,13 +20,15 @@ NOT_LOADED = -1
 
 
 class Counts:
-    """One thread changes it. Hold `lock` to use `model` or `remembered` from any."""
+    """One thread changes it. Hold `lock` to use its parts from any other."""
 
     def __init__(self, spec: ModelSpec, scoring: Scoring) -> None:
         self.lock = threading.RLock()
         self._scoring = scoring
         self.model = self.empty_model(spec)
-        self.remembered = Remembered(spec.labels)
+        self.remembered = CompactMap(spec.labels)
+        """People's labels by fingerprint. They flip a message at once, with no overtraining."""
+        self.known = Known()
         self.lessons: Counter[str] = Counter()
         """People's lessons, by label."""
         self.generation = NOT_LOADED
@@ -76,7 +79,7 @@ class Counts:
         model = self.empty_model(spec)
         if dumped := section("model"):
             model.load(dumped)
-        remembered = Remembered(spec.labels, section("remembered"))
+        remembered = CompactMap(spec.labels, section("remembered"))
         lessons = Counter(msgspec.json.decode(section("lessons") or b"{}", type=dict[str, int]))
         with self.lock:
             self.model, self.remembered, self.lessons = model, remembered, lessons

@@ -66,6 +66,10 @@ class Worker:
         self._service.reload(reloadable.latest)
         self._admission = Admission(settings.limits)
         self._outlet = self._make_outlet()
+        own_way_out = settings.outgoing.next_hop
+        self._outgoing_outlet = (
+            self._relay(own_way_out, lmtp=False) if own_way_out else self._outlet
+        )
         self._checks: dict[str, Callable[[], bool]] = {
             "ledger": lambda: self._service.ledger_healthy,
             "accepting": lambda: not self._admission.draining,
@@ -122,18 +126,17 @@ class Worker:
         smtp = self._settings.smtp
         if not smtp.next_hop:
             return Maildir(Path(self._destination))
-        next_hop = Address.parse(smtp.next_hop)
-        return Relay(
-            next_hop,
-            self._hostname,
-            smtp.next_hop_timeout_seconds,
-            lmtp=smtp.next_hop_protocol == "lmtp",
-        )
+        return self._relay(smtp.next_hop, lmtp=smtp.next_hop_protocol == "lmtp")
+
+    def _relay(self, next_hop: str, *, lmtp: bool) -> Relay:
+        timeout = self._settings.smtp.next_hop_timeout_seconds
+        return Relay(Address.parse(next_hop), self._hostname, timeout, lmtp=lmtp)
 
     def _protocols(self) -> dict[str, ProtocolFactory]:
         return {
             "smtp": self._mail_protocol("smtp"),
             "feedback": self._mail_protocol("feedback"),
+            "outgoing": self._mail_protocol("outgoing"),
             "lmtp": self._mail_protocol("lmtp"),
             "milter": lambda: MilterSession(self._service, self._admission).protocol(),
             "spamd": lambda: SpamdSession(self._service, self._admission).protocol(),
@@ -143,12 +146,13 @@ class Worker:
         server, inlet = (LmtpServer, Inlet.LMTP) if section == "lmtp" else (SmtpServer, Inlet.SMTP)
         route = Route(
             self._service,
-            self._outlet,
+            self._outgoing_outlet if section == "outgoing" else self._outlet,
             self._admission,
             inlet,
             self._hostname,
             getattr(self._settings, section).allowed_networks,
-            trusted=section == "feedback",
+            trusted=section in ("feedback", "outgoing"),
+            outgoing=section == "outgoing",
             report_addresses=self._settings.report_addresses,
         )
         return lambda: server(route, self._reloadable.tls)
@@ -183,6 +187,7 @@ class Worker:
                 server.close()
             await self._admission.drain()
             self._outlet.close()
+            self._outgoing_outlet.close()
 
     @contextlib.asynccontextmanager
     async def _serving_http(self) -> AsyncIterator[None]:

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
+from hamsift.domain.addresses import parse_pattern, plain
 from hamsift.settings.rules import check_rules
 from hamsift.settings.schema import Settings
 from hamsift.system.errors import SettingsError
@@ -18,6 +19,9 @@ from hamsift.system.errors import SettingsError
 SYSTEM_FILE = Path("/etc/hamsift/hamsift.toml")
 PREFIX = "HAMSIFT_"
 PATH_KEYS = ("data_dir", "smtp.tls_certificate", "smtp.tls_key", "feedback.spool_dir")
+PATTERN_KEYS = (".allow", ".block", ".exempt_recipients")
+# Dots divide a key, so a look-alike stands for those in an address.
+DOT_IN_NAME = "\N{ONE DOT LEADER}"
 
 Table = dict[str, Any]
 
@@ -60,13 +64,35 @@ def _read_file(path: Path) -> Table:
 def flatten(table: Table, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Dotted lower-case keys with their values."""
     for name, value in table.items():
-        key = prefix + name.lower()
+        key = prefix + (_scope(name) if prefix == "recipients." else name.lower())
         if not isinstance(value, dict):
             yield key, value
             continue
         if prefix == "labels.":
             yield f"{key}.junk", False  # An empty table still adds its label.
         yield from flatten(value, f"{key}.")
+
+
+def _scope(name: str) -> str:
+    return _pattern(f'recipients."{name}"', name).replace(".", DOT_IN_NAME)
+
+
+def _pattern(key: str, text: object) -> str:
+    try:
+        return parse_pattern(str(text))
+    except ValueError as error:
+        raise SettingsError(f"setting {key}: {error}") from None
+
+
+def _patterns(key: str, texts: list[object]) -> list[str]:
+    """In their plain form. An exempt recipient may also be a local part."""
+    local_parts = key.endswith("exempt_recipients")
+    return [
+        plain(str(text).removesuffix("@"))
+        if local_parts and "@" not in str(text).removesuffix("@")
+        else _pattern(key, text)
+        for text in texts
+    ]
 
 
 def _read_environment(environ: Mapping[str, str]) -> Table:
@@ -97,9 +123,13 @@ def _leaf_types(node: inspect.Type, key: str = "") -> Iterator[tuple[str, inspec
 
 
 def _convert(key: str, value: Any, types: dict[str, inspect.Type]) -> Any:
-    kind = types.get(re.sub(r"^(labels|amqp\.queues)\.[^.]+", r"\1.NAME", key))
+    kind = types.get(re.sub(r"^(labels|recipients|amqp\.queues)\.[^.]+", r"\1.NAME", key))
     if kind is None:
         raise SettingsError(f"unknown setting {key}; did you mean {_nearest(key, list(types))}?")
+    if isinstance(kind, inspect.VarTupleType) and isinstance(value, str):
+        value = re.findall(r"""[^\s,\[\]"']+""", value)
+    if key.endswith(PATTERN_KEYS) and isinstance(value, list):
+        return _patterns(key, value)
     if not isinstance(value, str):
         return value
     if key in PATH_KEYS and value:
@@ -107,8 +137,6 @@ def _convert(key: str, value: Any, types: dict[str, inspect.Type]) -> Any:
             return str(Path(value).expanduser().absolute())
         except RuntimeError:
             raise SettingsError(f"setting {key}: {value} names no user's home folder") from None
-    if isinstance(kind, inspect.VarTupleType):
-        return re.findall(r"""[^\s,\[\]"']+""", value)
     if isinstance(kind, inspect.LiteralType):
         choices = [str(choice) for choice in kind.values]
         if value.lower() not in choices:
@@ -127,5 +155,5 @@ def _nearest(wrong: str, valid: list[str]) -> str:
 def _place(table: Table, key: str, value: Any) -> None:
     *sections, name = key.split(".")
     for section in sections:
-        table = table.setdefault(section, {})
+        table = table.setdefault(section.replace(DOT_IN_NAME, "."), {})
     table[name] = value

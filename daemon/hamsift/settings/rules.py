@@ -33,6 +33,8 @@ def _addresses(settings: Settings) -> Problems:
     addresses = {f"{name}.listen": text for name, text in settings.listeners.items()}
     if settings.smtp.next_hop:
         addresses["smtp.next_hop"] = settings.smtp.next_hop
+    if settings.outgoing.next_hop not in ("", settings.smtp.next_hop):
+        addresses["outgoing.next_hop"] = settings.outgoing.next_hop
     users: dict[Address, str] = {}
     for key, text in addresses.items():
         yield from _parses(key, text, Address.parse)
@@ -44,20 +46,16 @@ def _addresses(settings: Settings) -> Problems:
 
 
 def _labels(settings: Settings) -> Problems:
-    addresses = [settings.feedback.spam_address, settings.feedback.ham_address]
-    for name, label in settings.labels.items():
-        addresses.append(label.address)
+    for name in settings.labels:
         if name in RESERVED_LABELS:
             yield f"labels.{name}", "this name is built in; choose another"
         if not re.fullmatch(r"[a-z][a-z0-9_-]{0,31}", name):
             yield f"labels.{name}", "a label is up to 32 letters, digits, - and _, first a letter"
-    for address, label_name in settings.report_addresses.items():
+    for key, address, label in settings.feedback_settings:
         if not re.fullmatch(r"[^\s<>@]+@[^\s<>@]+", address):
-            own = label_name in settings.labels
-            key = f"labels.{label_name}.address" if own else f"feedback.{label_name}_address"
-            yield key, f"expected a bare address such as {label_name}@example.com, got {address!r}"
-    if len(settings.report_addresses) < sum(map(bool, addresses)):
-        yield "feedback.spam_address", "each label needs a feedback address of its own"
+            yield key, f"expected a bare address such as {label}@example.com, got {address!r}"
+        if settings.report_addresses[address] != label:
+            yield key, "each label needs a feedback address of its own"
 
 
 def _amounts(settings: Settings) -> Problems:
@@ -96,6 +94,9 @@ def _queues(settings: Settings) -> Problems:
 def _peers(settings: Settings) -> Problems:
     if not settings.data_dir:
         yield "data_dir", "must name a folder"
+    delivers = settings.smtp.next_hop_protocol == "lmtp"
+    if settings.outgoing.listen and delivers and not settings.outgoing.next_hop:
+        yield "outgoing.next_hop", "is needed, since smtp.next_hop delivers by LMTP and cannot send"
     if settings.smtp.tls_key and not settings.smtp.tls_certificate:
         yield "smtp.tls_certificate", "is needed with smtp.tls_key"
     if not re.fullmatch(r"[!-~]*", settings.smtp.hostname):

@@ -1,12 +1,15 @@
 """Every setting, with its type and default. docs/settings.md explains them."""
 
+from functools import cached_property
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
+from hamsift.domain.facts import SITE, Listing
 from hamsift_filters.models.base import (
     DEFAULT_HAM_THRESHOLD,
+    DEFAULT_SPAM_THRESHOLD,
     ModelKind,
     ModelSpec,
     Scoring,
@@ -16,6 +19,7 @@ Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 NonNegative = Annotated[float, Meta(ge=0, le=1e9)]
 Probability = Annotated[float, Meta(gt=0, lt=1)]
+Budget = Annotated[float, Meta(ge=1e-5, le=0.5)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
 LOOPBACK = ("127.0.0.0/8", "::1/128")
@@ -48,6 +52,12 @@ class Feedback(Section, frozen=True):
 class Listener(Section, frozen=True):
     listen: str = ""
     allowed_networks: tuple[str, ...] = LOOPBACK
+
+
+class Outgoing(Listener, frozen=True):
+    next_hop: str = ""
+    correspondent_days: Positive = 365.0
+    reply_days: Positive = 60.0
 
 
 class Spamd(Listener, frozen=True):
@@ -92,9 +102,26 @@ class Model(Section, frozen=True):
 
 class Thresholds(Section, frozen=True):
     ham: Probability = DEFAULT_HAM_THRESHOLD
-    ham_loss: Annotated[float, Meta(ge=1e-5, le=0.5)] = 0.003
+    ham_loss: Budget = 0.003
     spam: Probability | None = None
     reject: Probability | None = None
+
+
+class Policy(Section, frozen=True):
+    allow: tuple[str, ...] = ()
+    block: tuple[str, ...] = ()
+    exempt_recipients: tuple[str, ...] = ("postmaster", "abuse")
+
+
+class Recipient(Section, frozen=True):
+    """For one address, or for an @domain."""
+
+    allow: tuple[str, ...] = ()
+    block: tuple[str, ...] = ()
+    ham_loss: Budget | None = None
+    spam: Probability | None = None
+    spam_address: str = ""
+    ham_address: str = ""
 
 
 class Label(Section, frozen=True):
@@ -129,12 +156,13 @@ class Silence(Section, frozen=True):
     weight: Probability = 0.1
 
 
-class Settings(Section, frozen=True):
+class Settings(Section, frozen=True, dict=True):
     data_dir: str = "~/.local/share/hamsift"
     workers: Annotated[int, Meta(ge=1, le=256)] = 1
     shadow: bool = False
     smtp: Smtp = field(default_factory=Smtp)
     feedback: Feedback = field(default_factory=Feedback)
+    outgoing: Outgoing = field(default_factory=Outgoing)
     lmtp: Listener = field(default_factory=Listener)
     milter: Listener = field(default_factory=Listener)
     spamd: Spamd = field(default_factory=Spamd)
@@ -144,6 +172,8 @@ class Settings(Section, frozen=True):
     limits: Limits = field(default_factory=Limits)
     model: Model = field(default_factory=Model)
     thresholds: Thresholds = field(default_factory=Thresholds)
+    policy: Policy = field(default_factory=Policy)
+    recipients: dict[str, Recipient] = field(default_factory=dict)
     labels: dict[str, Label] = field(default_factory=dict)
     ledger: Ledger = field(default_factory=Ledger)
     quality: Quality = field(default_factory=Quality)
@@ -151,13 +181,46 @@ class Settings(Section, frozen=True):
     trust: Trust = field(default_factory=Trust)
     silence: Silence = field(default_factory=Silence)
 
+    def reloaded_from(self, new: "Settings") -> "Settings":
+        """With the parts of `new` that a running daemon takes in."""
+        tls = {"tls_certificate": new.smtp.tls_certificate, "tls_key": new.smtp.tls_key}
+        smtp = replace(self.smtp, **tls)
+        return replace(
+            self, smtp=smtp, thresholds=new.thresholds, policy=new.policy, recipients=new.recipients
+        )
+
     def needing_restart(self, new: "Settings") -> list[str]:
         """The sections that differ in more than a reload takes in."""
-        tls = {"tls_certificate": new.smtp.tls_certificate, "tls_key": new.smtp.tls_key}
-        reloaded = replace(self, thresholds=new.thresholds, smtp=replace(self.smtp, **tls))
-        return [
+        reloaded = self.reloaded_from(new)
+        keys = [
             key for key in self.__struct_fields__ if getattr(reloaded, key) != getattr(new, key)
         ]
+        # The listeners keep the feedback addresses that they started with.
+        return keys + ["recipients"] * (reloaded.report_addresses != self.report_addresses)
+
+    def has_own_threshold(self, scope: str) -> bool:
+        own = self.recipients.get(scope)
+        return bool(own and (own.spam or own.ham_loss))
+
+    def thresholds_for(self, scope: str) -> Thresholds:
+        """For SITE, or for a scope that has its own."""
+        site = self.thresholds
+        if not (own := self.recipients.get(scope)):
+            return site
+        spam = own.spam or site.spam or DEFAULT_SPAM_THRESHOLD
+        reject = site.reject and max(site.reject, spam)
+        return Thresholds(min(site.ham, spam), own.ham_loss or site.ham_loss, own.spam, reject)
+
+    @cached_property
+    def listings(self) -> dict[tuple[str, str], Listing]:
+        """By scope and sender."""
+        scopes: dict[str, Policy | Recipient] = {SITE: self.policy, **self.recipients}
+        return {
+            (scope, sender): Listing(scope, sender, allow)
+            for scope, lists in scopes.items()
+            for allow, senders in ((True, lists.allow), (False, lists.block))
+            for sender in senders
+        }
 
     @property
     def label_names(self) -> tuple[str, ...]:
@@ -176,11 +239,24 @@ class Settings(Section, frozen=True):
         return Scoring(self.junk, self.model.smoothing, self.model.top_features)
 
     @property
+    def feedback_settings(self) -> list[tuple[str, str, str]]:
+        """The key, address and label of each feedback address."""
+        sections: dict[str, Feedback | Recipient] = {"feedback": self.feedback}
+        sections |= {f'recipients."{scope}"': own for scope, own in self.recipients.items()}
+        found = [
+            (f"{key}.{label}_address", address, label)
+            for key, section in sections.items()
+            for label, address in (("ham", section.ham_address), ("spam", section.spam_address))
+        ]
+        found += [
+            (f"labels.{name}.address", own.address, name) for name, own in self.labels.items()
+        ]
+        return [(key, address.lower(), label) for key, address, label in found if address]
+
+    @cached_property
     def report_addresses(self) -> dict[str, str]:
         """The label that mail to each feedback address teaches."""
-        addresses = {"ham": self.feedback.ham_address, "spam": self.feedback.spam_address}
-        addresses |= {name: label.address for name, label in self.labels.items()}
-        return {address.lower(): label for label, address in addresses.items() if address}
+        return {address: label for _, address, label in self.feedback_settings}
 
     @property
     def queues(self) -> dict[str, str]:
@@ -191,5 +267,5 @@ class Settings(Section, frozen=True):
     @property
     def listeners(self) -> dict[str, str]:
         """The address of each section that listens."""
-        sections = ("smtp", "feedback", "lmtp", "milter", "spamd", "http")
+        sections = ("smtp", "feedback", "outgoing", "lmtp", "milter", "spamd", "http")
         return {name: listen for name in sections if (listen := getattr(self, name).listen)}

@@ -6,7 +6,7 @@ from aiohttp import web
 
 from hamsift.access.tokens import Tokens
 from hamsift.service import Service
-from hamsift.web import lessons, message, overview, review, search, what_if
+from hamsift.web import lessons, lists, message, overview, review, search, what_if
 from hamsift.web.gate import Gate, sign_out
 
 ASSETS = {"style.css": "text/css", "keys.js": "text/javascript", "icon.svg": "image/svg+xml"}
@@ -26,6 +26,8 @@ def web_routes(service: Service, tokens: Tokens) -> list[web.AbstractRouteDef]:
         web.get("/verdicts", gate.private(search.show)),
         web.get("/verdicts/{id}", gate.private(message.show)),
         web.post("/verdicts/{id}", gate.private(message.correct)),
+        web.get("/lists", gate.private(lists.show)),
+        web.post("/lists", gate.private(lists.change)),
         web.get("/lessons", gate.private(lessons.everyone)),
         web.get("/lessons/by", gate.private(lessons.of_reporter)),
         web.post("/lessons/undo", gate.private(lessons.undo_one)),

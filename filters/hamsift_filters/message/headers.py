@@ -6,6 +6,7 @@ forged, and mailbox state, which differs between copies of one message.
 
 import re
 
+from hamsift_filters.message.authentication import own_results
 from hamsift_filters.message.header_text import MAX_VALUE_BYTES, decode_raw, decode_words
 from hamsift_filters.message.marks import (
     ENCODED_HEADER,
@@ -19,7 +20,7 @@ MAX_VALUE_CHARS = 400
 MAX_HEADER_CHARS = 4000
 MAX_RECEIVED = 8
 MAX_SIGNATURES = 3
-MAX_RESULTS = 4
+MAX_RESULTS = 20
 
 _ESSENTIAL = ("from", "to", "subject", "date", "message-id")
 _USEFUL = (
@@ -35,7 +36,6 @@ _USEFUL = (
 _SINGLE = frozenset(_ESSENTIAL + _USEFUL)
 _USUAL_SPELLINGS = {name.title(): name for name in (*_SINGLE, "received")}
 _SIGNING_DOMAIN = re.compile(r"; *+d *+= *+([\w.-]{1,253})", re.ASCII)
-_AUTHSERV_ID = re.compile(r' *+(?:\([^)]*+\) *+)?"?([^ ;("]*+)')
 
 Fields = list[tuple[str, str]]
 
@@ -64,24 +64,13 @@ def choose_fields(
             marks.add(SENDING_HEADERS[name])
     results, signatures, received = repeated.values()
     trace: Fields = []
-    if results:
-        trace += [("authentication-results", value) for value in _own(results, authserv_id)]
+    if results and (own := own_results(results[:MAX_RESULTS], authserv_id, MAX_VALUE_CHARS)):
+        trace.append(("authentication-results", own))
     for signature in signatures[:MAX_SIGNATURES]:
         if domain := _SIGNING_DOMAIN.search(f";{signature}"):
             trace.append(("dkim-signature", f"d={domain[1]}"))
     trace += [("received", value) for value in received[:MAX_RECEIVED]]
     return single, trace
-
-
-def _own(results: list[str], authserv_id: str | None) -> list[str]:
-    """The site's own results; the sender can write any others (RFC 8601, 5)."""
-    if authserv_id is None:
-        return results[:1]
-    return [
-        value
-        for value in results
-        if (found := _AUTHSERV_ID.match(value)) and found[1].lower() == authserv_id.lower()
-    ][:MAX_RESULTS]
 
 
 def decode_fields(fields: Fields, marks: set[str]) -> Fields:

@@ -15,6 +15,7 @@ from hamsift.inlets.shared import payloads
 from hamsift.inlets.shared.admission import Admission, Allowance
 from hamsift.inlets.shared.payloads import Payload, PayloadError
 from hamsift.queries.explanation import explain_named
+from hamsift.queries.lists import Entry, entries
 from hamsift.service import Service
 from hamsift.system.errors import LedgerError
 from hamsift.system.tasks import off_loop_if_large
@@ -36,6 +37,9 @@ class Api:
             web.post("/v1/score", self._guarded(Role.CLIENT, self._score)),
             web.post("/v1/feedback", self._guarded(Role.CLIENT, self._feedback)),
             web.get("/v1/verdicts/{id}", self._guarded(Role.ADMINISTRATOR, self._verdict)),
+            web.get("/v1/lists", self._guarded(Role.ADMINISTRATOR, self._lists)),
+            web.post("/v1/lists", self._guarded(Role.ADMINISTRATOR, self._add_listing)),
+            web.delete("/v1/lists", self._guarded(Role.ADMINISTRATOR, self._unlist)),
             web.get("/v1/counts", self._guarded(Role.ADMINISTRATOR, self._counts)),
             web.get("/v1/openapi.json", self._guarded(Role.CLIENT, self._openapi)),
         ]
@@ -103,6 +107,20 @@ class Api:
         if not explanation:
             raise PayloadError("id", Reason.UNKNOWN_ID, 404)
         return web.json_response(explanation.as_json())
+
+    async def _lists(self, _: web.Request) -> web.Response:
+        return web.json_response([entry.as_json() for entry in await self._service.read(entries)])
+
+    async def _add_listing(self, request: web.Request) -> web.Response:
+        with Allowance(self._admission) as allowance:
+            listing = payloads.read_listing(await self._payload(request, allowance))
+        await self._service.add_listing(listing)
+        return web.json_response(Entry(listing, in_settings=False).as_json())
+
+    async def _unlist(self, request: web.Request) -> web.Response:
+        if not await self._service.unlist(*payloads.scope_and_sender(dict(request.query))):
+            raise PayloadError("sender", "the ledger has no such entry for this recipient", 404)
+        return web.json_response({"removed": True})
 
     async def _counts(self, _: web.Request) -> web.Response:
         return web.json_response({"digest": await self._service.counts_digest()})

@@ -202,9 +202,13 @@ class MilterSession(StreamClient):
             sender=message.sender,
             recipients=tuple(message.recipients),
             login=message.login,
+            outgoing=bool(message.login),
             queue_id=wire.text(self._macros.get(b"i", b"")),
         )
         incoming = Incoming(self.inlet, message.content, len(message.content), envelope)
+        if envelope.outgoing:
+            self.service.record_outgoing(incoming)
+            return b"".join(map(wire.delete_recipient, message.reports)) + CONTINUE
         decision = await self.service.check(incoming)
         if decision.action is Action.REJECT:
             self.service.record(incoming, decision, Fate.REJECTED)

@@ -10,6 +10,8 @@ from typing import Any
 import msgspec
 
 from hamsift.content.reading import reference_to
+from hamsift.domain.addresses import parse_pattern
+from hamsift.domain.facts import SITE, Listing
 from hamsift.domain.message import Content, Text
 from hamsift.domain.report import FORGET, Reference, Report, Source
 from hamsift.settings import Settings
@@ -73,6 +75,24 @@ def read_report(
     verdict_id = verdict_id.lower()[:64] or by_content.verdict_id
     about = Reference(verdict_id, message_id, by_content.excerpt)
     return Report(label.lower(), source, about, reporter)
+
+
+def read_listing(payload: Payload) -> Listing:
+    document = _document(payload.body)
+    action = (_text_at(document, "action") or "").lower()
+    if action not in ("allow", "block"):
+        raise PayloadError("action", "must be allow or block")
+    return Listing(*scope_and_sender(document), allow=action == "allow")
+
+
+def scope_and_sender(document: Document) -> tuple[str, str]:
+    def pattern(field: str) -> str:
+        try:
+            return parse_pattern(_text_at(document, field) or "")
+        except ValueError as error:
+            raise PayloadError(field, str(error)) from None
+
+    return pattern("recipient") if document.get("recipient") else SITE, pattern("sender")
 
 
 def _checked_type(payload: Payload, unstated: str, settings: Settings) -> tuple[str, str | None]:

@@ -1,11 +1,13 @@
 """One mail transaction: which recipients are reports, and the path of the message itself."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from hamsift.content import tagging
-from hamsift.domain.decision import Action, Deferral, Fate
+from hamsift.content.tagging import Raw
+from hamsift.domain.decision import Action, Decision, Deferral, Fate
 from hamsift.domain.message import Envelope, Incoming, Inlet
 from hamsift.inlets.shared.admission import Admission
 from hamsift.inlets.shared.report_mail import learn_from_mail
@@ -35,6 +37,7 @@ class Route:
     hostname: str
     allowed_networks: tuple[str, ...]
     trusted: bool = False
+    outgoing: bool = False
     report_addresses: dict[str, str] = field(default_factory=dict)
 
 
@@ -53,7 +56,10 @@ class Transaction:
 
     async def start(self, sole_recipient: str) -> Reply:
         # Nearly all mail to the feedback listener is reports, which need no outlet.
-        if self._route.trusted or sole_recipient.lower() in self._route.report_addresses:
+        route = self._route
+        if (
+            route.trusted and not route.outgoing
+        ) or sole_recipient.lower() in route.report_addresses:
             return OK
         try:
             return await self._open_outlet(sole_recipient)
@@ -115,36 +121,75 @@ class Transaction:
             return self._defer(error)
 
     async def _deliver(self, content: bytearray) -> list[Reply]:
-        service, copies = self._service, len(self._addresses)
-        assert self._delivery
+        route, addresses = self._route, tuple(self._addresses)
         if tagging.is_looping(content):
             log.warning("loop_refused", queue_id=self._client.queue_id or None)
-            return [LOOPING] * copies
+            return [LOOPING] * len(addresses)
         envelope = replace(
-            self._client, sender=self._sender.address, recipients=tuple(self._addresses)
+            self._client, sender=self._sender.address, recipients=addresses, outgoing=route.outgoing
         )
-        incoming = Incoming(self._route.inlet, content, len(content), envelope)
-        decision = await service.check(incoming)
+        incoming = Incoming(route.inlet, content, len(content), envelope)
+        if route.outgoing:
+            replies = await self._send(tagging.pieces(content, 0, len(content)), len(addresses))
+            if _fate(replies) is Fate.PASSED:
+                self._service.record_outgoing(incoming)
+            return replies
+        if route.inlet is Inlet.SMTP:
+            return await self._act_on(await self._service.check(incoming), incoming, content)
+        decisions = await self._service.check_each(incoming)
+        if len(decisions) == 1:
+            return await self._act_on(decisions[0][0], incoming, content)
+        by_place: dict[int, Reply] = {}
+        for decision, places in decisions:
+            own = replace(envelope, recipients=tuple(addresses[place] for place in places))
+            replies = await self._act_apart(decision, replace(incoming, envelope=own), content)
+            by_place.update(zip(places, replies, strict=True))
+        return [by_place[place] for place in range(len(addresses))]
+
+    async def _act_apart(
+        self, decision: Decision, incoming: Incoming, content: bytearray
+    ) -> list[Reply]:
+        """In a new transaction with the next hop, for just these recipients."""
+        addresses = incoming.envelope.recipients
+        self.close()
+        try:
+            if not (refusal := await self._open_outlet()).ok:
+                return [refusal] * len(addresses)
+            assert self._delivery
+            replies = [self._passed_back(await self._delivery.rcpt(each)) for each in addresses]
+        except OutletError as error:
+            return [self._defer(error)] * len(addresses)
+        accepted = tuple(each for each, reply in zip(addresses, replies, strict=True) if reply.ok)
+        if not accepted:
+            return replies
+        incoming = replace(incoming, envelope=replace(incoming.envelope, recipients=accepted))
+        final = iter(await self._act_on(decision, incoming, content))
+        return [next(final) if reply.ok else reply for reply in replies]
+
+    async def _act_on(
+        self, decision: Decision, incoming: Incoming, content: bytearray
+    ) -> list[Reply]:
+        copies = len(incoming.envelope.recipients)
         replies, fate = [REJECTED] * copies, Fate.DEFERRED
         try:
             if decision.action is not Action.REJECT:
                 pieces = tagging.tagged(content, decision)
-                replies = await self._delivery.data(pieces, junk=decision.action is Action.TAG)
-            fate = self._fate(replies)
-        except OutletError as error:
-            replies = [self._defer(error)] * copies
+                replies = await self._send(pieces, copies, junk=decision.action is Action.TAG)
+            fate = _fate(replies)
         finally:
             # Also when cancelled: the next hop may have the message, and its id must be known.
-            service.record(incoming, decision, fate)
+            self._service.record(incoming, decision, fate)
         return replies
 
-    def _fate(self, replies: list[Reply]) -> Fate:
-        if any(reply.ok for reply in replies):
-            return Fate.PASSED
-        temporary = [reply for reply in replies if reply.temporary]
-        if temporary:
-            self._passed_back(temporary[0])
-        return Fate.DEFERRED if temporary else Fate.REJECTED
+    async def _send(self, pieces: Iterable[Raw], copies: int, *, junk: bool = False) -> list[Reply]:
+        assert self._delivery
+        try:
+            replies = await self._delivery.data(pieces, junk=junk)
+        except OutletError as error:
+            return [self._defer(error)] * copies
+        if not any(reply.ok for reply in replies):
+            self._passed_back(min(replies))
+        return replies
 
     async def _report(self, content: bytearray) -> Reply:
         route, sender = self._route, self._sender.address
@@ -170,3 +215,9 @@ class Transaction:
     def _defer_report(self) -> Reply:
         self._service.deferred(self._route.inlet, Deferral.LEDGER)
         return LEDGER_DOWN
+
+
+def _fate(replies: list[Reply]) -> Fate:
+    if any(reply.ok for reply in replies):
+        return Fate.PASSED
+    return Fate.DEFERRED if any(reply.temporary for reply in replies) else Fate.REJECTED

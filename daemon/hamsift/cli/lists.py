@@ -1,0 +1,55 @@
+"""`hamsift allow`, `hamsift block`, `hamsift unlist` and `hamsift lists`"""
+
+from argparse import Namespace
+
+from hamsift.cli.output import print_json, print_table, warn
+from hamsift.domain.facts import Listing
+from hamsift.learning.learner import Learner
+from hamsift.queries.lists import entries
+from hamsift.queries.view import open_view
+from hamsift.settings import Settings
+
+
+def allow(args: Namespace, settings: Settings) -> None:
+    _add(args, settings, allow=True)
+
+
+def block(args: Namespace, settings: Settings) -> None:
+    _add(args, settings, allow=False)
+
+
+def unlist(args: Namespace, settings: Settings) -> int:
+    learner, missing = Learner(settings), False
+    learner.open()
+    for sender in args.senders:
+        where = f"for {args.recipient or 'the whole site'}"
+        if removed := learner.unlist(args.recipient, sender):
+            print(f"Removed {sender} {where}.")
+        if (args.recipient, sender) in settings.listings:
+            warn(f"{sender} is listed {where} in the settings; remove it there")
+        elif not removed:
+            warn(f"{sender} is not listed {where}; `hamsift lists` shows what is")
+        missing |= not removed
+    return int(missing)
+
+
+def lists(args: Namespace, settings: Settings) -> None:
+    rows = [entry.as_json() for entry in entries(open_view(settings))]
+    if args.json:
+        for row in rows:
+            print_json(row)
+        return
+    lines = [[str(value or "(everyone)") for value in row.values()] for row in rows]
+    print_table([["action", "sender", "recipient", "source"], *lines])
+
+
+def _add(args: Namespace, settings: Settings, *, allow: bool) -> None:
+    learner = Learner(settings)
+    learner.open()
+    learner.add_listings([Listing(args.recipient, sender, allow) for sender in args.senders])
+    for sender in args.senders:
+        where = f"for {args.recipient or 'the whole site'}"
+        print(f"{'Allowed' if allow else 'Blocked'} {sender} {where}.")
+        fixed = settings.listings.get((args.recipient, sender))
+        if allow and fixed and not fixed.allow:
+            warn(f"the settings block {sender} {where}, and that wins; remove it there")

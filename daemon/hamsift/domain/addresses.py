@@ -1,0 +1,32 @@
+"""Addresses in the one form in which they are compared, and the patterns that match them."""
+
+import re
+
+_DOMAIN = r"[^\s@<>,;:\"()*/.]+(?:\.[^\s@<>,;:\"()*/.]+)*"
+_PATTERN = re.compile(rf"[^\s@<>,;\"()*]*@{_DOMAIN}")
+
+
+def plain(address: str) -> str:
+    """In lower case and without its +tag, neither of which makes another person."""
+    local, at, domain = address.strip("<> ").lower().rpartition("@")
+    if not at:
+        return domain.partition("+")[0] or domain
+    return f"{local.partition('+')[0] or local}@{domain.rstrip('.')}"
+
+
+def patterns_for(address: str) -> list[str]:
+    """A plain address, then @domain for its domain and each above it, the nearest first."""
+    if "@" not in address:
+        return [address] if address else []
+    labels = address.rpartition("@")[2].split(".")[-8:]
+    return [address, *(f"@{'.'.join(labels[start:])}" for start in range(len(labels)))]
+
+
+def parse_pattern(text: str) -> str:
+    """An address or @domain, as people type or paste it. ValueError if it is neither."""
+    bracketed = re.search(r"<([^<>]*)>\s*$", text)
+    bare = (bracketed[1] if bracketed else text).strip().removeprefix("mailto:").removeprefix("*")
+    pattern = plain(bare if "@" in bare or "." not in bare else f"@{bare.lstrip('.')}")
+    if not (len(pattern) <= 254 and pattern.isprintable() and _PATTERN.fullmatch(pattern)):
+        raise ValueError(f"expected an address or @domain, got {text[:100]!r}")
+    return pattern

@@ -1,0 +1,78 @@
+"""What the site knows of its people and of those who write to them. The rules decide by these."""
+
+from enum import IntEnum
+
+import msgspec
+
+from hamsift.domain.ids import digest
+
+SITE = ""
+"""The scope of a listing that applies to every recipient."""
+
+
+class Kind(IntEnum):
+    """What a fact is about, with the parts of its key. The numbers are stored."""
+
+    LISTING = 1
+    """A scope and a pattern of senders."""
+    WISH = 2
+    """A user, a sender or list, and whether its mail fails authentication."""
+    HABITS = 3
+    """A sender's domain."""
+    NAME = 4
+    """A display name."""
+    CORRESPONDENT = 5
+    """A user, and an address that they wrote to. It has no value."""
+    SENT = 6
+    """The same two, and the Message-ID. It has no value."""
+
+
+FROM_OUTGOING_MAIL = (Kind.CORRESPONDENT, Kind.SENT)
+
+
+def key_of(*parts: object) -> int:
+    return digest("\0".join(map(str, parts)).encode(errors="backslashreplace"))
+
+
+class Listing(msgspec.Struct, frozen=True, array_like=True):
+    scope: str
+    """SITE, a recipient or @domain."""
+    sender: str
+    """An address or @domain."""
+    allow: bool
+
+    def as_json(self) -> dict[str, object]:
+        action = "allow" if self.allow else "block"
+        return {"action": action, "sender": self.sender, "recipient": self.scope or None}
+
+
+class Wish(msgspec.Struct, frozen=True, array_like=True):
+    """A user's latest report on a sender or list."""
+
+    label: str
+    lesson: int
+    proofs: tuple[str, ...]
+    """The domains that vouched for the reported message."""
+
+
+class Habits(msgspec.Struct, frozen=True, array_like=True):
+    """How a domain's latest ham arrived."""
+
+    passed: int
+    not_passed: int
+    signs: bool
+    """Whether it carries the domain's own DKIM signature, which survives forwarding."""
+    lists: tuple[str, ...]
+
+    @property
+    def usually_passes(self) -> bool:
+        return self.passed >= max(2, 4 * self.not_passed)
+
+
+class Bearer(msgspec.Struct, frozen=True, array_like=True):
+    """A domain whose ham has some display name."""
+
+    domain: str
+    lessons: int
+    links: tuple[str, ...]
+    """The domains that it links to."""
