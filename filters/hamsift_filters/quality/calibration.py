@@ -42,7 +42,7 @@ _HELD_OUT_HALF_LIFE = 0.6
 # An answer's weight halves once both this many days and this many answers have followed it.
 _HALF_LIFE_DAYS, _HALF_LIFE_ANSWERS = 3, 60
 # In step 3: imaginary ham that agrees with the curve, and the blur of each pair's score.
-_AGREEING_HAM, _BLUR = 0.7, 0.4
+_AGREEING_HAM, _BLUR = 0.35, 0.4
 
 # Recent traffic is this many periods, each of whole hours and with this much likely ham.
 PERIODS, PERIOD_HAM = 10, 100
@@ -53,7 +53,7 @@ _STAND_IN_PERIODS = 3
 _HEAVIEST_PERIOD, _WORST_FACTOR, _WORST_MARGIN = 2, 3, 0.002
 
 # With few ham expected over the threshold, it aims under the budget by about this many.
-_SPARE_HAM = 0.4
+_SPARE_HAM = 0.5
 # The budget is a ceiling. Up to this share of the junk is given up to junk only at these odds.
 _JUNK_GIVEN_UP, _SAFE_ODDS = 0.015, 10
 # The threshold goes half way up from the shipped one with this many labelled ham. It goes half way
