@@ -29,7 +29,8 @@ class Scratch:
 
     def open(self, impose_model=False, **overrides):
         """Another process on the same ledger."""
-        learner = Learner(self.settings(**overrides), clock=lambda: self.now)
+        settings = self.settings(**overrides)
+        learner = Learner(settings, clock=lambda: self.now, with_outgoing_mail=True)
         self._learners.append(learner)
         learner.impose_model() if impose_model else learner.open()
         return learner

@@ -27,8 +27,9 @@ HAMSIFT = str(Path(sys.executable).with_name("hamsift"))
 _opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def http(port, path, body=None, headers=None):
-    request = urllib.request.Request(f"http://127.0.0.1:{port}{path}", body, headers or {})
+def http(port, path, body=None, headers=None, method=None):
+    url = f"http://127.0.0.1:{port}{path}"
+    request = urllib.request.Request(url, body, headers or {}, method=method)
     try:
         with _opener.open(request, timeout=30) as response:
             return response.status, response.read()
@@ -170,13 +171,13 @@ class Site:
     def get(self, path, headers=None):
         return http(self.ports["http"], path, headers=headers)
 
-    def api(self, path, body=None, content_type=None, token="client"):
+    def api(self, path, body=None, content_type=None, token="client", method=None):
         headers = {"Authorization": f"Bearer {(self.data / f'{token}.token').read_text().strip()}"}
         if isinstance(body, dict):
             body, content_type = json.dumps(body).encode(), "application/json"
         if content_type:
             headers["Content-Type"] = content_type
-        status, answer = http(self.ports["http"], path, body, headers)
+        status, answer = http(self.ports["http"], path, body, headers, method)
         return status, json.loads(answer)
 
     def answer_review(self, verdict_id, label):

@@ -1,5 +1,6 @@
 """Addresses in the one form in which they are compared, and the patterns that match them."""
 
+import contextlib
 import re
 
 _DOMAIN = r"[^\s@<>,;:\"()*/.]+(?:\.[^\s@<>,;:\"()*/.]+)*"
@@ -11,6 +12,9 @@ def plain(address: str) -> str:
     local, at, domain = address.strip("<> ").lower().rpartition("@")
     if not at:
         return domain.partition("+")[0] or domain
+    if not domain.isascii():
+        with contextlib.suppress(UnicodeError):
+            domain = domain.encode("idna").decode()
     return f"{local.partition('+')[0] or local}@{domain.rstrip('.')}"
 
 

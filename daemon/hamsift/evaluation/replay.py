@@ -1,4 +1,4 @@
-"""Slearners then learns each message, with the daemon's own sampling, learning and estimating."""
+"""Scores and then learns each message, with the daemon's own sampling, learning and estimating."""
 
 import contextlib
 import random

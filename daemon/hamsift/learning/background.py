@@ -14,7 +14,6 @@ from hamsift.learning.learner import Learner
 from hamsift.learning.retraining import Retraining
 from hamsift.ledger import open_database
 from hamsift.ledger.thread import LedgerThread
-from hamsift.scoring.known import Known
 from hamsift.settings import Settings
 from hamsift.system import log
 from hamsift.system.errors import LedgerError, UserError
@@ -37,9 +36,8 @@ class BackgroundLearner:
 
     def __init__(self, settings: Settings, on_failure: Callable[[], None]) -> None:
         self._settings = settings
-        self._learner = Learner(settings)
+        self._learner = Learner(settings, with_outgoing_mail=True)
         self._learner.known_labels = settings.label_names
-        self._learner.counts.known = Known(with_outgoing_mail=True)
         self._thread = LedgerThread(on_failure)
         self._opened = False
         self._awaiting_model = True

@@ -38,12 +38,17 @@ class Learner:
     """Use it from one thread. Its `policy` may be used from any."""
 
     def __init__(
-        self, settings: Settings, db: Database | None = None, clock: Callable[[], float] = time.time
+        self,
+        settings: Settings,
+        db: Database | None = None,
+        clock: Callable[[], float] = time.time,
+        *,
+        with_outgoing_mail: bool = False,
     ) -> None:
         self.settings = settings
         self.db = db or open_database(settings)
         self.clock = clock
-        self.counts = Counts(settings.spec, settings.scoring)
+        self.counts = Counts(settings.spec, settings.scoring, with_outgoing_mail=with_outgoing_mail)
         self.policy = Policy(Scorer(self.counts, settings), settings, clock)
         self.known_labels: tuple[str, ...] | None = None
         """If set, it refuses to follow the ledger to a model with any other label."""

@@ -9,7 +9,6 @@ from hamsift.learning.retraining import Retraining
 from hamsift.ledger import Database, journal, open_unchanged
 from hamsift.policy import Policy
 from hamsift.scoring.counts import Counts
-from hamsift.scoring.known import Known
 from hamsift.scoring.scorer import Scorer
 from hamsift.settings import Settings
 
@@ -28,8 +27,8 @@ class View:
 
 def open_view(settings: Settings, *, with_outgoing_mail: bool = False) -> View:
     """For a command that only reads. The ledger is neither migrated nor retrained."""
-    db, counts = open_unchanged(settings), Counts(settings.spec, settings.scoring)
-    counts.known = Known(with_outgoing_mail=with_outgoing_mail)
+    db = open_unchanged(settings)
+    counts = Counts(settings.spec, settings.scoring, with_outgoing_mail=with_outgoing_mail)
     with db.reading():
         following.follow(db, counts, journal.read_head(db))
     return _view(db, counts, settings)

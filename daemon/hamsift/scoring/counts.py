@@ -22,13 +22,15 @@ NOT_LOADED = -1
 class Counts:
     """One thread changes it. Hold `lock` to use its parts from any other."""
 
-    def __init__(self, spec: ModelSpec, scoring: Scoring) -> None:
+    def __init__(
+        self, spec: ModelSpec, scoring: Scoring, *, with_outgoing_mail: bool = False
+    ) -> None:
         self.lock = threading.RLock()
         self._scoring = scoring
         self.model = self.empty_model(spec)
         self.remembered = CompactMap(spec.labels)
         """People's labels by fingerprint. They flip a message at once, with no overtraining."""
-        self.known = Known()
+        self.known = Known(with_outgoing_mail=with_outgoing_mail)
         self.lessons: Counter[str] = Counter()
         """People's lessons, by label."""
         self.generation = NOT_LOADED

@@ -124,6 +124,7 @@ def _leaf_types(node: inspect.Type, key: str = "") -> Iterator[tuple[str, inspec
 
 def _convert(key: str, value: Any, types: dict[str, inspect.Type]) -> Any:
     kind = types.get(re.sub(r"^(labels|recipients|amqp\.queues)\.[^.]+", r"\1.NAME", key))
+    key = key.replace(DOT_IN_NAME, ".")
     if kind is None:
         raise SettingsError(f"unknown setting {key}; did you mean {_nearest(key, list(types))}?")
     if isinstance(kind, inspect.VarTupleType) and isinstance(value, str):

@@ -9,6 +9,7 @@ from hamsift.ledger import reports, reviews
 from hamsift.web import lessons, search
 from hamsift_filters import read_mail, read_text
 from tests.support.mail import mail, muddled
+from tests.support.people import letter, receive
 
 
 def listed(page):
@@ -188,3 +189,19 @@ async def test_what_if_draws_the_curve_and_marks_today(visitor, scratch):
     for wrong in ({"budget": "lots"}, {"budget": "nan"}, {"threshold": "1"}):
         assert "must be a number" in await visitor.get("/what-if", 400, **wrong)
     assert "0.3 % of ham may be lost" in visitor.words(await visitor.get("/"))
+
+
+async def test_a_sender_is_blocked_from_a_verdicts_page(visitor, scratch):
+    verdict = receive(scratch.train(), letter("<b>Bob</b> <bob@far.example>"))
+    page = await visitor.get(f"/verdicts/{verdict.id}")
+    assert re.findall("<option>(.*?)<", page)[:2] == ["bob@far.example", "@far.example"]
+    entry = {"sender": "bob@far.example", "recipient": "ann@site.test"}
+    assert "blocked bob@far.example ann@site.test" in visitor.words(
+        await visitor.post("/lists", action="block", **entry)
+    )
+    scratch.learner.follow()
+    blocked = receive(scratch, letter("bob@far.example", seed=101))
+    story = visitor.words(await visitor.get(f"/verdicts/{blocked.id}"))
+    assert "Rule blocked : bob@far.example is listed for ann@site.test" in story
+    assert "Nothing was changed" in await visitor.post("/lists", 400, action="allow", sender="bob")
+    assert "Nobody is listed" in await visitor.post("/lists", action="remove", **entry)
