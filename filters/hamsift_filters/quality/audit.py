@@ -33,10 +33,10 @@ STRATUM_SPREAD = 0.6
 PSEUDO_REPORTS = 0.3
 # Even where nearly all verdicts are wrong, one review may find a right one.
 HIGHEST_RATE = 0.99
+# Keeps the weight of the highest rates finite.
+HIGH_RATE_MARGIN = 0.03
 
-# The few steps past a rate of 1 give weight to a stratum that is nearly all wrong, as the one just
-# under a cautious threshold is. More of them widen the intervals and make them hold less often.
-_LOG_RATES = np.arange(-200, 4, dtype=np.float64) * STEP
+_LOG_RATES = np.arange(-200, 1, dtype=np.float64) * STEP
 _FACTOR_STEPS = np.arange(-50, 91, 2)
 _UNKNOWN: Interval = (math.nan, math.nan)
 
@@ -192,8 +192,11 @@ def _joint(stratum: _Stratum) -> Floats:
 
     rates, found = _rate(_LOG_RATES), stratum.found_mistakes
     log_likelihood = found * np.log(rates) + (stratum.reviewed - found) * np.log1p(-rates)
+    # Just under a cautious threshold most verdicts are wrong, which a prior on the log of the rate
+    # finds too unlikely. So high rates get the weight that Jeffreys' prior gives them.
+    weights = np.exp(log_likelihood - log_likelihood.max()) / np.sqrt(1 - rates + HIGH_RATE_MARGIN)
     # The floor lets reviews that flatly contradict the prior win.
-    joint: Floats = (prior / density.sum() + 1e-9) * np.exp(log_likelihood - log_likelihood.max())
+    joint: Floats = (prior / density.sum() + 1e-9) * weights
     return joint
 
 
