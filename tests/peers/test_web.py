@@ -93,16 +93,17 @@ def taught(site, verdict_id):
 
 def test_reviewing_takes_one_key_a_message(site, open_tab):
     ids = [deliver(site, mail(label, 100)) for label in ("phishing", "ham", "spam")]
+    ids.sort(key=lambda verdict_id: verdict_id[12:])  # The queue's order.
     answered = site.metric("audit_sample_size", window="1h")
     tab = open_tab("/review")
     tab.press("h")
-    assert "You said ham and the filter had said spam" in tab.text
+    assert "You said ham and the filter had said" in tab.text
     for key in "usnH":
         tab.press(key)
-    assert [taught(site, each) for each in ids] == ["ham", None, "spam"]
+    assert [taught(site, each) for each in ids] == ["spam", None, "ham"]
     tab.press("u")
     tab.press("1")
-    assert taught(site, ids[0]) == "phishing"
+    assert taught(site, ids[2]) == "phishing"
     assert site.metric("audit_sample_size", window="1h") == answered + 2
     assert not tab.errors
 

@@ -47,7 +47,8 @@ def worsening_month(scratch, seed, draw_chance, report_rate, choose_answers):
     return quality.audited, DAYS * CAUGHT_A_DAY / spam
 
 
-def head_of_the_queue(queue, _):
+def head_of_the_queue(queue, days):
+    assert 10 < mean(days[verdict_id] for verdict_id in queue[:40]) < 19
     return queue[:40]
 
 

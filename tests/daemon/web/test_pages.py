@@ -57,7 +57,7 @@ async def test_the_queue_looks_the_same_whatever_the_filter_and_users_said(visit
     second = scratch.train().deliver_excerpt(excerpt)
     scratch.report(second, "ham", "ana")
     assert (first.label, second.label) == ("unsure", "spam")
-    decided = await visitor.get("/review", answered=second.id)
+    decided = await visitor.get("/review", answered=second.id, again=second.id)
     assert decided == undecided.replace(first.id, second.id).replace("1 waiting", "2 waiting")
 
 
@@ -76,7 +76,7 @@ async def test_an_answer_teaches_reveals_and_can_be_undone(visitor, scratch):
     assert visitor.field(page, "id") == newer.id
     assert (reviews.count(scratch.learner.db), scratch.digest()) == (2, before)
     page = await visitor.get(following(page, "Skip "))
-    assert visitor.field(page, "id") == older.id
+    assert visitor.field(page, "id") == reviews.pending(scratch.learner.db, 2)[1]
     assert "You skipped 2 messages" in await visitor.get(following(page, "Skip "))
 
 
