@@ -73,16 +73,6 @@ class Features(msgspec.Struct, gc=False):
     messages: int
     first_word: int
 
-    def headers(self) -> tuple[list[slice], list[slice]]:
-        """Where the messages' header n-grams lie in `buckets`, and where their header words do."""
-        at, first_word_run = self.bounds.tolist(), self.messages * GRAM_RUNS
-        grams = range(0, first_word_run, GRAM_RUNS)
-        words = range(first_word_run, len(at) - 1, WORD_RUNS)
-        return (
-            [slice(at[run], at[run + 1]) for run in grams if at[run] < at[run + 1]],
-            [slice(at[run], at[run + 1]) for run in words if at[run] < at[run + 1]],
-        )
-
 
 class Hasher:
     """Hashes excerpts. One that was announced is hashed with those after it, which is quicker."""

@@ -7,14 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hamsift_filters.features.hashing import BUCKETS, Features
+from hamsift_filters.features.hashing import BUCKETS, GRAM_RUNS, WORD_RUNS, Features
 from hamsift_filters.models.parameters import Parameters
 
 Columns = tuple[int, ...]
 
 # Counts to one lesson. A bucket then holds 8 million plain mistakes, or 25 million lessons.
 GRAM_UNIT, WORD_UNIT = 256, 32
-_NO_PULL = np.zeros(1, np.float32)
 
 
 class _Correction(NamedTuple):
@@ -103,7 +102,8 @@ class CountTable:
                 self._words.correction(self._word_totals, pro, con),
             )
         for_grams, for_words = self._corrections[pro, con]
-        counts = self._counts.take(features.buckets, axis=0).astype(np.float32)
+        # Every bucket is in range, and wrapping is quicker than checking.
+        counts = self._counts.take(features.buckets, axis=0, mode="wrap").astype(np.float32)
         if len(self._word_totals) > 2 or con != (0,):
             counts = np.column_stack((_side(counts, con), _side(counts, pro)))
         # As complex numbers, both sides are smoothed in one pass over adjacent memory.
@@ -117,10 +117,7 @@ class CountTable:
         of_words *= for_words.factor
         np.log(ratios, ratios)
         if mute_site:
-            in_junk = both.imag
-            for runs, correction in zip(features.headers(), (for_grams, for_words), strict=True):
-                for run in runs:
-                    np.putmask(ratios[run], in_junk[run] > correction.site_count, _NO_PULL)
+            _mute_site(features, ratios, both.imag, for_grams.site_count, for_words.site_count)
         return ratios
 
     def used(self) -> int:
@@ -141,6 +138,25 @@ class CountTable:
         self._gram_totals, self._word_totals = totals.tolist()
         self._cells[:] = np.frombuffer(dumped, "<i4", offset=start)
         self._corrections.clear()
+
+
+def _mute_site(
+    features: Features,
+    pulls: NDArray[np.float32],
+    junk_counts: NDArray[np.float32],
+    gram_limit: NDArray[np.float32],
+    word_limit: NDArray[np.float32],
+) -> None:
+    """Zero the pull of each header feature whose count in junk is beyond its table's limit."""
+    bounds, first_word_run = features.bounds.tolist(), features.messages * GRAM_RUNS
+    for message in range(features.messages):
+        # A message's header is its first run in each table.
+        gram_run, word_run = message * GRAM_RUNS, first_word_run + message * WORD_RUNS
+        for run, limit in ((gram_run, gram_limit), (word_run, word_limit)):
+            start, end = bounds[run], bounds[run + 1]
+            if start < end:
+                header = pulls[start:end]
+                header *= junk_counts[start:end] <= limit
 
 
 def _total(totals: list[int], columns: Columns) -> int:

@@ -2,7 +2,7 @@
 
 Features of one message are far from independent, so pulls are averaged by section and not added.
 Boilerplate and length then cannot drown a short section that says much. `tally` sums the pulls,
-`blend` averages them, and `junk_evidence` allows for how much the model has been taught.
+`blend` averages them, and `junk_evidence` applies the allowances for what has been taught.
 
 Nothing here is fitted to a site's lessons: those are mostly the filter's own mistakes, and would
 teach it that it is always wrong. Learning by surprise keeps the evidence on one scale instead.
@@ -71,13 +71,18 @@ class Evidence(msgspec.Struct, gc=False):
     weights: Weights
 
 
-class Taught(msgspec.Struct, frozen=True, gc=False):
-    """How much the junk labels and the rest have been taught."""
+class Allowances(msgspec.Struct, gc=False):
+    """What is allowed for the lessons so far. It is the same for every message."""
 
-    junk: float
-    rest: float
-    junk_surprises: float
-    rest_surprises: float
+    lean: float
+    """Added to the evidence."""
+    short_lean: float
+    """Also added, in proportion to the message's shortness."""
+    narrow_ham: float
+    """Taken from evidence for junk, since the ham lessons were all of a kind."""
+    scarce_ham: float
+    """From 0 to 1: how far evidence for junk needs the backing of the text's words."""
+    readiness: float
 
 
 def tally(batch: Features, pulls: NDArray[np.float32], p: Parameters) -> list[Tally]:
@@ -151,54 +156,62 @@ def blend(t: Tally, p: Parameters) -> Evidence:
     return Evidence(grams, words, text_words, facts, padding, shortness, weights)
 
 
-def junk_evidence(evidence: Evidence, taught: Taught, p: Parameters) -> float:
-    """The evidence as one figure, given how many lessons each side has had."""
-    junk, rest = taught.junk, taught.rest
+def allow_for(
+    junk: float, rest: float, junk_surprises: float, rest_surprises: float, p: Parameters
+) -> Allowances:
+    """The allowances for each side's lessons, and for the surprises among them."""
     fewest = min(junk, rest)
     lean = p.junk_lean * fewest / (fewest + 1)
     lean += p.newcomer_benefit * (1 / (junk + p.newcomer_lessons) - 1 / (rest + p.newcomer_lessons))
+    short_lean = 0.0
     if rest > junk:
         # Rare junk asks more of a short message. Rare ham never asks less.
         rarity = min(1.0, math.log((rest + 1) / (junk + 1)) / p.rare_junk_log_ratio)
-        lean -= p.rare_junk_lean * evidence.shortness * rarity
+        short_lean = -p.rare_junk_lean * rarity
     elif junk > p.swamping_ratio * (rest + 1):
         # Junk has come to own the ordinary words, until there is ham enough to claim them back.
         excess = min(p.swamping_limit, math.log(junk / (p.swamping_ratio * (rest + 1))))
-        allowance = p.swamped_lean * rest**2 / (rest**2 + p.swamped_from_ham**2)
-        allowance += p.swamped_short_lean * evidence.shortness
-        lean -= allowance * excess * p.swamped_until_ham / (rest + p.swamped_until_ham)
-    total = evidence.grams + evidence.words + evidence.padding + lean
+        swamping = excess * p.swamped_until_ham / (rest + p.swamped_until_ham)
+        lean -= swamping * p.swamped_lean * _rising(rest, p.swamped_from_ham)
+        short_lean = -swamping * p.swamped_short_lean
+
+    # Ham that soon stopped surprising the model was all of a kind, and other kinds will come.
+    narrowness = 1 / (rest_surprises + p.narrow_ham_surprises)
+    narrowness -= 1 / (junk_surprises + p.narrow_ham_surprises)
+    scarcity = (junk / (junk + rest + 1)) ** 2 * (1 - _rising(rest, p.unbacked_until_ham))
+    begun = _rising(rest, p.unfamiliar_from_ham)
+    narrow_ham = begun * p.narrow_ham_lean * max(narrowness, 0.0)
+    return Allowances(lean, short_lean, narrow_ham, begun * scarcity, readiness(fewest, p))
+
+
+def junk_evidence(evidence: Evidence, allowed: Allowances, p: Parameters) -> float:
+    """The evidence as one figure."""
+    total = evidence.grams + evidence.words + evidence.padding
+    total += allowed.lean + allowed.short_lean * evidence.shortness
     if total > 0:
         # Being unfamiliar makes a message unsure. It is no evidence of ham.
-        unfamiliar = _narrow_ham_lean(taught, p) + _unbacked_evidence(evidence, taught, p)
-        unfamiliar *= rest**2 / (rest**2 + p.unfamiliar_from_ham**2)
+        unfamiliar = allowed.narrow_ham + allowed.scarce_ham * _unbacked(evidence, p)
         total -= min(unfamiliar, p.unfamiliar_limit * total)
-    return total * readiness(fewest, p)
+    return total * allowed.readiness
 
 
-def _narrow_ham_lean(taught: Taught, p: Parameters) -> float:
-    """Ham that soon stopped surprising the model was all of a kind, and there will be others."""
-    ham = 1 / (taught.rest_surprises + p.narrow_ham_surprises)
-    junk = 1 / (taught.junk_surprises + p.narrow_ham_surprises)
-    return p.narrow_ham_lean * (ham - junk) if ham > junk else 0.0
+def _unbacked(evidence: Evidence, p: Parameters) -> float:
+    """The evidence for junk that the text's words fail to back.
 
-
-def _unbacked_evidence(evidence: Evidence, taught: Taught, p: Parameters) -> float:
-    """The evidence for junk to set aside, where ham is scarce and the text's words disagree.
-
-    Headers and n-grams then lean to junk for any new kind of mail, since only junk has come by its
-    route or shown its spelling. The text's strong words do not. Facts are never set aside: they
-    are what gives away an imitation with innocent wording.
+    While ham is scarce, headers and n-grams lean to junk for any new kind of mail, since only junk
+    has come by its route or shown its spelling. The text's strong words do not. Facts need no
+    backing: they are what gives away an imitation with innocent wording.
     """
     shortfall = p.backing_words - evidence.text_words
     if shortfall <= 0:
         return 0.0
-    unbacked = evidence.grams - evidence.facts + evidence.words - evidence.text_words
-    if unbacked <= 0:
-        return 0.0
-    junk_share = taught.junk / (taught.junk + taught.rest + 1)
-    scarcity = junk_share**2 / (1 + (taught.rest / p.unbacked_until_ham) ** 2)
-    return scarcity * min(unbacked, p.unbacked_discount * shortfall)
+    needing = evidence.grams - evidence.facts + evidence.words - evidence.text_words
+    return max(0.0, min(needing, p.unbacked_discount * shortfall))
+
+
+def _rising(lessons: float, half: float) -> float:
+    """From 0 with no lessons, through a half at `half`, toward 1."""
+    return lessons**2 / (lessons**2 + half**2)
 
 
 def readiness(lessons: float, p: Parameters) -> float:

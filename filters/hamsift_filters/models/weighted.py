@@ -31,10 +31,11 @@ from hamsift_filters.message.excerpt import Excerpt
 from hamsift_filters.models.base import Assessment, Clue, Model, ModelSpec, Scoring
 from hamsift_filters.models.counts import GRAM_UNIT, WORD_UNIT, Columns, CountTable
 from hamsift_filters.models.evidence import (
+    Allowances,
     Evidence,
     Tally,
-    Taught,
     Weights,
+    allow_for,
     blend,
     junk_evidence,
     readiness,
@@ -65,6 +66,7 @@ class WeightedModel(Model):
         self._rest = tuple(column for column in columns if column not in self._junk)
         # A message is often learned straight after it is assessed.
         self._last: tuple[Excerpt, Evidence] | None = None
+        self._allowed: Allowances | None = None
 
     def assess(self, excerpt: Excerpt) -> Assessment:
         features = self._hasher.one(excerpt)
@@ -85,12 +87,12 @@ class WeightedModel(Model):
         column, gram_units = self._column(label), self._in_units(weight, GRAM_UNIT)
         features = self._hasher.one(excerpt)
         evidence = self._evidence(excerpt, features)
-        taught = self._taught()
+        junk, rest = self._table.lessons(self._junk), self._table.lessons(self._rest)
         if column in self._junk:
-            sign, side, own, other = 1, self._junk, taught.junk, taught.rest
+            sign, side, own, other = 1, self._junk, junk, rest
         else:
-            sign, side, own, other = -1, self._rest, taught.rest, taught.junk
-        doubt = _doubt(sign * junk_evidence(evidence, taught, p), own, other, p)
+            sign, side, own, other = -1, self._rest, rest, junk
+        doubt = _doubt(sign * junk_evidence(evidence, self._allowances(), p), own, other, p)
         surprise = _surprise(evidence, sign, other, p)
         if len(side) > 1:
             surprise = max(surprise, self._surprise_within(features, column, side))
@@ -111,8 +113,7 @@ class WeightedModel(Model):
     def explain(self, excerpt: Excerpt, limit: int = 12) -> list[Clue]:
         p = self._parameters
         weights = self._evidence(excerpt, self._hasher.one(excerpt)).weights
-        fewest = min(self._table.lessons(self._junk), self._table.lessons(self._rest))
-        scale = p.log_odds_per_evidence * readiness(fewest, p)
+        scale = p.log_odds_per_evidence * self._allowances().readiness
         distinct = {(each.field, each.shown): each for each in split_passages(excerpt)}
         passages = list(distinct.values())
         clues = []
@@ -131,7 +132,7 @@ class WeightedModel(Model):
 
     def load(self, dumped: bytes) -> None:
         self._table.load(dumped)
-        self._last = None
+        self._last = self._allowed = None
 
     def feature_count(self) -> int:
         return self._table.used()
@@ -143,7 +144,7 @@ class WeightedModel(Model):
 
     def _change(self, features: Features, column: int, grams: int, words: int) -> None:
         self._table.change(features, column, grams, words)
-        self._last = None
+        self._last = self._allowed = None
 
     def _weigh(self, batch: Features, pro: Columns, con: Columns) -> list[Evidence]:
         return [blend(each, self._parameters) for each in self._tally(batch, pro, con)]
@@ -152,11 +153,13 @@ class WeightedModel(Model):
         pulls = self._table.pulls(batch, pro, con, mute_site=pro == self._junk)
         return tally(batch, pulls, self._parameters)
 
-    def _taught(self) -> Taught:
-        table, junk, rest = self._table, self._junk, self._rest
-        return Taught(
-            table.lessons(junk), table.lessons(rest), table.surprises(junk), table.surprises(rest)
-        )
+    def _allowances(self) -> Allowances:
+        if self._allowed is None:
+            table, junk, rest = self._table, self._junk, self._rest
+            lessons = table.lessons(junk), table.lessons(rest)
+            surprises = table.surprises(junk), table.surprises(rest)
+            self._allowed = allow_for(*lessons, *surprises, self._parameters)
+        return self._allowed
 
     def _surprise_within(self, features: Features, column: int, side: Columns) -> float:
         """Against the other labels of its own side, such as phishing against spam."""
@@ -169,7 +172,7 @@ class WeightedModel(Model):
         return _surprise(unpadded, 1, self._table.lessons(rivals), self._parameters)
 
     def _assessments(self, batch: Features, evidences: list[Evidence]) -> list[Assessment]:
-        p, taught = self._parameters, self._taught()
+        p, allowed = self._parameters, self._allowances()
         shares = [
             (side, self._log_shares(batch, side))
             for side in (self._junk, self._rest)
@@ -177,7 +180,7 @@ class WeightedModel(Model):
         ]
         assessments = []
         for message, evidence in enumerate(evidences):
-            score = p.log_odds_per_evidence * junk_evidence(evidence, taught, p)
+            score = p.log_odds_per_evidence * junk_evidence(evidence, allowed, p)
             log_junk = min(score, 0.0) - math.log1p(math.exp(-abs(score)))
             posteriors = [log_junk - score] * len(self.spec.labels)
             for column in self._junk:
