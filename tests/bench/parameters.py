@@ -126,6 +126,7 @@ class Cases:
             "few": [self.draw(25, 25, seed) for seed in range(3)],
             "little ham": [self.draw(25, 1250, 0), self.draw(100, 1250, 1)],
             "little spam": [self.draw(1250, 25, 0)],
+            "narrow ham": [robustness.one_kind_of_ham(self.pool, 0)],
         }
         self.lessons = self.pool[:1000]
         words = robustness.ham_words(self.lessons)

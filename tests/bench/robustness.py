@@ -134,6 +134,28 @@ def imbalance(corpus):
         print(f"    a neutral note gets at most {1 / (1 + math.exp(-max(neutral))):.3f}")
 
 
+def one_kind_of_ham(messages, seed):
+    """Lessons of 500 spam, and of the 100 ham that share the most words with one of them."""
+    ham = only(messages, "ham")
+    typical = set(random.Random(seed).choice(ham)[0].text.split())
+
+    def likeness(pair):
+        words = set(pair[0].text.split())
+        return len(words & typical) / (len(words | typical) + 1)
+
+    return shuffled(sorted(ham, key=likeness)[-100:] + only(messages, "spam")[:500], seed)
+
+
+def narrow_ham(corpus):
+    """Ham lessons that are all of a kind, tested on ham of every kind; mean of five draws."""
+    draws = [shuffled(corpus, seed) for seed in range(5)]
+    runs = [
+        graded(trained(one_kind_of_ham(mixed[:-1000], seed)), mixed[-1000:])
+        for seed, mixed in enumerate(draws)
+    ]
+    show("500 spam to 100 similar ham", runs)
+
+
 def calibration(corpus):
     """A replay, after the warm-up: the share of spam among messages given each probability."""
     scores, spam = replay(corpus)[WARM_UP:], is_spam(corpus)[WARM_UP:]
@@ -255,7 +277,16 @@ def reports(corpus):
 
 MEASURES = {
     measure.__name__.replace("_", "-"): measure
-    for measure in (cold_start, imbalance, calibration, wrong_labels, padding, disguise, reports)
+    for measure in (
+        cold_start,
+        imbalance,
+        narrow_ham,
+        calibration,
+        wrong_labels,
+        padding,
+        disguise,
+        reports,
+    )
 }
 
 
