@@ -50,7 +50,7 @@ PERIODS, PERIOD_HAM = 10, 100
 _STAND_IN_PERIODS = 3
 # Against floods: no period weighs more than this many usual ones, nor shows a ham loss further
 # beyond the usual one than this factor and this margin.
-_HEAVIEST_PERIOD, _WORST_FACTOR, _WORST_MARGIN = 2, 3, 0.002
+_HEAVIEST_PERIOD, _WORST_FACTOR, _WORST_MARGIN = 2, 2, 0.002
 
 # With few ham expected over the threshold, it aims under the budget by about this many.
 _SPARE_HAM = 0.5
