@@ -1,7 +1,8 @@
 """Addresses in the one form in which they are compared, and the patterns that match them."""
 
-import contextlib
 import re
+
+from hamsift_filters.message.hosts import ascii_host
 
 _DOMAIN = r"[^\s@<>,;:\"()*/.]+(?:\.[^\s@<>,;:\"()*/.]+)*"
 _PATTERN = re.compile(rf"[^\s@<>,;\"()*]*@{_DOMAIN}")
@@ -12,9 +13,7 @@ def plain(address: str) -> str:
     local, at, domain = address.strip("<> ").lower().rpartition("@")
     if not at:
         return domain.partition("+")[0] or domain
-    if not domain.isascii():
-        with contextlib.suppress(UnicodeError):
-            domain = domain.encode("idna").decode()
+    domain = domain if domain.isascii() else ascii_host(domain)
     return f"{local.partition('+')[0] or local}@{domain.rstrip('.')}"
 
 

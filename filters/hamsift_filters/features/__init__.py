@@ -3,4 +3,6 @@
 Ledgers store excerpts and increments, and work the counts out again from them. So the features of
 a released version never change. A change is a new `FEATURE_VERSION`, added beside the old ones,
 since the daemon goes on using its old model while it retrains.
+
+Version 2 adds `Excerpt.owners`. The excerpts of version 1 have none, so one code serves both.
 """

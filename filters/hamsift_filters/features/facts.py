@@ -4,27 +4,28 @@ None has a weight of its own: each is a feature, and the site's lessons decide w
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 
-from hamsift_filters.features.addresses import domain, link_domain, mail_domain
 from hamsift_filters.message.excerpt import Excerpt
+from hamsift_filters.message.hosts import link_host, mail_host, rough_owner, shown_host
 
 _RESULT = re.compile(r"[ ;]((?:spf|dkim|dmarc)=[a-z]++)")
 _NAME_WORD = re.compile(r"[^\W_]{3,}+")
-_SHOWN_HOST = re.compile(r"(?:https?://)?((?:[\w-]++\.)++[a-z]{2,}+)(?:/|$)")
 _NAME_WORDS = 4
 _COMPARED = [
     (name, f"{name} at the sender domain", f"{name} at another domain")
     for name in ("reply-to", "return-path", "message-id")
 ]
 
+Owner = Callable[[str], str]
+
 
 def sender_facts(excerpt: Excerpt, headers: Mapping[str, str]) -> list[str]:
     """Readable phrases, such as `reply-to at another domain`. `headers` has the first values."""
-    mailbox = headers.get("from", "")
-    sender = mail_domain(mailbox)
-    facts = _link_facts(excerpt, sender) if excerpt.links else []
+    mailbox, owner = headers.get("from", ""), _owner_in(excerpt)
+    sender = owner(mail_host(mailbox))
+    facts = _link_facts(excerpt, sender, owner) if excerpt.links else []
     for attachment in excerpt.attachments:
         extension = attachment.name.rpartition(".")[2][:8].lower()
         facts.append(f"attached .{extension} as {attachment.content_type}")
@@ -33,10 +34,10 @@ def sender_facts(excerpt: Excerpt, headers: Mapping[str, str]) -> list[str]:
     facts += _name_facts(mailbox)
     for name, same, other in _COMPARED:
         if name in headers:
-            facts.append(same if mail_domain(headers[name]) == sender else other)
+            facts.append(same if owner(mail_host(headers[name])) == sender else other)
     origin = f"from {sender}"
     if "authentication-results" in headers or "dkim-signature" in headers:
-        results = _authentication(excerpt, sender)
+        results = _authentication(excerpt, sender, owner)
         facts += results
         # A known domain that arrives in an unusual way is a new feature, not a trusted one.
         origin = " ".join((origin, *results))
@@ -44,12 +45,19 @@ def sender_facts(excerpt: Excerpt, headers: Mapping[str, str]) -> list[str]:
     return facts
 
 
-def _authentication(excerpt: Excerpt, sender: str) -> list[str]:
+def _owner_in(excerpt: Excerpt) -> Owner:
+    if not excerpt.owners:
+        return rough_owner
+    stored = dict(excerpt.owners)
+    return lambda host: stored.get(host) or rough_owner(host)
+
+
+def _authentication(excerpt: Excerpt, sender: str, owner: Owner) -> list[str]:
     results = set()
     for name, value in excerpt.headers:
         if name == "authentication-results":
             results.update(_RESULT.findall(f" {value.lower()}"))
-        elif name == "dkim-signature" and domain(value[2:].lower()) == sender:
+        elif name == "dkim-signature" and owner(value[2:].lower()) == sender:
             results.add("signed by the sender domain")
     return sorted(results)
 
@@ -60,7 +68,7 @@ def _name_facts(mailbox: str) -> tuple[str, ...]:
     words = _NAME_WORD.findall(name)[:_NAME_WORDS]
     if not words:
         return ("no display name",)
-    if "@" in name and mail_domain(name) != mail_domain(address):
+    if "@" in name and rough_owner(mail_host(name)) != rough_owner(mail_host(address)):
         return ("display name shows another address",)
     local, _, host = address.rpartition("@")
     if any(map(host.__contains__, words)):
@@ -70,14 +78,14 @@ def _name_facts(mailbox: str) -> tuple[str, ...]:
     return f"display name {place}", f"name {words[0]} {place}"
 
 
-def _link_facts(excerpt: Excerpt, sender: str) -> list[str]:
+def _link_facts(excerpt: Excerpt, sender: str, owner: Owner) -> list[str]:
     facts = []
     domains = set()
     for link in excerpt.links:
-        target = link_domain(link.target)
+        target = owner(link_host(link.target))
         domains.add(target)
-        if "." in link.text and (shown := _SHOWN_HOST.match(link.text.lower())):
-            same = domain(shown[1]) == target
+        if shown := shown_host(link.text):
+            same = owner(shown) == target
             facts.append(f"link text shows {'its own' if same else 'another'} domain")
     domains.discard("")
     for target in sorted(domains):

@@ -8,8 +8,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from hamsift_filters.features.addresses import link_host
 from hamsift_filters.message.excerpt import Excerpt
+from hamsift_filters.message.hosts import link_host
 
 # Kana and ideographs are written without spaces, so each counts as a word.
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"

@@ -2,6 +2,7 @@
 
 import re
 
+from hamsift_filters.message.calendar import invitation_text
 from hamsift_filters.message.charsets import decode_text, find_charset
 from hamsift_filters.message.excerpt import Attachment
 from hamsift_filters.message.headers import decode_value
@@ -10,84 +11,100 @@ from hamsift_filters.message.marks import (
     BASE64_TEXT,
     EMPTY_HTML,
     HTML_ONLY,
+    PGP_BLOCKS,
     QUOTED_TEXT,
     TOO_TANGLED,
     UNKNOWN_CHARSET,
     UNLABELLED_TEXT,
 )
 from hamsift_filters.message.markup import MAX_TAGS, read_html
-from hamsift_filters.message.mime import Part
+from hamsift_filters.message.mime import Kind, Part
 
 # Of all text parts together, before decoding. Mail services clip HTML at about 100 KB.
 MAX_SOURCE_BYTES = 512 * 1024
 MAX_ATTACHMENTS = 20
 
 _ENCODING_MARKS = {"base64": BASE64_TEXT, "quoted-printable": QUOTED_TEXT}
-_REPORT_TYPES = ("message/delivery-status", "message/disposition-notification")
-_META_CHARSET = re.compile(rb"""charset=["']?([\w-]{1,40})""", re.IGNORECASE)
+_META_CHARSET = re.compile(rb"""(?:charset|encoding)=["']?([\w-]{1,40})""", re.IGNORECASE)
+# Only what is shaped like ciphertext goes, so that the armour cannot hide words.
+_PGP_BLOCK = re.compile(
+    r"-----BEGIN PGP (MESSAGE|SIGNATURE|PUBLIC KEY BLOCK)-----"
+    r"((?:\n[> ]*+(?:Version|Comment|Charset): .*+){0,5}+)"
+    r"(?:[\s>]*+[A-Za-z0-9+/]{40,}+=*+)++"
+    r"(?:(?:[\s>]++[A-Za-z0-9+/=]++){0,2}+[\s>]*+-----END PGP \1-----)?"
+)
 
 
 class Body:
-    def __init__(self, marks: set[str], keep_lines: bool = False) -> None:
+    def __init__(self, marks: set[str], charset: str = "") -> None:
+        """`charset` is that of raw headers."""
         self.texts: list[str] = []
         self.hidden_texts: list[str] = []
         self.links: list[tuple[str, str]] = []
         self.attachments: list[Attachment] = []
         self._marks = marks
-        self._keep_lines = keep_lines
+        self._charset = charset
         self._bytes_left = MAX_SOURCE_BYTES
         self._tags_left = MAX_TAGS
 
     def read(self, parts: list[Part]) -> None:
-        if len(parts) == 1 and parts[0].content_type == "text/plain" and not parts[0].filename():
-            self._add_plain(parts[0])
-        else:
-            self._read_mixed(parts)
-
-    def _read_mixed(self, parts: list[Part]) -> None:
+        kinds = [part.kind() for part in parts]
         with_html = {part.alternative for part in parts if part.content_type == "text/html"}
         if with_html and all(part.content_type != "text/plain" for part in parts):
             self._marks.add(HTML_ONLY)
         shown: set[int] = set()
         unseen = []
-        for part in parts:
-            is_text = part.content_type.startswith("text/") or part.content_type in _REPORT_TYPES
-            name = part.filename()
-            if (name or not is_text) and len(self.attachments) < MAX_ATTACHMENTS:
-                name = name and decode_value(name, self._marks)
-                self.attachments.append(Attachment(name, part.content_type, part.size()))
-            if part.content_type == "text/html":
-                if self._add_html(part):
+        for part, kind in zip(parts, kinds, strict=True):
+            self._note_attachment(part, kind)
+            if kind is Kind.MARKUP:
+                if self._add_markup(part):
                     shown.add(part.alternative)
-            elif is_text and part.alternative and part.alternative in with_html:
+            elif kind is Kind.CALENDAR:
+                self._add_text(invitation_text(self._decode(part)))
+            elif kind is Kind.TEXT and part.alternative and part.alternative in with_html:
                 unseen.append(part)
-            elif is_text:
-                self._add_plain(part)
+            elif kind is Kind.TEXT:
+                self._add_text(self._decode(part))
         for part in unseen:
             if part.alternative not in shown:
                 self._marks.add(EMPTY_HTML)
-                self._add_plain(part)
+                self._add_text(self._decode(part))
 
-    def _add_plain(self, part: Part) -> None:
-        text = self._decode(part)
-        self.texts.append(text)
-        self.links += find_links(text)
+    def _note_attachment(self, part: Part, kind: Kind) -> None:
+        name = part.filename()
+        is_body = kind is Kind.TEXT or part.content_type.startswith("text/")
+        if (name or not is_body) and len(self.attachments) < MAX_ATTACHMENTS:
+            name = name and decode_value(name, self._marks, self._charset)
+            self.attachments.append(Attachment(name, part.content_type, part.size()))
 
-    def _add_html(self, part: Part) -> bool:
-        """Whether the part shows anything."""
+    def _add_text(self, text: str, labels: str = "") -> None:
+        """A URL in the `labels` of anchors is only their text, and leads where they do."""
+        if "-----BEGIN PGP " in text:
+            text = _PGP_BLOCK.sub(self._without_ciphertext, text)
+        # An invitation often comes twice, inline and as a file.
+        if text not in self.texts:
+            self.texts.append(text)
+            self.links += [link for link in find_links(text) if link[0] not in labels]
+
+    def _without_ciphertext(self, block: re.Match[str]) -> str:
+        self._marks.add(PGP_BLOCKS[block[1]])
+        return block[2]
+
+    def _add_markup(self, part: Part) -> bool:
+        """Whether the part shows any words."""
         if self._tags_left <= 0:
             self._marks.add(TOO_TANGLED)
             return False
-        page = read_html(self._decode(part), self._marks, self._tags_left)
+        page = read_html(self._decode(part, is_markup=True), self._marks, self._tags_left)
         self._tags_left -= page.tags
-        text = page.lines() if self._keep_lines else page.text()
-        self.texts.append(text)
         if page.hidden_text:
             self.hidden_texts.append(page.hidden_text)
-        self.links += page.links or find_links(text)
-        return bool(text or page.links)
+        self.links += page.links
+        text = page.lines()
+        self._add_text(text, " ".join([label for _, label in page.links if "." in label]))
+        return any(map(str.isalnum, text))
 
-    def _decode(self, part: Part) -> str:
+    def _decode(self, part: Part, *, is_markup: bool = False) -> str:
         # No part gets all that is left, so one huge part cannot hide the next.
         content = part.content(self._bytes_left * 3 // 4, self._marks)
         self._bytes_left -= len(content)
@@ -96,7 +113,7 @@ class Body:
         charset = part.parameters.get("charset")
         if charset and not find_charset(charset):
             self._marks.add(UNKNOWN_CHARSET)
-        if not charset and part.content_type == "text/html" and not content.isascii():
+        if not charset and is_markup and not content.isascii():
             meta = _META_CHARSET.search(content, 0, 1024)
             charset = meta[1].decode() if meta else None
         if not (content.isascii() or (charset and find_charset(charset))):

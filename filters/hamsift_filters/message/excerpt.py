@@ -40,6 +40,8 @@ class Excerpt(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """Facts about the form of the message, such as its MIME structure or invisible characters."""
     reader: int = 1
     """The version of the reader that made it."""
+    owners: tuple[tuple[str, str], ...] = ()
+    """Hosts with their owners, where the Public Suffix List differed from the rule of thumb."""
 
     def header(self, name: str) -> str:
         """The first value of a header, or an empty string."""

@@ -17,6 +17,8 @@ MAX_HEADER_BYTES = 256 * 1024
 _MAX_CONVERTED_BYTES = 4 * 1024 * 1024
 
 _PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]{0,64}(?:>?From (?![ \t]*:).{0,1000}\n)?")
+# Apple Mail's .emlx: the message's length, the message, and a list of its properties.
+_EMLX_LENGTH = re.compile(rb"[0-9]{1,10} {0,10}\r?\n(?=[!-9;-~]+:)")
 _FIELD_LINES = re.compile(rb"(?:[!-9;-~]++[ \t]*+:.*+\n?(?:[ \t].*+\n?)*+)*+")
 _BLANK_LINE = re.compile(rb"\n\r*+\n")
 _LINE_END = re.compile(rb"\r{0,8}\n")
@@ -29,6 +31,9 @@ def open_message(raw: Buffer) -> tuple[Buffer, int]:
         raw = decode_text(bytes(raw[:_MAX_CONVERTED_BYTES])).encode()
     if raw.find(b"\n", 0, _MAX_CONVERTED_BYTES) < 0 <= raw.find(b"\r", 0, 1000):
         raw = raw[:_MAX_CONVERTED_BYTES].replace(b"\r", b"\n")
+    if length := _EMLX_LENGTH.match(raw):
+        has_properties = raw[-100:].rstrip().endswith(b"</plist>")
+        return raw[: raw.rfind(b"<?xml")] if has_properties else raw, length.end()
     preamble = _PREAMBLE.match(raw)
     return raw, preamble.end() if preamble else 0
 

@@ -2,29 +2,27 @@
 
 import msgspec
 
+from hamsift_filters.message import outlook
 from hamsift_filters.message.body import Body
 from hamsift_filters.message.fields import open_message, split_header
-from hamsift_filters.message.headers import decode_value
 from hamsift_filters.message.marks import TOO_TANGLED
-from hamsift_filters.message.mime import (
-    MAX_PARTS,
-    MESSAGE_TYPES,
-    Part,
-    Splitter,
-    content_fields,
-    describe,
-)
+from hamsift_filters.message.mime import MAX_PARTS, Kind, Part, Splitter, content_fields, describe
 from hamsift_filters.message.transfer import decode_transfer
 
 MAX_MESSAGES = 1000
 MAX_TEXT_CHARS = 256 * 1024
 
-_ATTACHED_TYPES = MESSAGE_TYPES | {"text/rfc822-headers", "message/global-headers"}
+_HEADER_TYPES = ("text/rfc822-headers", "message/global-headers")
+_OPENING_BYTES = 64 * 1024
 
 
 class Forward(msgspec.Struct, frozen=True, gc=False):
     messages: tuple[bytes, ...]
     """The outermost attached messages. Any nested in those stay inside them."""
+    headers: tuple[bytes, ...]
+    """Of attached messages that came without their bodies."""
+    outlook_headers: tuple[bytes, ...]
+    """One for each attached .msg file. It is empty if the file could not be read."""
     text: str
     """The wrapper's own text, with its line breaks."""
     complete: bool
@@ -37,28 +35,46 @@ def unwrap(raw: bytes | bytearray) -> Forward:
     source, start = open_message(raw)
     header, body_start = split_header(source, start, len(source), marks)
     root = describe(source, body_start, len(source), content_fields(header))
-    attached: list[Part] = []
-    own: list[Part] = []
-    for part in Splitter(marks, MAX_MESSAGES + MAX_PARTS).leaves(root, open_messages=False):
-        (attached if _is_message(part) else own).append(part)
-    body = Body(marks, keep_lines=True)
+    parts = Splitter(marks, MAX_MESSAGES + MAX_PARTS).leaves(root, open_messages=False)
+    messages, headers, outlook_files, own = [], [], [], []
+    for part in parts:
+        if part.content_type in _HEADER_TYPES:
+            headers.append(part)
+        elif part.kind() is Kind.MESSAGE or _holds_mail(part):
+            messages.append(part)
+        elif part.content_type == "application/vnd.ms-outlook" or part.extension() == "msg":
+            outlook_files.append(part)
+        else:
+            own.append(part)
+    body = Body(marks)
     body.read(own)
     text = "\n".join(body.texts).replace("\0", "")
     return Forward(
-        tuple(filter(bytes.strip, map(_message, attached[:MAX_MESSAGES]))),
+        _contents(messages),
+        _contents(headers),
+        tuple(map(outlook.header_of, _contents(outlook_files))),
         text[:MAX_TEXT_CHARS],
-        TOO_TANGLED not in marks and len(attached) <= MAX_MESSAGES and len(text) <= MAX_TEXT_CHARS,
+        TOO_TANGLED not in marks
+        and len(parts) - len(own) <= MAX_MESSAGES
+        and len(text) <= MAX_TEXT_CHARS,
     )
 
 
-def _is_message(part: Part) -> bool:
-    if part.content_type in _ATTACHED_TYPES:
-        return True
-    return decode_value(part.filename(), set()).lower().endswith(".eml")
+def _holds_mail(part: Part) -> bool:
+    """A saved message may have any name and type."""
+    if part.kind() is Kind.TEXT and not part.filename():
+        return False
+    opening, start = open_message(part.content(_OPENING_BYTES, set()))
+    fields = content_fields(split_header(opening, start, len(opening), set())[0])
+    return "from" in fields and ("message-id" in fields or "received" in fields or "date" in fields)
 
 
-def _message(part: Part) -> bytes:
-    message = bytes(memoryview(part.source)[part.start : part.end])
+def _contents(parts: list[Part]) -> tuple[bytes, ...]:
+    return tuple(filter(bytes.strip, map(_content, parts[:MAX_MESSAGES])))
+
+
+def _content(part: Part) -> bytes:
+    content = bytes(memoryview(part.source)[part.start : part.end])
     if part.encoding in ("base64", "quoted-printable"):
-        return decode_transfer(message.replace(b"\r", b""), part.encoding, set())
-    return message
+        return decode_transfer(content.replace(b"\r", b""), part.encoding, set())
+    return content

@@ -17,23 +17,26 @@ _PARAMETER = re.compile(
 _ESCAPE = re.compile(r"\\(.)")
 
 
-def decode_raw(value: str) -> str:
-    """8-bit headers are UTF-8 (RFC 6532)."""
-    return decode_text(value.encode("latin-1"))
+def decode_raw(value: str, charset: str = "") -> str:
+    """With no charset, 8-bit headers are UTF-8 (RFC 6532)."""
+    return decode_text(value.encode("latin-1"), charset)
 
 
-def decode_words(value: str) -> str:
-    """Decode encoded words. Neighbours are joined as bytes: senders split characters over them."""
+def decode_words(value: str, raw_charset: str = "") -> str:
+    """Decode encoded words, and the raw text between them.
+
+    Neighbours are joined as bytes, since senders split characters over them.
+    """
     pieces = _ENCODED_WORD.split(value)
-    chunks: list[tuple[str, bytes]] = [("", pieces[0].encode())]
+    chunks = [(raw_charset, pieces[0].encode("latin-1"))]
     for at in range(1, len(pieces), 4):
         charset, encoding, word, after = pieces[at : at + 4]
         if encoding in "bB":
-            chunks.append((charset.lower(), decode_base64(word.encode(), set())))
+            chunks.append((charset.lower(), decode_base64(word.encode("latin-1"), set())))
         else:
-            chunks.append((charset.lower(), binascii.a2b_qp(word.encode(), header=True)))
-        if after.strip():
-            chunks.append(("", after.encode()))
+            chunks.append((charset.lower(), binascii.a2b_qp(word.encode("latin-1"), header=True)))
+        if after.strip(" "):
+            chunks.append((raw_charset, after.encode("latin-1")))
     return "".join(
         decode_text(b"".join(data for _, data in run), charset)
         for charset, run in groupby(chunks, key=lambda chunk: chunk[0])
@@ -64,4 +67,8 @@ def _join_sections(sections: list[tuple[int, bool, str]]) -> str:
         if escaped:
             section = binascii.a2b_qp(section.replace(b"=", b"=3D").replace(b"%", b"="))
         data += section
-    return decode_text(data, charset).encode().decode("latin-1")
+    text = data.decode("latin-1")
+    if not charset or (text.isascii() and text.isprintable()):
+        return text
+    # As an encoded word, it keeps its own charset.
+    return f"=?{charset}?B?{binascii.b2a_base64(data, newline=False).decode()}?="

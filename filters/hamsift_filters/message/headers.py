@@ -7,7 +7,7 @@ forged, and mailbox state, which differs between copies of one message.
 import re
 
 from hamsift_filters.message.authentication import own_results
-from hamsift_filters.message.header_text import MAX_VALUE_BYTES, decode_raw, decode_words
+from hamsift_filters.message.header_text import MAX_VALUE_BYTES, decode_words
 from hamsift_filters.message.marks import (
     ENCODED_HEADER,
     RAW_HEADER,
@@ -73,7 +73,7 @@ def choose_fields(
     return single, trace
 
 
-def decode_fields(fields: Fields, marks: set[str]) -> Fields:
+def decode_fields(fields: Fields, marks: set[str], charset: str) -> Fields:
     # Most values need no decoding, and one look at all of them is quicker than a look at each.
     joined = "".join([value for _, value in fields]).encode("latin-1")
     printable = len(joined.translate(None, CONTROLS + b"\v\f")) == len(joined)
@@ -83,21 +83,20 @@ def decode_fields(fields: Fields, marks: set[str]) -> Fields:
         and value.isascii()
         and ("?" not in value or "=?" not in value)
         and (printable or value.isprintable())
-        else (name, decode_value(value, marks))
+        else (name, decode_value(value, marks, charset))
         for name, value in fields
     ]
     return within_budget(decoded)
 
 
-def decode_value(value: str, marks: set[str]) -> str:
+def decode_value(value: str, marks: set[str], charset: str = "") -> str:
+    """`charset` is that of raw text, outside encoded words."""
     value = value.strip(" ")[:MAX_VALUE_BYTES]
     if not value.isascii():
         marks.add(RAW_HEADER)
-        value = decode_raw(value)
     if "=?" in value:
         marks.add(ENCODED_HEADER)
-        value = decode_words(value)
-    return normalise(" ".join(value.split()), MAX_VALUE_CHARS, marks)
+    return normalise(" ".join(decode_words(value, charset).split()), MAX_VALUE_CHARS, marks)
 
 
 def within_budget(fields: Fields) -> Fields:

@@ -1,22 +1,32 @@
-"""Find links in plain text, and keep a bounded choice of a message's links."""
+"""Find links in plain text, read them as a browser does, and keep a bounded choice of them."""
 
 import re
+from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 
+from ada_url import parse_url
+
 from hamsift_filters.message.excerpt import Link
-from hamsift_filters.message.marks import MANY_LINKS
+from hamsift_filters.message.marks import DISGUISED_LINK, MANY_LINKS
 from hamsift_filters.message.normalise import normalise
+from hamsift_filters.message.redirects import carried_target, is_protector
 
 MAX_LINKS = 40
 MAX_TARGET_CHARS = 200
 MAX_LABEL_CHARS = 100
 MAX_CANDIDATES = 1000
+MAX_WRAPPERS = 4
+# DNS allows 253, and each may be written as an escape.
+_MAX_HOST_CHARS = 1000
 
 # Both start with a literal, which is searched for many times faster than a choice of schemes.
 _AFTER_SCHEME = re.compile(r"""://[^\s<>"]+""")
 _BARE_HOST = re.compile(r"""www\.(?<![\w/.@-]www\.)[^\s<>"]+""")
 _SCHEMES = ("https", "http", "ftp")
 _PUNCTUATION = ".,;:!?)]}'*"
+# The scheme and the authority. A browser takes any number of either slash.
+_SITE = re.compile(r"[\0- ]*+(?:(https?|ftp):[/\\]*+|[/\\]{2,}+)([^/\\?#]++)", re.I | re.ASCII)
 
 
 def find_links(text: str) -> list[tuple[str, str]]:
@@ -33,20 +43,67 @@ def find_links(text: str) -> list[tuple[str, str]]:
 
 def choose_links(candidates: list[tuple[str, str]], marks: set[str]) -> tuple[Link, ...]:
     """Distinct links, from the head and tail if there are too many."""
-    distinct = list(dict.fromkeys(candidates))
+    followed = [
+        link for target, label in _ends(candidates, marks) for link in _follow(target, label, marks)
+    ]
+    return tuple([_kept(target, label, marks) for target, label in _ends(followed, marks)])
+
+
+def _ends(links: list[tuple[str, str]], marks: set[str]) -> list[tuple[str, str]]:
+    distinct = list(dict.fromkeys(links))
     if len(distinct) > MAX_LINKS:
         marks.add(MANY_LINKS)
         del distinct[MAX_LINKS * 2 // 3 : MAX_LINKS * 2 // 3 - MAX_LINKS]
-    return tuple(
-        [
-            Link(target[:MAX_TARGET_CHARS].strip(), label)
-            if len(label) <= MAX_LABEL_CHARS
-            and (both := target[:MAX_TARGET_CHARS] + label).isascii()
-            and both.isprintable()
-            else Link(
-                normalise(target[:MAX_TARGET_CHARS], MAX_TARGET_CHARS, marks),
-                label and normalise(label, MAX_LABEL_CHARS, marks),
-            )
-            for target, label in distinct
-        ]
+    return distinct
+
+
+def _follow(target: str, label: str, marks: set[str]) -> Iterator[tuple[str, str]]:
+    """The link, then each that it carries. Its text goes with the one that the author wrote."""
+    for _ in range(MAX_WRAPPERS):
+        target = _as_visited(target, marks)
+        if not (carried := carried_target(target)):
+            break
+        protects = is_protector(target)
+        yield target, "" if protects else label
+        target, label = carried, label if protects else ""
+    yield target, label
+
+
+def _as_visited(target: str, marks: set[str]) -> str:
+    """With the host that a browser would visit, and without a user name that could hide it."""
+    if not target.isprintable():
+        target = target.replace("\t", "").replace("\n", "").replace("\r", "")
+    if not (site := _SITE.match(target)):
+        return target
+    written, rest = site[2].rpartition("@")[2].rstrip(), target[site.end() :]
+    if len(written) > _MAX_HOST_CHARS or not (host := _host(written)):
+        return target
+    if "@" in site[2] or (written.isascii() and host != written.lower().partition(":")[0]):
+        marks.add(DISGUISED_LINK)
+    return f"{(site[1] or 'https').lower()}://{host}{rest}".replace("\\", "/")
+
+
+@lru_cache(maxsize=1024)
+def _host(written: str) -> str:
+    try:
+        return parse_url(f"http://{written}", ["hostname"])["hostname"]
+    except ValueError:
+        return ""
+
+
+def _kept(target: str, label: str, marks: set[str]) -> Link:
+    target = _cut(target) if len(target) > MAX_TARGET_CHARS else target
+    if len(label) <= MAX_LABEL_CHARS and (both := target + label).isascii() and both.isprintable():
+        return Link(target.strip(), label)
+    return Link(
+        normalise(target, MAX_TARGET_CHARS, marks),
+        label and normalise(label, MAX_LABEL_CHARS, marks),
     )
+
+
+def _cut(target: str) -> str:
+    """A host too long to keep loses its start, since its end names its owner."""
+    site = _SITE.match(target)
+    if not site or site.end() <= MAX_TARGET_CHARS:
+        return target[:MAX_TARGET_CHARS]
+    return (target[: site.start(2)][-8:] + site[2][8 - MAX_TARGET_CHARS :].lstrip(".")).lstrip()

@@ -20,10 +20,16 @@ NO_TEXT = "no-text"
 LONG_TEXT = "long-text"
 HIDDEN_TEXT = "hidden-text"
 MANY_LINKS = "many-links"
+DISGUISED_LINK = "disguised-link"
 HTML_ONLY = "html-only"
 EMPTY_HTML = "empty-html"
 OTHER_PART = "part:other"
 
+PGP_BLOCKS = {
+    "MESSAGE": "pgp-message",
+    "SIGNATURE": "pgp-signature",
+    "PUBLIC KEY BLOCK": "pgp-key",
+}
 PARTS = {
     content_type: f"part:{content_type}"
     for content_type in (

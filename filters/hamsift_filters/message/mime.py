@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from enum import Enum, auto
 from functools import lru_cache
 
 import msgspec
 
-from hamsift_filters.message.fields import Buffer, split_header
-from hamsift_filters.message.header_text import MAX_VALUE_BYTES, parameters
+from hamsift_filters.message.fields import Buffer, open_message, split_header
+from hamsift_filters.message.header_text import MAX_VALUE_BYTES, decode_words, parameters
 from hamsift_filters.message.marks import (
     NO_BOUNDARY,
     OTHER_PART,
@@ -17,7 +18,6 @@ from hamsift_filters.message.marks import (
 )
 from hamsift_filters.message.transfer import decode_transfer
 
-MESSAGE_TYPES = frozenset({"message/rfc822", "message/global"})
 MAX_DEPTH = 20
 MAX_PARTS = 200
 # Each level searches its own content, so depth multiplies size.
@@ -26,8 +26,31 @@ _MAX_SEARCHED_BYTES = 112 * 1024 * 1024
 _MAX_PARSED_BYTES = 2 * 1024 * 1024
 _FALSE_BOUNDARY_COST = 100
 
-_MEDIA_TYPE = re.compile(r' *"?([\w.+-]{1,40}/[\w.+-]{1,80})', re.ASCII)
+_MEDIA_TYPE = re.compile(r'(?i) *"?([\w.+-]{1,40}/[\w.+*-]{1,80}|multipart)', re.ASCII)
 _DELIMITER_END = re.compile(rb"(--)?[ \t\r]{0,1000}+(?:\n|\Z)")
+
+
+class Kind(Enum):
+    """How a reader's program would open a part."""
+
+    TEXT = auto()
+    MARKUP = auto()
+    CALENDAR = auto()
+    MESSAGE = auto()
+    OTHER = auto()
+
+
+_KINDS_BY_TYPE = {
+    **dict.fromkeys(("text/html", "application/xhtml+xml", "image/svg+xml"), Kind.MARKUP),
+    **dict.fromkeys(("text/calendar", "text/x-vcalendar", "application/ics"), Kind.CALENDAR),
+    **dict.fromkeys(("message/rfc822", "message/global"), Kind.MESSAGE),
+    **dict.fromkeys(("message/delivery-status", "message/disposition-notification"), Kind.TEXT),
+}
+_KINDS_BY_EXTENSION = {
+    **dict.fromkeys(("html", "htm", "shtml", "shtm", "xhtml", "xht", "svg"), Kind.MARKUP),
+    **dict.fromkeys(("ics", "vcs"), Kind.CALENDAR),
+    **dict.fromkeys(("eml", "mht", "mhtml"), Kind.MESSAGE),
+}
 
 
 class Part(msgspec.Struct, gc=False):
@@ -46,6 +69,15 @@ class Part(msgspec.Struct, gc=False):
         """Undecoded, or empty."""
         name = self.disposition and parameters(self.disposition).get("filename")
         return name or self.parameters.get("name", "")
+
+    def extension(self) -> str:
+        name = self.filename()
+        return name and decode_words(name).rstrip(" .").rpartition(".")[2].lower()
+
+    def kind(self) -> Kind:
+        """A file is opened by its name, whatever type its sender declared."""
+        known = _KINDS_BY_TYPE.get(self.content_type) or _KINDS_BY_EXTENSION.get(self.extension())
+        return known or (Kind.TEXT if self.content_type.startswith("text/") else Kind.OTHER)
 
     def content(self, limit: int, marks: set[str]) -> bytes:
         """The first `limit` bytes of the body, not counting CRs, then decoded."""
@@ -113,8 +145,9 @@ class Splitter:
         while pending:
             part = pending.pop()
             self._marks.add(PARTS.get(part.content_type, OTHER_PART))
-            is_message = open_messages and part.content_type in MESSAGE_TYPES
-            if not (is_message or part.content_type.startswith("multipart/")):
+            is_multipart = part.content_type.startswith("multipart")
+            is_message = open_messages and not is_multipart and part.kind() is Kind.MESSAGE
+            if not (is_message or is_multipart):
                 leaves.append(part)
                 continue
             children: list[Part] = []
@@ -124,7 +157,8 @@ class Splitter:
                 children = [self._enclosed(part)] if is_message else self._children(part)
             if not children:
                 # What cannot be split is still read, as text.
-                part.content_type = "text/plain"
+                part.content_type, part.disposition = "text/plain", ""
+                part.parameters = {"charset": part.parameters.get("charset", "")}
                 leaves.append(part)
             elif part.content_type == "multipart/alternative" and not part.alternative:
                 part.alternative = alternatives = alternatives + 1
@@ -145,9 +179,9 @@ class Splitter:
     def _enclosed(self, part: Part) -> Part:
         if part.encoding not in ("base64", "quoted-printable"):
             return self._part(part.source, part.start, part.end, "text/plain")
-        message = part.content(self._parse_left // 2, self._marks)
+        message, start = open_message(part.content(self._parse_left // 2, self._marks))
         self._parse_left -= len(message)
-        return self._part(message, 0, len(message), "text/plain")
+        return self._part(message, start, len(message), "text/plain")
 
     def _children(self, part: Part) -> list[Part]:
         default_type = "message/rfc822" if part.content_type == "multipart/digest" else "text/plain"

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from itertools import islice
 
 from hamsift_filters.message.body import MAX_SOURCE_BYTES, Body
+from hamsift_filters.message.charsets import header_charset
 from hamsift_filters.message.excerpt import READER_VERSION, Excerpt
 from hamsift_filters.message.fields import Buffer, open_message, split_header
 from hamsift_filters.message.fingerprint import mail_fingerprint, text_fingerprint, with_metadata
@@ -14,6 +15,7 @@ from hamsift_filters.message.headers import (
     decode_fields,
     within_budget,
 )
+from hamsift_filters.message.hosts import unusual_owners
 from hamsift_filters.message.links import choose_links, find_links
 from hamsift_filters.message.marks import (
     BROKEN_HEADER,
@@ -48,10 +50,12 @@ def read_mail(raw: bytes | bytearray, authserv_id: str | None = None) -> Excerpt
         marks.add(NO_HEADER)
     root = describe(source, body_start, len(source), fields)
     parts = Splitter(marks).leaves(root)
-    body = Body(marks)
+    charsets = (part.parameters.get("charset") for part in (*parts, root))
+    charset = header_charset(next(filter(None, charsets), ""))
+    body = Body(marks, charset)
     body.read(parts)
 
-    headers = decode_fields([*fields.items(), *trace], marks)
+    headers = decode_fields([*fields.items(), *trace], marks, charset)
     text = normalise("\n".join(body.texts), MAX_TEXT_CHARS, marks)
     if not text:
         marks.add(NO_TEXT)
@@ -62,15 +66,17 @@ def read_mail(raw: bytes | bytearray, authserv_id: str | None = None) -> Excerpt
         hidden_text = normalise(" ".join(body.hidden_texts), MAX_HIDDEN_CHARS, marks)
     if hidden_text:
         marks.add(HIDDEN_TEXT)
+    links = choose_links(body.links, marks) if body.links else ()
     return Excerpt(
         mail_fingerprint(fields.get("from", ""), fields.get("subject", ""), source, body_start),
         tuple(headers),
         text,
         hidden_text,
-        choose_links(body.links, marks) if body.links else (),
+        links,
         tuple(body.attachments),
         tuple(sorted(marks)),
         READER_VERSION,
+        unusual_owners(headers, links),
     )
 
 
@@ -90,12 +96,13 @@ def read_text(text: str, metadata: Mapping[str, str] | None = None) -> Excerpt:
         marks.add(TOO_TANGLED)
         text = f"{text[: MAX_SOURCE_BYTES // 2]} {text[-MAX_SOURCE_BYTES // 2 :]}"
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    headers = within_budget(headers)
+    headers, links = within_budget(headers), choose_links(find_links(text), marks)
     return Excerpt(
         with_metadata(fingerprint, headers),
         tuple(headers),
         normalise(text, MAX_TEXT_CHARS, marks),
-        links=choose_links(find_links(text), marks),
+        links=links,
         marks=tuple(sorted(marks)),
         reader=READER_VERSION,
+        owners=unusual_owners(headers, links),
     )

@@ -12,7 +12,7 @@ ModelKind = Literal["weighted", "multinomial", "bernoulli"]
 
 # Raised whenever an excerpt and an increment would add other counts than they did before.
 # Every released version stays supported: the daemon uses its old model while it retrains.
-FEATURE_VERSION = 1
+FEATURE_VERSION = 2
 
 # Probabilities of junk: at or below the first is ham, at or above the second is spam.
 DEFAULT_HAM_THRESHOLD = 0.5

@@ -38,6 +38,6 @@ def test_a_released_migration_is_never_edited():
     ],
 )
 def test_a_stored_lesson_adds_the_same_counts(kind, increment, counts):
-    model = create_model(ModelSpec(kind), Scoring())
+    model = create_model(ModelSpec(kind, version=1), Scoring())
     model.add(Excerpt.from_bytes(STORED_EXCERPT), "spam", bytes.fromhex(increment))
     assert (model.spec.version, digest(model.dump())) == (1, counts)

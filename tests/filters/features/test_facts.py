@@ -1,8 +1,8 @@
 import pytest
 
 from hamsift_filters import Attachment, Excerpt, Link
-from hamsift_filters.features.addresses import domain, link_host, mail_domain
 from hamsift_filters.features.facts import sender_facts
+from hamsift_filters.message.hosts import link_host, mail_host
 
 SHOP = "Acme Shop <news@mail.acme.example>"
 
@@ -30,22 +30,9 @@ def test_a_link_host_is_the_one_a_browser_visits(target, host):
     assert link_host(target) == host
 
 
-@pytest.mark.parametrize(
-    ("host", "registered"),
-    [
-        ("a.b.shop.example", "shop.example"),
-        ("www.shop.co.uk", "shop.co.uk"),
-        ("shop.example.", "shop.example"),
-        ("localhost", "localhost"),
-    ],
-)
-def test_registered_domain(host, registered):
-    assert domain(host) == registered
-
-
 def test_the_address_and_not_the_display_name_gives_the_domain():
-    assert mail_domain('"help@bank.example" <x@Mail.Evil.example>') == "evil.example"
-    assert mail_domain("nobody") == ""
+    assert mail_host('"help@bank.example" <x@Mail.Evil.example>') == "mail.evil.example"
+    assert mail_host("nobody") == ""
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,93 @@
+"""The hosts in links and mail addresses, and who owns them.
+
+The Public Suffix List changes, and the features of a stored excerpt must not. So features use a
+fixed rule of thumb, and an excerpt stores the owners of those hosts for which the list differs.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import cache, lru_cache
+
+from ada_url import parse_url
+from publicsuffixlist import PublicSuffixList
+
+from hamsift_filters.message.excerpt import Link
+
+_LINK_HOST = re.compile(
+    r"(?:[a-z]{3,6}:)?//(?:[^/?#@\\\s]*+@)?([\w.-]++)|(www\.[\w.-]++)", re.IGNORECASE
+)
+_MAIL_HOST = re.compile(r"[\w.-]*+")
+_SHOWN_HOST = re.compile(r"(?:https?://)?((?:[\w-]++\.)++[a-z]{2,}+)(?:/|$)")
+# Under a country code, these are registries (co.uk, com.cn) and not anybody's own domain.
+_REGISTRIES = frozenset({"ac", "co", "com", "edu", "gov", "ne", "net", "or", "org"})
+_ADDRESS_HEADERS = frozenset({"from", "reply-to", "return-path", "message-id"})
+
+
+def link_host(target: str) -> str:
+    """Of a link in an excerpt, or an empty string."""
+    # Without the path, links repeat enough to be worth remembering.
+    end = target.find("/", len("https://") + 1)
+    return _site_host(target[:end] if end > 0 else target)
+
+
+def mail_host(mailbox: str) -> str:
+    """Of the last address in a header: a display name may hold a false one."""
+    _, at, rest = mailbox.rpartition("@")
+    found = _MAIL_HOST.match(rest)
+    return found[0].lower() if at and found else ""
+
+
+def shown_host(label: str) -> str:
+    """The host that a link's text claims to lead to, or an empty string."""
+    found = "." in label and _SHOWN_HOST.match(label.lower())
+    return found[1] if found else ""
+
+
+def ascii_host(host: str) -> str:
+    """As a browser looks it up. What is no host stays as it is."""
+    try:
+        return parse_url(f"http://{host}", ["hostname"])["hostname"]
+    except ValueError:
+        return host
+
+
+@lru_cache(maxsize=4096)
+def owner(host: str) -> str:
+    """The part of a host name that its owner registered, in ASCII. An IP address owns itself."""
+    host = (host if host.isascii() else ascii_host(host)).lower().rstrip(".")
+    if host.rpartition(".")[2].isdigit():
+        return host
+    return _suffixes().privatesuffix(host) or host
+
+
+@lru_cache(maxsize=4096)
+def rough_owner(host: str) -> str:
+    """Stored lessons depend on what this gives, so it never changes."""
+    labels = host.rstrip(".").rsplit(".", 3)
+    under_registry = len(labels) > 2 and len(labels[-1]) == 2 and labels[-2] in _REGISTRIES
+    return ".".join(labels[-3 if under_registry else -2 :])
+
+
+def unusual_owners(
+    headers: Iterable[tuple[str, str]], links: Iterable[Link]
+) -> tuple[tuple[str, str], ...]:
+    hosts = set()
+    for name, value in headers:
+        if name in _ADDRESS_HEADERS:
+            hosts.add(mail_host(value))
+        elif name == "dkim-signature":
+            hosts.add(value.removeprefix("d=").lower())
+    for link in links:
+        hosts.update((link_host(link.target), shown_host(link.text)))
+    return tuple(sorted((host, owner(host)) for host in hosts if owner(host) != rough_owner(host)))
+
+
+@lru_cache(maxsize=1024)
+def _site_host(site: str) -> str:
+    found = _LINK_HOST.match(site)
+    return (found[1] or found[2]).lower() if found else ""
+
+
+@cache
+def _suffixes() -> PublicSuffixList:
+    return PublicSuffixList()
