@@ -56,6 +56,7 @@ class Reason(StrEnum):
     AMBIGUOUS = "several different messages have this Message-ID; forward it as an attachment"
     NEEDS_ID = "on the public path a report must carry an X-Hamsift-Id issued by this site"
     NO_ORIGINAL = "the original message was not found; forward it as an attachment"
+    OUTLOOK_FILE = "the .msg file names no message that passed through here; forward it as .eml"
     TOO_MANY = "too many attached messages; send the rest in another report"
     CONTRADICTORY = "it was sent to more than one feedback address"
     BOUNCE = "a bounce or an automatic reply is not a report"
@@ -70,6 +71,8 @@ class Reference(msgspec.Struct, frozen=True):
     verdict_id: str = ""
     message_id: str = ""
     excerpt: Excerpt | None = None
+    if_missing: Reason = Reason.NO_ORIGINAL
+    """What to tell someone who reported it by mail, if it is not found."""
 
     @property
     def field(self) -> str:

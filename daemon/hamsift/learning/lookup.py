@@ -52,8 +52,8 @@ class Finder:
         if reference.excerpt:
             return self._by_content(reference, reference.excerpt)
         if reference.message_id:
-            return self._by_message_id(reference.message_id, by_mail=source is Source.MAIL)
-        return Reason.UNKNOWN_ID if verdict_id else Reason.NO_ORIGINAL
+            return self._by_message_id(reference, by_mail=source is Source.MAIL)
+        return Reason.UNKNOWN_ID if verdict_id else reference.if_missing
 
     def twins(self, reference: Reference, message: StoredMessage) -> list[StoredMessage]:
         """Release 1.0 could store one message several times. These are its other rows."""
@@ -72,10 +72,10 @@ class Finder:
                 return self._taught_or_latest(copies)
         return StoredMessage(NOT_STORED, name, excerpt)
 
-    def _by_message_id(self, message_id: str, *, by_mail: bool) -> StoredMessage | Reason:
-        namesakes = verdicts.by_origin(self._db, digest(message_id))
+    def _by_message_id(self, reference: Reference, *, by_mail: bool) -> StoredMessage | Reason:
+        namesakes = verdicts.by_origin(self._db, digest(reference.message_id))
         if not namesakes:
-            return Reason.NO_ORIGINAL if by_mail else Reason.UNKNOWN_ID
+            return reference.if_missing if by_mail else Reason.UNKNOWN_ID
         copies = _copies_of(namesakes[0].excerpt, namesakes)
         # A spammer can borrow the Message-ID of good mail; a publisher's ids are its own affair.
         if by_mail and len(copies) < len(namesakes):

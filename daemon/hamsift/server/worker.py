@@ -153,7 +153,6 @@ class Worker:
             getattr(self._settings, section).allowed_networks,
             trusted=section in ("feedback", "outgoing"),
             outgoing=section == "outgoing",
-            report_addresses=self._settings.report_addresses,
         )
         return lambda: server(route, self._reloadable.tls)
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
+from hamsift.domain.addresses import plain
 from hamsift.domain.facts import SITE, Listing
 from hamsift_filters.models.base import (
     DEFAULT_HAM_THRESHOLD,
@@ -257,6 +258,11 @@ class Settings(Section, frozen=True, dict=True):
     def report_addresses(self) -> dict[str, str]:
         """The label that mail to each feedback address teaches."""
         return {address: label for _, address, label in self.feedback_settings}
+
+    def label_reported_to(self, address: str) -> str | None:
+        """A feedback address also works with a +tag, unless that is a feedback address itself."""
+        labels = self.report_addresses
+        return labels.get(address.lower()) or labels.get(plain(address))
 
     @property
     def queues(self) -> dict[str, str]:

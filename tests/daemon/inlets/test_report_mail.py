@@ -1,10 +1,12 @@
 """Feedback by mail, through a real daemon."""
 
+import base64
 import math
 
 import pytest
 
 from tests.support.mail import forward, header, inline_forward, mail, untagged, write_mailbox
+from tests.support.outlook import msg_file
 from tests.support.waiting import wait_for
 
 SPAM, HAM = "spam@localhost", "ham@localhost"
@@ -134,6 +136,76 @@ def test_an_inline_forward_teaches_the_quoted_message_and_not_its_attachment(sit
     wrapper = forward(SPAM, mail("ham", 101)).replace(b"wrapperword ", quoting)
     assert outcomes(site, wrapper) == ["learned"]
     assert site.events("report")[-1]["id"] == verdict_id
+
+
+def taught(site, raw, to=SPAM):
+    """On the trusted path: the id of what was learned, or else why nothing was."""
+    [outcome] = outcomes(site, raw, to, section="feedback", sender="user@site.test")
+    return site.events("report")[-1]["reason" if outcome == "refused" else "id"]
+
+
+def attach(declared, content):
+    part = f"Content-Type: {declared}\r\nContent-Transfer-Encoding: base64".encode()
+    wrapper = forward(SPAM, base64.encodebytes(content))
+    return wrapper.replace(b"Content-Type: message/rfc822", part)
+
+
+def test_the_cited_message_outranks_one_that_it_carries(site, deliver):
+    cited, carried = deliver(mail("ham", 100)), deliver(mail("ham", 101))
+
+    def wrapper(citing):
+        return f"In-Reply-To: {header(citing, 'Message-ID')}\r\n".encode() + forward(SPAM, carried)
+
+    assert taught(site, wrapper(cited)) == header(cited, "X-Hamsift-Id")
+    assert "not found" in taught(site, wrapper(mail("ham", 102)))
+    for raw in (wrapper(carried), wrapper(cited).replace(b"Fwd: wrong", b"Re: send samples")):
+        assert taught(site, raw) == header(carried, "X-Hamsift-Id")
+
+
+def test_bounces_and_automatic_replies_are_never_reports(site, deliver):
+    original, untaught = deliver(mail("spam", 100)), site.digest()
+    quoting, attaching = inline_forward(HAM, original), forward(HAM, original)
+    for raw in (
+        b"Auto-Submitted: auto-replied\r\n" + attaching,
+        b"Auto-Submitted: auto-generated\r\n" + quoting,
+        b"X-Autoreply: yes\r\n" + quoting,
+        b"Precedence: auto_reply\r\n" + quoting,
+        attaching.replace(b"mixed;", b"report; report-type=delivery-status;"),
+        forward(HAM, original, sender="Mail System <MAILER-DAEMON@far.test>"),
+    ):
+        assert "automatic reply is not a report" in taught(site, raw, HAM)
+    assert site.digest() == untaught
+    by_script = b"Auto-Submitted: auto-generated\r\n" + attaching
+    assert taught(site, by_script, HAM) == header(original, "X-Hamsift-Id")
+
+
+def test_a_feedback_address_may_have_a_tag(site, sink, deliver):
+    tagged = "Spam+ann@localhost"
+    assert outcomes(site, forward(tagged, deliver(mail("ham", 100))), tagged) == ["learned"]
+    assert len(sink.received) == 1
+
+
+def test_an_attached_message_counts_whatever_its_name_or_form(site, deliver):
+    original = deliver(mail("ham", 100))
+    head = original.partition(b"\r\n\r\n")[0]
+    for declared, content in (
+        ("application/octet-stream", original),
+        ("text/plain; name=message.txt", original),
+        ("application/octet-stream; name=mail.msg", original),
+        ("text/rfc822-headers", untagged(head)),
+        ("application/vnd.ms-outlook", msg_file(head)),
+        ("application/octet-stream; name=Pills.MSG", msg_file(untagged(head))),
+    ):
+        assert taught(site, attach(declared, content)) == header(original, "X-Hamsift-Id")
+
+
+def test_a_wrapper_is_not_learned_for_want_of_what_it_carries(site, deliver):
+    untaught, unseen = site.digest(), mail("ham", 100).partition(b"\r\n\r\n")[0]
+    assert "not found" in taught(site, attach("text/rfc822-headers", unseen))
+    for content in (msg_file(unseen), msg_file(unseen)[:700], b"noise"):
+        by_alias = attach("application/vnd.ms-outlook", content).replace(b"To: spam", b"To: junk")
+        assert ".msg file" in taught(site, by_alias.replace(b"Fwd: ", b""))
+    assert site.digest() == untaught
 
 
 def test_a_daemon_keeps_its_counts_when_the_ledger_gains_a_label_it_lacks(site, deliver, tmp_path):

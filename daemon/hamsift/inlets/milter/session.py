@@ -149,7 +149,7 @@ class MilterSession(StreamClient):
 
     def _add_recipient(self, message: Message, payload: bytes) -> bytes:
         address = _address(payload)
-        label = self.service.settings.report_addresses.get(address.lower())
+        label = self.service.settings.label_reported_to(address)
         if len(message.recipients) + len(message.reports) >= MAX_RECIPIENTS:
             return wire.smtp_reply("452 4.5.3 Too many recipients")
         if not label:

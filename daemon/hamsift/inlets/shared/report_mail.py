@@ -5,13 +5,14 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
+from hamsift.content.automatic import has_any_header, is_bounce_or_automatic_reply
 from hamsift.content.reading import reference_to
 from hamsift.content.tagging import ID_HEADER, Raw, issued_id
 from hamsift.domain.ids import ID_PATTERN
 from hamsift.domain.report import Reason, Receipt, Reference, Report, Source
 from hamsift.service import Service
 from hamsift.settings import Settings
-from hamsift_filters.message import header_values, unwrap
+from hamsift_filters.message import Forward, header_values, unwrap
 
 MAX_HEADER_CHARS = 10_000
 
@@ -20,6 +21,9 @@ _ADDRESS = re.compile(r"[^\s<>,;\"]+")
 _QUOTED_ID = re.compile(rf"{ID_HEADER}[:*>\s]{{1,40}}({ID_PATTERN})\b", re.IGNORECASE)
 _QUOTED_MESSAGE_ID = re.compile(r"Message-ID[:*>\s]{1,40}<?([^\s<>]{1,998})", re.IGNORECASE)
 _FORWARDED = re.compile(r"\W{0,9}(fwd?|wg|tr|rv|enc|vs|vb|i|pd|doorst|转发)\s{0,3}[:：]", re.I)
+_REPLY = re.compile(r"\W{0,9}(re|aw|sv|antw|odp|res|r|回复)\s{0,3}[:：]", re.I)
+
+Found = Sequence[Reference | Reason]
 
 
 async def learn_from_mail(
@@ -27,7 +31,7 @@ async def learn_from_mail(
 ) -> list[Receipt]:
     """`reporter` is None on the public path. LedgerError means try again later."""
     trusted = reporter is not None
-    found: Sequence[Reference | Reason]
+    found: Found
     if len(labels) > 1:
         found = [Reason.CONTRADICTORY]
     elif not sender:
@@ -46,42 +50,71 @@ async def learn_from_mail(
     )
 
 
-def _originals_in(
-    raw: Raw, sender: str, trusted: bool, settings: Settings
-) -> Sequence[Reference | Reason]:
-    addresses = settings.report_addresses
-
+def _originals_in(raw: Raw, sender: str, trusted: bool, settings: Settings) -> Found:
     def about(original: Raw) -> Reference:
         return reference_to(original, settings) if trusted else Reference(issued_id(original))
 
-    def header(*names: str) -> str:
-        return " ".join(value for name in names for value in header_values(raw, name))
-
-    def addresses_in(*names: str) -> list[str]:
-        return _ADDRESS.findall(header(*names).lower()[:MAX_HEADER_CHARS])
-
     # A redirected message keeps its own author and recipients. A wrapper is the reporter's, and is
     # written to the feedback address, unless that is in Bcc or behind an alias.
-    recipients, own = addresses_in("to", "cc"), sender.lower() in addresses_in("from")
-    addressed = any(address in addresses for address in recipients)
-    if header("resent-from", "resent-to", "resent-date") and not addressed:
+    recipients, own = _addresses(raw, "to", "cc"), sender.lower() in _addresses(raw, "from")
+    addressed = any(map(settings.label_reported_to, recipients))
+    if _header(raw, "resent-from", "resent-to", "resent-date") and not addressed:
         return [about(raw)]
-    forward, forwarded = unwrap(raw), _FORWARDED.match(header("subject"))
+    forward, forwarded = unwrap(raw), _FORWARDED.match(_header(raw, "subject"))
+    attached = [*forward.messages, *forward.headers, *forward.outlook_headers]
+    if is_bounce_or_automatic_reply(raw) or (addressed and not attached and _is_generated(raw)):
+        return [Reason.BOUNCE]
+    cited = _cited(raw, forward)
     redirected = bool(issued_id(raw)) and not addressed and not (own and forwarded)
-    quoted = _QUOTED_ID.search(forward.text)
-    # Attachments with no id may only be carried along by a redirect or an inline forward.
-    if any(map(issued_id, forward.messages)) or (forward.messages and not (redirected or quoted)):
-        overflow = [] if forward.complete else [Reason.TOO_MANY]
-        return [*overflow, *map(about, forward.messages)]
-    if redirected:
+    # A wrapper that passed through the filter looks like a redirect, but carries our ids.
+    if redirected and not (own and attached) and not any(map(issued_id, attached)):
         return [about(raw)]
-    if quoted:
-        return [Reference(quoted[1].lower())]
-    cited = [
+    if attached and not _only_carries(raw, cited, attached):
+        return [
+            *([] if forward.complete else [Reason.TOO_MANY]),
+            *map(about, forward.messages),
+            *(_named_by(header, Reason.NO_ORIGINAL) for header in forward.headers),
+            *(_named_by(header, Reason.OUTLOOK_FILE) for header in forward.outlook_headers),
+        ]
+    is_wrapper = addressed or forwarded or cited.verdict_id or (own and cited.message_id)
+    return [cited if is_wrapper or not recipients else about(raw)]
+
+
+def _cited(raw: Raw, forward: Forward) -> Reference:
+    if quoted := _QUOTED_ID.search(forward.text):
+        return Reference(quoted[1].lower())
+    message_ids = [
         *_QUOTED_MESSAGE_ID.findall(forward.text)[:1],
-        *header("x-forwarded-message-id", "in-reply-to").split(),
-        *header("references").split()[-1:],
+        *_header(raw, "x-forwarded-message-id", "in-reply-to").split(),
+        *_header(raw, "references").split()[-1:],
     ]
-    if recipients and not (addressed or forwarded or (own and cited)):
-        return [about(raw)]
-    return [Reference(message_id=cited[0] if cited else "")]
+    return Reference(message_id=message_ids[0] if message_ids else "")
+
+
+def _only_carries(raw: Raw, cited: Reference, attached: list[bytes]) -> bool:
+    """Whether it forwards another message inline, whose attachments came along with it."""
+    names = [_named_by(each, Reason.NO_ORIGINAL) for each in attached]
+    if cited.verdict_id:
+        return all(name.verdict_id != cited.verdict_id for name in names)
+    # A reply cites the thread that it is in, such as the helpdesk's request for samples.
+    if not cited.message_id or _REPLY.match(_header(raw, "subject")):
+        return False
+    return all(name.message_id.strip("<>") != cited.message_id.strip("<>") for name in names)
+
+
+def _named_by(header: bytes, if_missing: Reason) -> Reference:
+    """A header is not the message, so it can only name one that is stored."""
+    return Reference(issued_id(header), _header(header, "message-id"), if_missing=if_missing)
+
+
+def _is_generated(raw: Raw) -> bool:
+    """A script may send reports, but one that attaches nothing is only answering."""
+    return has_any_header(raw, {"auto-submitted": "auto-"})
+
+
+def _header(raw: Raw, *names: str) -> str:
+    return " ".join(value for name in names for value in header_values(raw, name))
+
+
+def _addresses(raw: Raw, *names: str) -> list[str]:
+    return _ADDRESS.findall(_header(raw, *names).lower()[:MAX_HEADER_CHARS])

@@ -1,7 +1,7 @@
 """One mail transaction: which recipients are reports, and the path of the message itself."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -38,7 +38,6 @@ class Route:
     allowed_networks: tuple[str, ...]
     trusted: bool = False
     outgoing: bool = False
-    report_addresses: dict[str, str] = field(default_factory=dict)
 
 
 class Transaction:
@@ -56,10 +55,8 @@ class Transaction:
 
     async def start(self, sole_recipient: str) -> Reply:
         # Nearly all mail to the feedback listener is reports, which need no outlet.
-        route = self._route
-        if (
-            route.trusted and not route.outgoing
-        ) or sole_recipient.lower() in route.report_addresses:
+        for_reports = self._route.trusted and not self._route.outgoing
+        if for_reports or self._service.settings.label_reported_to(sole_recipient):
             return OK
         try:
             return await self._open_outlet(sole_recipient)
@@ -71,7 +68,7 @@ class Transaction:
     async def add_recipient(self, address: str) -> Reply:
         if len(self.recipients) >= MAX_RECIPIENTS:
             return TOO_MANY
-        label = self._route.report_addresses.get(address.lower())
+        label = self._service.settings.label_reported_to(address)
         if label is None:
             reply = await self._relay_recipient(address)
         else:
