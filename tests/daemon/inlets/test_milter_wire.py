@@ -73,3 +73,12 @@ def test_an_abandoned_message_leaves_nothing_behind(site, tmp_path, ending):
     assert [command for command, _ in edits] == [b"i", b"i"]
     assert b"label=ham" in edits[1][1]
     assert not site.events("report")
+
+
+def test_a_daemon_name_makes_a_connection_outgoing_whatever_the_size(site):
+    site.listen("milter").set({"limits.message_bytes": 2000}).start()
+    named = NEGOTIATION + frame(b"D", b"C{daemon_name}\0hamsift-outgoing\0")
+    replies = talk(site, named + message("small") + message("x" * 3000))
+    assert {command for command, _ in Frames().feed(replies)} == {b"O", b"c"}
+    assert b"X-Hamsift-Id" in talk(site, named + frame(b"K") + message("small"))
+    assert len(site.events("outgoing")) == 2

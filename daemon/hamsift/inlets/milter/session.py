@@ -23,6 +23,8 @@ STEPS = b"MRTLNBE"
 # Ten times what Postfix takes by default.
 MAX_RECIPIENTS = 10_000
 MAX_FORGED_HEADERS = 10_000
+# The mail server's {daemon_name} for a service whose mail is outgoing though it has no login.
+OUTGOING_DAEMON = b"hamsift-outgoing"
 _OURS = {name.lower().encode(): name for name in tagging.OUR_HEADERS}
 
 TOO_BIG = wire.smtp_reply("552 5.3.4 Message is too big for the spam filter")
@@ -35,6 +37,7 @@ REJECTED = wire.smtp_reply("550 5.7.1 Message rejected as spam")
 class Message:
     sender: str
     login: str
+    outgoing: bool
     step: int = 0
     reports: dict[bytes, str] = field(default_factory=dict)
     """The label of each feedback recipient, keyed as the mail server spelled it."""
@@ -43,6 +46,11 @@ class Message:
     forged: Counter[str] = field(default_factory=Counter)
     refusal: bytes = b""
     deadline: float = math.inf
+
+    @property
+    def reporter(self) -> str | None:
+        """None on the public path."""
+        return (self.login or self.sender) if self.outgoing else None
 
 
 class MilterSession(StreamClient):
@@ -53,6 +61,7 @@ class MilterSession(StreamClient):
         super().__init__(service, admission)
         self._options: int | None = None
         self._client_address = self._helo = ""
+        self._daemon_name = b""
         self._macros: dict[bytes, bytes] = {}
         self._message: Message | None = None
 
@@ -99,9 +108,13 @@ class MilterSession(StreamClient):
             words = payload[1:].split(b"\0")
             given = dict(zip((word.strip(b"{}") for word in words[::2]), words[1::2], strict=False))
             self._macros |= {name: given[name] for name in (b"i", b"auth_authen") if name in given}
+            if payload[:1] == b"C":
+                self._daemon_name = given.get(b"daemon_name", b"")
             return b""
         if command in b"AK":
             self._end_message()
+            if command == b"K":  # The connection is kept for another client.
+                self._daemon_name = b""
             return b""
         reply = CONTINUE
         if command == b"C":
@@ -127,7 +140,8 @@ class MilterSession(StreamClient):
         step = STEPS.find(command)
         if command == b"M":
             login = wire.text(self._macros.pop(b"auth_authen", b""))
-            self._message = Message(_address(payload), login)
+            outgoing = bool(login) or self._daemon_name == OUTGOING_DAEMON
+            self._message = Message(_address(payload), login, outgoing)
             return CONTINUE
         message = self._message
         if not message or step < message.step:
@@ -139,7 +153,8 @@ class MilterSession(StreamClient):
             return self._add_recipient(message, payload)
         if command == b"L":
             self._add_header(message, payload)
-        elif command in b"BE":
+        elif command in b"BE" and (message.reports or not message.outgoing):
+            # Of other outgoing mail only the headers are needed, so no size limit refuses it.
             self._append(message, payload)
         if command != b"E":
             return CONTINUE
@@ -187,7 +202,7 @@ class MilterSession(StreamClient):
 
     async def _finish(self, message: Message) -> bytes:
         if message.reports:
-            labels, reporter = set(message.reports.values()), message.login or None
+            labels, reporter = set(message.reports.values()), message.reporter
             try:
                 await learn_from_mail(
                     self.service, message.content, labels, message.sender, reporter
@@ -202,7 +217,7 @@ class MilterSession(StreamClient):
             sender=message.sender,
             recipients=tuple(message.recipients),
             login=message.login,
-            outgoing=bool(message.login),
+            outgoing=message.outgoing,
             queue_id=wire.text(self._macros.get(b"i", b"")),
         )
         incoming = Incoming(self.inlet, message.content, len(message.content), envelope)
