@@ -33,14 +33,14 @@ def dovecot():
 def between(site, dovecot):
     """The site, with the example settings."""
     site.ports["lmtp"] = free_port()
-    replacements = {10028: site.ports["lmtp"], "/var/lib/hamsift": site.data}
+    replacements = {10029: site.ports["lmtp"], "/var/lib/hamsift": site.data}
     example = deployed("../config/dovecot.toml", replacements | dovecot.replacements)
     return site.set(dict(flatten(tomllib.loads(example))))
 
 
 @pytest.fixture
 def postfix(between):
-    ports, main = {10028: between.ports["lmtp"]}, "virtual_mailbox_domains = site.test"
+    ports, main = {10029: between.ports["lmtp"]}, "virtual_mailbox_domains = site.test"
     with running_postfix(free_port(), ["lmtp"], ports, main) as postfix:
         between.train().start()
         yield postfix
