@@ -28,6 +28,12 @@ begin acl
 data:
 {acl}
   accept
+begin authenticators
+plain:
+  driver = plaintext
+  public_name = PLAIN
+  server_advertise_condition = yes
+  server_condition = yes
 begin routers
 onward:
   driver = manualroute
@@ -45,9 +51,11 @@ class Exim:
     def __init__(self, port):
         self.port = port
 
-    def send(self, raw):
+    def send(self, raw, to="user@site.test", login=""):
         with smtplib.SMTP("127.0.0.1", self.port, "far.test", timeout=60) as client:
-            client.sendmail("sender@far.test", "user@site.test", raw)
+            if login:
+                client.login(login, "any password")
+            client.sendmail("sender@far.test", to, raw)
 
 
 @contextlib.contextmanager

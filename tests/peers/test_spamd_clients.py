@@ -79,3 +79,27 @@ def test_exim_tags_through_spamd(site, sink):
         site.stop()
         exim.send(mail("spam", 101))
         assert header(sink.wait(4).content, "X-Spam-Status") is None
+
+
+def test_exim_names_a_sole_recipient_and_leaves_own_mail_alone(site, sink):
+    site.listen("spamd")
+    with running_exim(sink.port, {10783: site.ports["spamd"]}) as exim:
+        site.train().start()
+        exim.send(mail("spam", 100), "postmaster@site.test")
+        assert header(sink.wait(1).content, "X-Spam-Status").startswith("No")
+        exim.send(mail("spam", 101), ["postmaster@site.test", "user@site.test"])
+        assert header(sink.wait(2).content, "X-Spam-Flag") == "YES"
+        exim.send(mail("spam", 102), "friend@far.test", login="ann")
+        assert header(sink.wait(3).content, "X-Hamsift-Id") is None
+        assert site.metric("messages_total", inlet="spamd") == 2
+
+
+def test_the_user_of_spamc_gets_their_own_decision(site, spamc):
+    site.run("block", "@ham.example", "--for", "ann@site.test")
+    site.run("allow", "@spam.example", "--for", "ann@site.test")
+    site.start()
+    for user, junked in (("Ann+x@site.test", "ham"), ("bob@site.test", "spam")):
+        for words in ("ham", "spam"):
+            status, output = spamc("-c", "-u", user, raw=mail(words, 100))
+            score, required = map(float, output.split(b"/"))
+            assert (status, score >= required) == (words == junked,) * 2
