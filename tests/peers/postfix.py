@@ -4,8 +4,12 @@ import contextlib
 import os
 import shutil
 import smtplib
+import ssl
 import subprocess
 import time
+from functools import partial
+
+import trustme
 
 from tests.peers.programs import DEPLOY, deployed, open_folder, require
 from tests.support.waiting import free_port, is_listening, wait_for
@@ -32,6 +36,7 @@ smtpd_peername_lookup = no
 local_header_rewrite_clients =
 in_flow_delay = 0
 smtpd_authorized_xclient_hosts = 127.0.0.1
+smtpd_tls_chain_files = {home}/server.pem
 """
 SERVICES = {
     "smtp": "unix - - n - - smtp",
@@ -40,6 +45,7 @@ SERVICES = {
     "qmgr": "unix n - n 300 1 qmgr",
     "rewrite": "unix - - n - - trivial-rewrite",
     "flush": "unix n - n 1000? 0 flush",
+    "tlsmgr": "unix - - n 1000? 1 tlsmgr",
     "proxymap": "unix - - n - - proxymap",
     "anvil": "unix - - n - 1 anvil",
     "scache": "unix - - n - 1 scache",
@@ -54,15 +60,28 @@ class Postfix:
     def __init__(self, home):
         self.home = home
         self.port = self.submission_port = free_port()
+        self.smtps_port = free_port()
+        self.tls = ssl.create_default_context()
 
     def send(self, raw, to="user@site.test", sender="sender@far.test", options=()):
         with self.session() as client:
             client.sendmail(sender, to, raw, options)
 
+    def sendmail(self, raw, to, sender):
+        command = [require("sendmail"), "-C", self.home / "etc", "-i", "-f", sender, *to]
+        subprocess.run(command, input=raw.replace(b"\r\n", b"\n"), check=True)
+
     @contextlib.contextmanager
-    def session(self, login=""):
-        port = self.submission_port if login else self.port
-        with smtplib.SMTP("127.0.0.1", port, "far.test", timeout=60) as client:
+    def session(self, login="", port=None):
+        port = port or (self.submission_port if login else self.port)
+        connect = smtplib.SMTP
+        if port == self.smtps_port:
+            connect = partial(smtplib.SMTP_SSL, context=self.tls)
+        with connect("127.0.0.1", port, "far.test", timeout=60) as client:
+            client.ehlo()
+            if client.has_extn("starttls"):
+                client.starttls(context=self.tls)
+                client.ehlo()
             if login:  # As a proxy that has checked the password would say it.
                 assert client.docmd("XCLIENT", f"LOGIN={login}")[0] == 220
             client.ehlo()
@@ -82,9 +101,14 @@ def running_postfix(relay_port, snippets, replacements, main="", master=""):
     require("postfix", root=True)
     with open_folder() as home:
         postfix = Postfix(home)
-        if "feedback-routing" in snippets:
+        if {"feedback-routing", "outgoing"} & {*snippets}:
             postfix.submission_port = free_port()
-            replacements = replacements | {"submission inet": f"{postfix.submission_port} inet"}
+            ports = {"submission": postfix.submission_port, "smtps": postfix.smtps_port}
+            replacements = replacements | {f"\n{name} ": f"\n{n} " for name, n in ports.items()}
+        authority = trustme.CA()
+        authority.configure_trust(postfix.tls)
+        certificate = authority.issue_cert("127.0.0.1")
+        certificate.private_key_and_cert_chain_pem.write_to_path(home / "server.pem")
         for name in ("etc", "queue", "data"):
             (home / name).mkdir()
         shutil.chown(home / "data", "postfix")

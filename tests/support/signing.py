@@ -21,15 +21,23 @@ def signed_mail(label="ham", long_line=True):
     """Under `simple` canonicalisation, which forgives nothing."""
     body = AWKWARD_BODY + "long " * (400 if long_line else 1)
     raw = mail(label, 777, "Date: Thu, 1 Jan 2026 10:00:00 +0000\r\n", body)
+    return signed(raw, "ham.example")
+
+
+def signed(raw, domain):
     pem = _key().private_bytes(
         serialization.Encoding.PEM,
         serialization.PrivateFormat.TraditionalOpenSSL,
         serialization.NoEncryption(),
     )
-    return dkim.sign(raw, b"test", b"ham.example", pem, canonicalize=(b"simple", b"simple")) + raw
+    return dkim.sign(raw, b"test", domain.encode(), pem, canonicalize=(b"simple", b"simple")) + raw
+
+
+def key_record():
+    """What DNS would hold for the selector `test`, in any domain."""
+    form = (serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
+    return b"v=DKIM1; k=rsa; p=" + base64.b64encode(_key().public_key().public_bytes(*form))
 
 
 def verifies(raw):
-    form = (serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
-    record = b"v=DKIM1; k=rsa; p=" + base64.b64encode(_key().public_key().public_bytes(*form))
-    return dkim.verify(raw, dnsfunc=lambda name, timeout=5: record)
+    return dkim.verify(raw, dnsfunc=lambda name, timeout=5: key_record())
