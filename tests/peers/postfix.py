@@ -72,7 +72,7 @@ class Postfix:
         subprocess.run(command, input=raw.replace(b"\r\n", b"\n"), check=True)
 
     @contextlib.contextmanager
-    def session(self, login="", port=None):
+    def session(self, login="", port=None, address=""):
         port = port or (self.submission_port if login else self.port)
         connect = smtplib.SMTP
         if port == self.smtps_port:
@@ -82,14 +82,20 @@ class Postfix:
             if client.has_extn("starttls"):
                 client.starttls(context=self.tls)
                 client.ehlo()
-            if login:  # As a proxy that has checked the password would say it.
-                assert client.docmd("XCLIENT", f"LOGIN={login}")[0] == 220
+            # As a proxy that has checked the password would say it.
+            told = {"LOGIN": login, "ADDR": address}
+            if words := " ".join(f"{name}={value}" for name, value in told.items() if value):
+                assert client.docmd("XCLIENT", words)[0] == 220
             client.ehlo()
             yield client
 
     def log(self):
         log = self.home / "log"
         return log.read_text() if log.exists() else ""
+
+    def requeue(self):
+        subprocess.run([require("postsuper"), "-c", self.home / "etc", "-r", "ALL"], check=True)
+        self.control("flush")
 
     def control(self, command):
         return subprocess.run([require("postfix"), "-c", self.home / "etc", command]).returncode

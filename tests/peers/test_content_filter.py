@@ -76,3 +76,38 @@ def test_promtool_accepts_the_metrics(site):
     page = site.get("/metrics")[1]
     result = subprocess.run([promtool, "check", "metrics"], input=page, capture_output=True)
     assert (result.returncode, result.stderr) == (0, b"")
+
+
+def test_requeueing_keeps_strangers_mail_apart_from_the_sites_own(site, sink):
+    site.listen("outgoing").set({"feedback.spam_address": "spam@site.test"})
+    ports = {10025: site.ports["smtp"], 10026: free_port(), 10028: site.ports["outgoing"]}
+    snippets, main = (
+        ["content-filter", "outgoing"],
+        "relay_domains = site.test\nrelay_transport = smtp",
+    )
+    with running_postfix(sink.port, snippets, ports, main) as postfix:
+
+        def await_deferrals(count):
+            wait_for(lambda: postfix.log().count("status=deferred") == count, "deferrals")
+
+        report = forward("spam@site.test", mail("ham", 99))
+        # The addresses are only told to Postfix. Nothing connects to them.
+        with postfix.session(address="192.0.2.1") as client:
+            client.sendmail("a@far.test", "user@site.test", mail("spam", 100))
+            client.sendmail("a@far.test", "spam@site.test", report)
+        with postfix.session("ann", address="192.0.2.2") as client:
+            client.sendmail("ann@site.test", "friend@far.test", mail("spam", 101))
+        postfix.sendmail(mail("spam", 102), ["other@far.test"], "ann@site.test")
+        await_deferrals(4)
+        site.relay_to(ports[10026]).train().start()
+
+        # Once before they have been through hamsift, and once after.
+        sink.answers["DATA"] = "451 4.3.0 Not now"
+        postfix.requeue()
+        await_deferrals(7)
+        sink.answers.clear()
+        postfix.requeue()
+        sink.wait(3)
+    flags = {each.recipients[0]: header(each.content, "X-Spam-Flag") for each in sink.received}
+    assert flags == {"user@site.test": "YES", "friend@far.test": None, "other@far.test": None}
+    assert [report["outcome"] for report in site.events("report")] == ["refused"]

@@ -1,4 +1,4 @@
-"""What there is to remember of a mail that one of the site's users sent."""
+"""Whether one of the site's users really sent a mail, and what there is to remember of it."""
 
 import re
 
@@ -23,10 +23,30 @@ _AUTOMATIC = {
     ID_HEADER.lower(): "",
 }
 
+# In Postfix's Received headers. A protocol name that ends in A means a login (RFC 3848).
+_PICKED_UP = re.compile(r"by \S+ \([^()]*from userid \d+\)")
+_PROTOCOL = re.compile(r"\sby \S+ \([^()]*\)\s+with (\w+)")
+
+
+def is_requeued_from_outside(raw: Raw, client_address: str) -> bool:
+    """`postsuper -r` sends all queued mail through pickup, as if it were the site's own.
+
+    Unlike real local mail it still has a client, and the hop that took it from that client shows
+    whether there was a login.
+    """
+    if not client_address or client_address == "::1" or client_address.startswith("127."):
+        return False
+    hops = header_values(_head(raw), "received")
+    if not (hops and _PICKED_UP.match(hops[0])):
+        return False
+    taken = next((hop for hop in hops if f"{client_address}]" in hop), "")
+    protocol = _PROTOCOL.search(taken)
+    return bool(taken) and not (protocol and protocol[1].endswith("A"))
+
 
 def sent_mail(raw: Raw, envelope: Envelope) -> SentMail | None:
     """None for a bounce or an automatic reply, which anyone can provoke."""
-    head = raw[: min(header_end(raw), MAX_HEADER_BYTES)]
+    head = _head(raw)
     if not envelope.sender or _is_automatic(head):
         return None
     authors = addresses_in(" ".join(header_values(head, "from")))[:1]
@@ -35,6 +55,10 @@ def sent_mail(raw: Raw, envelope: Envelope) -> SentMail | None:
     recipients = {plain(address) for address in envelope.recipients[:MAX_RECIPIENTS]}
     message_ids = header_values(head, "message-id")
     return SentMail(users, recipients - users, message_ids[0].strip("<> ") if message_ids else "")
+
+
+def _head(raw: Raw) -> Raw:
+    return raw[: min(header_end(raw), MAX_HEADER_BYTES)]
 
 
 def _is_automatic(head: Raw) -> bool:

@@ -1,11 +1,13 @@
 """One mail transaction: which recipients are reports, and the path of the message itself."""
 
+import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from hamsift.content import tagging
+from hamsift.content.outgoing import is_requeued_from_outside
 from hamsift.content.tagging import Raw
 from hamsift.domain.decision import Action, Decision, Deferral, Fate
 from hamsift.domain.message import Envelope, Incoming, Inlet
@@ -82,6 +84,8 @@ class Transaction:
 
     async def finish(self, content: bytearray) -> list[Reply]:
         """A reply for each accepted recipient."""
+        if self._route.outgoing and is_requeued_from_outside(content, self._client.client_address):
+            self._route = dataclasses.replace(self._route, trusted=False, outgoing=False)
         # Reports go first: if the client must retry, a repeat changes nothing.
         receipt = await self._report(content) if any(self.recipients) else OK
         one_reply = self._route.inlet is Inlet.SMTP
