@@ -2,6 +2,7 @@
 
 import re
 
+from hamsift.content.automatic import has_any_header, is_bounce_or_automatic_reply
 from hamsift.content.senders import addresses_in
 from hamsift.content.tagging import ID_HEADER, Raw, header_end
 from hamsift.domain.addresses import plain
@@ -13,11 +14,9 @@ from hamsift_filters.message import header_values
 MAX_RECIPIENTS = 100
 MAX_HEADER_BYTES = 64 * 1024
 
-_AUTOMATIC = {
+_IMPERSONAL = {
     "auto-submitted": r"(?!no\b)",
-    "precedence": r"auto_reply|bulk|junk|list",
-    "x-autoreply": "",
-    "x-autorespond": "",
+    "precedence": r"bulk|junk|list",
     "content-type": r"multipart/report",
     # It has been delivered here before, so a rule or an alias is passing it on.
     ID_HEADER.lower(): "",
@@ -47,7 +46,11 @@ def is_requeued_from_outside(raw: Raw, client_address: str) -> bool:
 def sent_mail(raw: Raw, envelope: Envelope) -> SentMail | None:
     """None for a bounce or an automatic reply, which anyone can provoke."""
     head = _head(raw)
-    if not envelope.sender or _is_automatic(head):
+    if (
+        not envelope.sender
+        or is_bounce_or_automatic_reply(head)
+        or has_any_header(head, _IMPERSONAL)
+    ):
         return None
     authors = addresses_in(" ".join(header_values(head, "from")))[:1]
     # An answer may come to any of these, and be seen under any after aliases are expanded.
@@ -59,11 +62,3 @@ def sent_mail(raw: Raw, envelope: Envelope) -> SentMail | None:
 
 def _head(raw: Raw) -> Raw:
     return raw[: min(header_end(raw), MAX_HEADER_BYTES)]
-
-
-def _is_automatic(head: Raw) -> bool:
-    return any(
-        re.match(pattern, value, re.IGNORECASE)
-        for name, pattern in _AUTOMATIC.items()
-        for value in header_values(head, name)
-    )

@@ -94,9 +94,9 @@ def _queues(settings: Settings) -> Problems:
 def _peers(settings: Settings) -> Problems:
     if not settings.data_dir:
         yield "data_dir", "must name a folder"
-    delivers = settings.smtp.next_hop_protocol == "lmtp"
-    if settings.outgoing.listen and delivers and not settings.outgoing.next_hop:
-        yield "outgoing.next_hop", "is needed, since smtp.next_hop delivers by LMTP and cannot send"
+    can_send = settings.smtp.next_hop and settings.smtp.next_hop_protocol == "smtp"
+    if settings.outgoing.listen and not (can_send or settings.outgoing.next_hop):
+        yield "outgoing.next_hop", "is needed, since smtp.next_hop names no SMTP server"
     if settings.smtp.tls_key and not settings.smtp.tls_certificate:
         yield "smtp.tls_certificate", "is needed with smtp.tls_key"
     if not re.fullmatch(r"[!-~]*", settings.smtp.hostname):
