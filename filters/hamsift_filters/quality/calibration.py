@@ -41,7 +41,7 @@ _IMPORT_SPREAD = 0.5
 _HELD_OUT_HALF_LIFE = 0.6
 # An answer's weight halves once both this many days and this many answers have followed it.
 _HALF_LIFE_DAYS, _HALF_LIFE_ANSWERS = 3, 60
-# In step 3: imaginary ham that agrees with the curve, and the blur of each pair's score.
+# In step 3: imaginary ham that agrees with the curve, and each pair's blur in the curve's log-odds.
 _AGREEING_HAM, _BLUR = 0.35, 0.4
 
 # Recent traffic is this many periods, each of whole hours and with this much likely ham.
@@ -53,7 +53,7 @@ _STAND_IN_PERIODS = 3
 _HEAVIEST_PERIOD, _WORST_FACTOR, _WORST_MARGIN = 2, 2, 0.002
 
 # With few ham expected over the threshold, it aims under the budget by about this many.
-_SPARE_HAM = 0.5
+_SPARE_HAM = 0.4
 # The budget is a ceiling. Up to this share of the junk is given up to junk only at these odds.
 _JUNK_GIVEN_UP, _SAFE_ODDS = 0.015, 10
 # The threshold goes half way up from the shipped one with this many labelled ham. It goes half way
@@ -133,8 +133,9 @@ def estimate(
     ham_above = _pooled(periods, live_ham, stand_in.total * stand_in_chance)
     junk_above = _pooled(periods, 1 - live_ham, stand_in.total * (1 - stand_in_chance))
 
-    found = _blurred_above(imported_now.ham + answered.ham)
-    expected = _blurred_above(imported_now.total * import_ham + answered.total * live_ham)
+    blur = _BLUR / max(slope, 0.3)
+    found = _blurred_above(imported_now.ham + answered.ham, blur)
+    expected = _blurred_above(imported_now.total * import_ham + answered.total * live_ham, blur)
     ham_above = np.minimum.accumulate(
         ham_above * (found + _AGREEING_HAM) / (expected + _AGREEING_HAM)
     )
@@ -255,9 +256,9 @@ def _share_above(histogram: Floats) -> Floats:
     return shares
 
 
-def _blurred_above(histogram: Floats) -> Floats:
+def _blurred_above(histogram: Floats, blur: float) -> Floats:
     filled = histogram.nonzero()[0]
-    above: Floats = _logistic((_MIDDLES[filled] - _EDGES[:, None]) / _BLUR) @ histogram[filled]
+    above: Floats = _logistic((_MIDDLES[filled] - _EDGES[:, None]) / blur) @ histogram[filled]
     return above
 
 
