@@ -115,7 +115,18 @@ class _Session:
     def fetch(self, folder: str, uids: list[int], *items: str) -> dict[int, dict[bytes, Any]]:
         if self._open != folder:
             self._examine(folder)
-        return dict(self._client.fetch(uids, items))
+        while True:
+            try:
+                return dict(self._client.fetch(uids, items))
+            except IMAPClientAbortError:
+                raise
+            except IMAPClientError:
+                # A server may refuse them all if one has been expunged (RFC 2180, 4.1.2).
+                self._client.noop()
+                left = self._client.search(["UID", ",".join(map(str, uids))])
+                if len(left) >= len(uids):
+                    raise
+                uids = left
 
     def _examine(self, folder: str) -> int:
         """Open the folder read-only, and say how many messages it holds."""
