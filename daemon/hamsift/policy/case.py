@@ -39,6 +39,12 @@ class Case(msgspec.Struct, frozen=True):
         return self.counts.known.get(Kind.HABITS, Habits, self.sender.domain)
 
     @property
+    def reported_label(self) -> str | None:
+        """What a person has said of a copy of this message."""
+        opinion = self.opinion
+        return self.counts.remembered.get(opinion.excerpt.fingerprint) if opinion else None
+
+    @property
     def may_be_forged(self) -> bool:
         """Then nothing that the site knows of the sender may help the message."""
         sender = self.sender

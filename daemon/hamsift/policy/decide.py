@@ -27,7 +27,7 @@ REPORTED_MARGIN = 2.0
 
 def reported(case: Case) -> Ruling | None:
     """A person's word on one copy of a message decides the others."""
-    label = case.opinion and case.counts.remembered.get(case.opinion.excerpt.fingerprint)
+    label = case.reported_label
     return Ruling(label, Note.REPORTED, f"a copy was reported as {label}") if label else None
 
 

@@ -30,6 +30,8 @@ def personal(case: Case) -> Ruling | None:
     if not wishes:
         return None
     wish, subject = max(wishes, key=lambda entry: entry[0].lesson)
+    if wish.label == case.reported_label:
+        return None  # The next rule says the same, and its note tells more.
     grounds = f"{case.recipient} reported {subject} as {wish.label}, in lesson {wish.lesson}"
     return Ruling(wish.label, Note.PERSONAL, grounds)
 
