@@ -54,7 +54,8 @@ def _checked_domain(method: str, result: str) -> str:
     properties = dict(reversed(_PROPERTY.findall(result)))
     for name in _DOMAIN_PROPERTIES.get(method, ()):
         if name in properties and (host := _DOMAIN.match(properties[name].rpartition("@")[2])):
-            return host[0][-_MAX_DOMAIN_CHARS:]
+            # Microsoft 365 writes header.d=none for mail with no signature.
+            return "" if host[0] == "none" else host[0][-_MAX_DOMAIN_CHARS:]
     return ""
 
 
@@ -75,6 +76,9 @@ def own_results(headers: Iterable[str], authserv_id: str | None, max_chars: int)
             known = {result.method for result in kept}
             kept += [result for result in dict.fromkeys(results) if result.method not in known]
             found = True
+            # Such a header is a server's whole report, so any below it came with the message.
+            if own == NO_ID or len({each.method for each in results} & {*_DOMAIN_PROPERTIES}) > 1:
+                break
     if not (own and found):
         return ""
     text = own[:_MAX_DOMAIN_CHARS].encode("ascii", "replace").decode()
@@ -99,7 +103,7 @@ def _without_comments(header: str) -> str:
     for token in _TOKEN.findall(header):
         if quoted is not None:
             if token == '"':
-                kept.append(quoted if _PLAIN_VALUE.fullmatch(quoted) else "_")
+                kept.append(_defused(quoted))
             quoted = None if token == '"' else quoted + token
         elif token in "()":
             depth = depth + 1 if token == "(" else max(0, depth - 1)
@@ -109,3 +113,9 @@ def _without_comments(header: str) -> str:
         elif not depth:
             kept.append(token)
     return "".join(kept)
+
+
+def _defused(quoted: str) -> str:
+    """An address is often quoted whole for the sake of an `=` in it. Its domain still counts."""
+    _, at, last = quoted.rpartition("@")
+    return f"{at and '_@'}{last}" if _PLAIN_VALUE.fullmatch(last) else "_"

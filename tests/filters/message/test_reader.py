@@ -51,9 +51,10 @@ def test_essential_headers_survive_padding():
 
 
 def test_only_the_sites_own_results_are_kept():
-    raw = b"Authentication-Results: a.test; x\nAuthentication-Results: b.test; y\n" + PLAIN
-    assert read_mail(raw).header("authentication-results") == "a.test; x"
-    assert read_mail(raw, "B.test").header("authentication-results") == "b.test; y"
+    raw = b"Authentication-Results: a.test; spf=fail\nAuthentication-Results: b.test; spf=pass\n"
+    raw += PLAIN
+    assert read_mail(raw).header("authentication-results") == "a.test; spf=fail"
+    assert read_mail(raw, "B.test").header("authentication-results") == "b.test; spf=pass"
     assert read_mail(raw, "c.test").header("authentication-results") == ""
 
 
