@@ -1,7 +1,7 @@
 """Who a mail claims to be from, and what the site's own server made of the claim."""
 
 import re
-import unicodedata
+from functools import lru_cache
 
 import msgspec
 
@@ -11,15 +11,16 @@ from hamsift_filters.message import Excerpt
 from hamsift_filters.message.authentication import Result, parse_results
 from hamsift_filters.message.marks import REPEATED_HEADER
 
+CHECKS = ("dmarc", "dkim", "spf")
 FAILURES = ("fail", "softfail", "hardfail", "quarantine", "reject")
 
 _QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"|\([^()]*+\)')
 _ADDRESS = re.compile(r"(?<![^\s<,;:])[^\s<>,;:@]++@[^\s<>,;:@]++")
 _BRACKETED = re.compile(r"<([^<>]++)>")
-_WORD = re.compile(r"[^\W_]+")
+_USUAL_MAILBOX = re.compile(r"([^<>@]*+)<([^\s<>,;:@]++@[^\s<>,;:@]++)>")
 
 
-class Sender(msgspec.Struct, frozen=True):
+class Sender(msgspec.Struct, frozen=True, gc=False):
     address: str = ""
     """From the From header, in its plain form."""
     domain: str = ""
@@ -30,37 +31,18 @@ class Sender(msgspec.Struct, frozen=True):
     list_id: str = ""
     on_discussion_list: bool = False
     results: tuple[Result, ...] = ()
-    signs: bool = False
-    """Whether it carries a DKIM signature of its own domain, valid or not."""
-
-    @property
-    def proofs(self) -> set[str]:
-        """The domains that were checked, and passed."""
-        passed = [result for result in self.results if result.outcome == "pass"]
-        return {
-            owner_of(result.domain) if result.domain else self.domain
-            for result in passed
-            if result.domain or result.method == "dmarc"
-        }
-
-    @property
-    def passed(self) -> bool:
-        """Whether the domain in From is proved."""
-        return self.domain in self.proofs and not self.failures("dmarc")
-
-    @property
-    def failed(self) -> bool:
-        return not self.passed and bool(self.failures("dmarc", "dkim", "spf"))
+    """The site's own, of the methods in CHECKS and of ARC."""
+    proofs: frozenset[str] = frozenset()
+    """The domains that were checked, and passed."""
+    passed: bool = False
+    """Whether the domain in From is proved."""
+    failed: bool = False
+    """It is not proved, and some check failed."""
 
     def failures(self, *methods: str) -> list[Result]:
         return [
             each for each in self.results if each.method in methods and each.outcome in FAILURES
         ]
-
-    def name_words(self) -> list[str]:
-        """In lower case, without accents."""
-        letters = unicodedata.normalize("NFKD", self.name.casefold())
-        return _WORD.findall("".join(each for each in letters if not unicodedata.combining(each)))
 
 
 NOBODY = Sender()
@@ -68,29 +50,56 @@ NOBODY = Sender()
 
 def sender_of(excerpt: Excerpt) -> Sender:
     headers = dict(excerpt.headers)
-    mailbox = headers.get("from", "")
-    if not (addresses := addresses_in(mailbox)):
+    address, domain, name, several = _author(headers.get("from", ""))
+    if not address:
         return NOBODY
-    address = addresses[-1]
-    domain = owner_of(address.rpartition("@")[2])
-    results, signs = [], False
-    for name, value in excerpt.headers:
-        if name == "authentication-results":
-            results += parse_results(value)[1]
-        elif name == "dkim-signature":
-            signs |= owner_of(value.removeprefix("d=").lower()) == domain
-    list_id = headers.get("list-id", "")
-    bracketed = _BRACKETED.search(list_id)
+    list_id, results = headers.get("list-id", ""), headers.get("authentication-results")
+    bracketed = list_id and _BRACKETED.search(list_id)
     return Sender(
-        address=address,
-        domain=domain,
-        name=mailbox.rpartition("<")[0].strip(' "'),
-        ambiguous=len(set(addresses)) > 1 or REPEATED_HEADER in excerpt.marks,
-        list_id=(bracketed[1] if bracketed else list_id).lower(),
-        on_discussion_list="@" in headers.get("list-post", "") or "x-beenthere" in headers,
-        results=tuple(results),
-        signs=signs or any(_is_own_signature(result, domain) for result in results),
+        address,
+        domain,
+        name,
+        several or REPEATED_HEADER in excerpt.marks,
+        (bracketed[1] if bracketed else list_id).lower(),
+        "@" in headers.get("list-post", "") or "x-beenthere" in headers,
+        *(_checks(results, domain) if results else ()),
     )
+
+
+def is_signed(excerpt: Excerpt, sender: Sender) -> bool:
+    """Whether it carries a DKIM signature of the domain in From, valid or not."""
+    signers = [value[2:].lower() for name, value in excerpt.headers if name == "dkim-signature"]
+    signers += [r.domain for r in sender.results if r.method == "dkim" and r.outcome != "none"]
+    return sender.domain in map(owner_of, signers)
+
+
+@lru_cache(maxsize=1024)
+def _author(mailbox: str) -> tuple[str, str, str, bool]:
+    """The address, its domain, the display name, and whether there are other addresses."""
+    if usual := _USUAL_MAILBOX.fullmatch(mailbox):
+        name, addresses = usual[1], [plain(usual[2])]
+    else:
+        # A reader's program shows an address in a comment if there is no other.
+        addresses = addresses_in(mailbox) or [plain(each) for each in _ADDRESS.findall(mailbox)]
+        name = mailbox.rpartition("<")[0] or mailbox.partition("(")[2].rstrip(")")
+    address = addresses[-1] if addresses else ""
+    return address, owner_of(address.rpartition("@")[2]), name.strip(' "'), len(set(addresses)) > 1
+
+
+@lru_cache(maxsize=1024)
+def _checks(header: str, domain: str) -> tuple[tuple[Result, ...], frozenset[str], bool, bool]:
+    """The last four fields of a Sender."""
+    results = [each for each in parse_results(header)[1] if each.method in (*CHECKS, "arc")]
+    if all(each.method == "arc" for each in results):
+        return (), frozenset(), False, False
+    proofs = frozenset(
+        owner_of(each.domain) if each.domain else domain
+        for each in results
+        if each.outcome == "pass" and (each.domain or each.method == "dmarc")
+    )
+    failing = {each.method for each in results if each.outcome in FAILURES} - {"arc"}
+    passed = domain in proofs and "dmarc" not in failing
+    return tuple(results), proofs, passed, bool(failing) and not passed
 
 
 def addresses_in(header: str) -> list[str]:
@@ -102,9 +111,3 @@ def cited_ids(excerpt: Excerpt) -> list[str]:
     """The Message-IDs that it answers, the nearest first."""
     answered = _BRACKETED.findall(excerpt.header("in-reply-to"))
     return list(dict.fromkeys(answered + _BRACKETED.findall(excerpt.header("references"))[::-1]))
-
-
-def _is_own_signature(result: Result, domain: str) -> bool:
-    return (
-        result.method == "dkim" and result.outcome != "none" and owner_of(result.domain) == domain
-    )

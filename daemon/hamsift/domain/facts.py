@@ -63,10 +63,18 @@ class Habits(msgspec.Struct, frozen=True, array_like=True):
     signs: bool
     """Whether it carries the domain's own DKIM signature, which survives forwarding."""
     lists: tuple[str, ...]
+    failed: int
+    """How many of those that did not pass failed a check, or had nobody to vouch for them."""
+    couriers: tuple[str, ...]
+    """The domains that vouched for those that did not pass: mailing services and forwarders."""
 
     @property
     def usually_passes(self) -> bool:
         return self.passed >= max(2, 4 * self.not_passed)
+
+    @property
+    def seldom_fails(self) -> bool:
+        return self.passed + self.not_passed - self.failed >= max(2, 4 * self.failed)
 
 
 class Bearer(msgspec.Struct, frozen=True, array_like=True):
@@ -74,5 +82,10 @@ class Bearer(msgspec.Struct, frozen=True, array_like=True):
 
     domain: str
     lessons: int
-    links: tuple[str, ...]
+    """None are counted for a person's name."""
+    is_brand: bool = False
+    """Whether the domain is named after it."""
+    links: tuple[str, ...] = ()
     """The domains that it links to."""
+    phrases: tuple[int, ...] = ()
+    """Hashes of a sample of its wording."""

@@ -9,19 +9,19 @@ from collections import Counter, defaultdict
 
 import msgspec
 
-from hamsift.content.senders import Sender, sender_of
+from hamsift.content.senders import Sender, is_signed, sender_of
 from hamsift.domain.facts import Bearer, Habits, Kind, key_of
 from hamsift.domain.records import StoredMessage
 from hamsift.ledger import Database, facts
 from hamsift.ledger.facts import Fact
 from hamsift.ledger.journal import Head
-from hamsift.policy.imitation import name_to_protect
-from hamsift_filters.features.addresses import link_domain
+from hamsift.policy.borrowing import LEAST_LESSONS, names_in
 from hamsift_filters.message import Excerpt
 
 # A sender's ways change, so only these lessons say what they are.
 LATEST_LESSONS = 20
-LINKS_KEPT = 10
+LINKS_KEPT = 20
+PHRASES_KEPT = 64
 
 _encode = msgspec.msgpack.encode
 
@@ -74,21 +74,35 @@ def _shown_by(excerpt: Excerpt, sender: Sender) -> list[tuple[Kind, int, Habits 
         return []
     shown: list[tuple[Kind, int, Habits | Bearer]] = []
     if sender.results:
-        passed, lists = sender.passed, (sender.list_id,) if sender.list_id else ()
-        habits = Habits(int(passed), int(not passed), passed and sender.signs, lists)
-        shown.append((Kind.HABITS, key_of(sender.domain), habits))
-    if sender.name and not sender.failed and (name := name_to_protect(sender)):
-        links = dict.fromkeys(filter(None, (link_domain(link.target) for link in excerpt.links)))
-        shown.append((Kind.NAME, key_of(name), Bearer(sender.domain, 1, (*links,)[:LINKS_KEPT])))
+        shown.append((Kind.HABITS, key_of(sender.domain), _habits_in(excerpt, sender)))
+    if sender.name and not sender.failed:
+        shown += [(Kind.NAME, key_of(name), bearer) for name, bearer in names_in(excerpt, sender)]
     return shown
+
+
+def _habits_in(excerpt: Excerpt, sender: Sender) -> Habits:
+    passed = sender.passed
+    return Habits(
+        passed=int(passed),
+        not_passed=int(not passed),
+        signs=passed and is_signed(excerpt, sender),
+        lists=(sender.list_id,) if sender.list_id else (),
+        failed=int(sender.failed or not sender.proofs),
+        couriers=() if passed else tuple(sorted(sender.proofs - {sender.domain})),
+    )
 
 
 def _sum_habits(values: list[bytes]) -> Habits:
     each = [msgspec.msgpack.decode(value, type=Habits) for value in values]
     passed = sum(habits.passed for habits in each)
-    signs = passed > 0 and sum(habits.signs for habits in each) == passed
-    lists = {name for habits in each for name in habits.lists}
-    return Habits(passed, len(each) - passed, signs, tuple(sorted(lists)))
+    return Habits(
+        passed=passed,
+        not_passed=len(each) - passed,
+        signs=passed > 0 and sum(habits.signs for habits in each) == passed,
+        lists=tuple(sorted({name for habits in each for name in habits.lists})),
+        failed=sum(habits.failed for habits in each),
+        couriers=tuple(sorted({name for habits in each for name in habits.couriers})),
+    )
 
 
 def _sum_bearers(values: list[bytes]) -> list[Bearer]:
@@ -96,9 +110,18 @@ def _sum_bearers(values: list[bytes]) -> list[Bearer]:
     for value in values:
         bearer = msgspec.msgpack.decode(value, type=Bearer)
         by_domain[bearer.domain].append(bearer)
-    summed = []
-    for domain, lessons in by_domain.items():
-        links = Counter(link for lesson in lessons for link in lesson.links)
-        usual = [link for link, count in links.most_common(LINKS_KEPT) if count > 1]
-        summed.append(Bearer(domain, len(lessons), tuple(usual)))
-    return summed
+    return [_sum_bearer(domain, each) for domain, each in by_domain.items()]
+
+
+def _sum_bearer(domain: str, each: list[Bearer]) -> Bearer:
+    if (lessons := sum(bearer.lessons for bearer in each)) < LEAST_LESSONS:
+        return Bearer(domain, lessons)
+    links = Counter(link for bearer in each for link in bearer.links)
+    phrases = Counter(phrase for bearer in each for phrase in bearer.phrases)
+    return Bearer(
+        domain,
+        lessons,
+        any(bearer.is_brand for bearer in each),
+        tuple(link for link, _ in links.most_common(LINKS_KEPT)),
+        tuple(phrase for phrase, _ in phrases.most_common(PHRASES_KEPT)),
+    )

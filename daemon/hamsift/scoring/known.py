@@ -1,5 +1,6 @@
 """One process's copy of the ledger's facts, so that no rule waits for the ledger."""
 
+from functools import cache
 from typing import TypeVar
 
 import msgspec
@@ -10,6 +11,8 @@ from hamsift.scoring.compact import CompactMap
 T = TypeVar("T")
 
 _PRESENT = "present"
+
+_decoder = cache(msgspec.msgpack.Decoder)
 
 
 class Known:
@@ -41,6 +44,8 @@ class Known:
         return bool(keys and keys.get(key_of(*key)))
 
     def get(self, kind: Kind, shape: type[T], *key: object) -> T | None:
-        values = self._values[kind]
-        value = values.get(key_of(*key)) if values else None
-        return None if value is None else msgspec.msgpack.decode(value, type=shape)
+        return self.by_key(kind, shape, key_of(*key)) if self._values[kind] else None
+
+    def by_key(self, kind: Kind, shape: type[T], key: int) -> T | None:
+        value = self._values[kind].get(key)
+        return None if value is None else _decoder(shape).decode(value)  # type: ignore[arg-type]
