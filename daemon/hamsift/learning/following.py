@@ -57,8 +57,7 @@ def follow_facts(db: Database, counts: Counts, head: Head) -> None:
         serial = known.serial
         while page := facts.changed(db, kind, serial):
             with counts.lock:
-                for _, key, value in page:
-                    known.set(kind, key, value)
+                known.update(kind, page)
             serial = page[-1][0]
     known.serial, counts.known = head.last_fact, known
 

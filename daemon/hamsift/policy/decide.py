@@ -87,6 +87,8 @@ class Policy:
     ) -> Decision:
         """For one copy that serves all the recipients. It gets the mildest of their decisions."""
         outcomes = self._outcomes(opinion, envelope)
+        if len(outcomes) == 1:
+            return self._decision(opinion, outcomes[0], inlet)
         decisions = [self._decision(opinion, outcome, inlet) for outcome in dict.fromkeys(outcomes)]
         if len(decisions) == 1:
             return decisions[0]

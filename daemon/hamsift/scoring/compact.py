@@ -1,5 +1,7 @@
 """A map from 64-bit hashes to one of a few words, in ten bytes an entry."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 NOTHING = -1
@@ -27,7 +29,11 @@ class CompactMap:
         return None if number is None or number == NOTHING else self._words[number]
 
     def set(self, key: int, word: str | None) -> None:
-        self._recent[key] = NOTHING if word is None else self._words.index(word)
+        self.update([(key, NOTHING if word is None else self._words.index(word))])
+
+    def update(self, entries: Iterable[tuple[int, int]]) -> None:
+        """Many keys, each with the place of its word, or NOTHING."""
+        self._recent.update(entries)
         if len(self._recent) >= MERGE_AT:
             self._merge()
 
@@ -36,8 +42,9 @@ class CompactMap:
         return self._keys.tobytes() + self._numbers.tobytes()
 
     def _merge(self) -> None:
-        keys = np.array(sorted(self._recent), "<i8")
-        numbers = np.array([self._recent[key] for key in keys.tolist()], "<i2")
+        keys = np.fromiter(self._recent, "<i8")
+        order = keys.argsort()
+        keys, numbers = keys[order], np.fromiter(self._recent.values(), "<i2")[order]
         first, after = (self._keys.searchsorted(keys, side) for side in ("left", "right"))
         if (outdated := first[first < after]).size:
             self._keys = np.delete(self._keys, outdated)

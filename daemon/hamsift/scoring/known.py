@@ -1,12 +1,14 @@
 """One process's copy of the ledger's facts, so that no rule waits for the ledger."""
 
+from collections import Counter
+from collections.abc import Iterable
 from functools import cache
 from typing import TypeVar
 
 import msgspec
 
-from hamsift.domain.facts import FROM_OUTGOING_MAIL, Kind, key_of
-from hamsift.scoring.compact import CompactMap
+from hamsift.domain.facts import FROM_OUTGOING_MAIL, Kind, Listing, key_of
+from hamsift.scoring.compact import NOTHING, CompactMap
 
 T = TypeVar("T")
 
@@ -26,14 +28,24 @@ class Known:
         self._values: dict[Kind, dict[int, bytes]] = {
             kind: {} for kind in Kind if kind not in FROM_OUTGOING_MAIL
         }
+        self.listed: Counter[str] = Counter()
+        """The patterns that any scope lists. Most mail matches none, and needs no other look."""
 
-    def set(self, kind: Kind, key: int, value: bytes | None) -> None:
+    def update(self, kind: Kind, changes: Iterable[tuple[int, int, bytes | None]]) -> None:
+        """Each has a serial number, a key, and a value or None."""
         if kind in self._keys:
-            self._keys[kind].set(key, None if value is None else _PRESENT)
-        elif value is None:
-            self._values[kind].pop(key, None)
-        else:
-            self._values[kind][key] = value
+            self._keys[kind].update(
+                (key, NOTHING if value is None else 0) for _, key, value in changes
+            )
+            return
+        values = self._values[kind]
+        for _, key, value in changes:
+            earlier = values.pop(key, None)
+            if value is not None:
+                values[key] = value
+            if kind is Kind.LISTING:
+                self._count_listing(earlier, -1)
+                self._count_listing(value, 1)
 
     def has_any(self, kind: Kind) -> bool:
         return bool(self._values[kind])
@@ -49,3 +61,10 @@ class Known:
     def by_key(self, kind: Kind, shape: type[T], key: int) -> T | None:
         value = self._values[kind].get(key)
         return None if value is None else _decoder(shape).decode(value)  # type: ignore[arg-type]
+
+    def _count_listing(self, value: bytes | None, amount: int) -> None:
+        if value is not None:
+            pattern = _decoder(Listing).decode(value).sender
+            self.listed[pattern] += amount
+            if not self.listed[pattern]:
+                del self.listed[pattern]
