@@ -1,6 +1,7 @@
 """Addresses in the one form in which they are compared, and the patterns that match them."""
 
 import re
+from functools import lru_cache
 
 from hamsift_filters.message.hosts import ascii_host
 
@@ -21,8 +22,13 @@ def patterns_for(address: str) -> list[str]:
     """A plain address, then @domain for its domain and each above it, the nearest first."""
     if "@" not in address:
         return [address] if address else []
-    labels = address.rpartition("@")[2].split(".")[-8:]
-    return [address, *(f"@{'.'.join(labels[start:])}" for start in range(len(labels)))]
+    return [address, *_domain_patterns(address.rpartition("@")[2])]
+
+
+@lru_cache(maxsize=1024)
+def _domain_patterns(domain: str) -> tuple[str, ...]:
+    labels = domain.split(".")[-8:]
+    return tuple(f"@{'.'.join(labels[start:])}" for start in range(len(labels)))
 
 
 def parse_pattern(text: str) -> str:

@@ -22,7 +22,10 @@ def listed(case: Case) -> Ruling | None:
         return None
     author, courier = case.sender.address, plain(case.envelope.sender or "")
     authors, couriers = patterns_for(author), patterns_for(courier)
-    patterns = sorted({*authors, *couriers}, key=lambda each: (each[0] == "@", -len(each), each))
+    own = {*authors, *couriers}
+    if not case.settings.listings and case.counts.known.listed.keys().isdisjoint(own):
+        return None
+    patterns = sorted(own, key=lambda each: (each[0] == "@", -len(each), each))
     for scope in (*patterns_for(case.recipient), SITE):
         for pattern in patterns:
             found = _listings(case, scope, pattern)
