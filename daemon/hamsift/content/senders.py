@@ -6,9 +6,9 @@ from functools import lru_cache
 import msgspec
 
 from hamsift.domain.addresses import plain
-from hamsift_filters.features.addresses import domain as owner_of
 from hamsift_filters.message import Excerpt
 from hamsift_filters.message.authentication import Result, parse_results
+from hamsift_filters.message.hosts import owner
 from hamsift_filters.message.marks import REPEATED_HEADER
 
 CHECKS = ("dmarc", "dkim", "spf")
@@ -70,7 +70,7 @@ def is_signed(excerpt: Excerpt, sender: Sender) -> bool:
     """Whether it carries a DKIM signature of the domain in From, valid or not."""
     signers = [value[2:].lower() for name, value in excerpt.headers if name == "dkim-signature"]
     signers += [r.domain for r in sender.results if r.method == "dkim" and r.outcome != "none"]
-    return sender.domain in map(owner_of, signers)
+    return sender.domain in map(owner, signers)
 
 
 @lru_cache(maxsize=1024)
@@ -83,7 +83,7 @@ def _author(mailbox: str) -> tuple[str, str, str, bool]:
         addresses = addresses_in(mailbox) or [plain(each) for each in _ADDRESS.findall(mailbox)]
         name = mailbox.rpartition("<")[0] or mailbox.partition("(")[2].rstrip(")")
     address = addresses[-1] if addresses else ""
-    return address, owner_of(address.rpartition("@")[2]), name.strip(' "'), len(set(addresses)) > 1
+    return address, owner(address.rpartition("@")[2]), name.strip(' "'), len(set(addresses)) > 1
 
 
 @lru_cache(maxsize=1024)
@@ -93,7 +93,7 @@ def _checks(header: str, domain: str) -> tuple[tuple[Result, ...], frozenset[str
     if all(each.method == "arc" for each in results):
         return (), frozenset(), False, False
     proofs = frozenset(
-        owner_of(each.domain) if each.domain else domain
+        owner(each.domain) if each.domain else domain
         for each in results
         if each.outcome == "pass" and (each.domain or each.method == "dmarc")
     )

@@ -15,8 +15,8 @@ from zlib import crc32
 from hamsift.content.senders import Sender
 from hamsift.domain.facts import Bearer, Kind, key_of
 from hamsift.scoring.known import Known
-from hamsift_filters.features.addresses import link_domain
 from hamsift_filters.message import Excerpt
+from hamsift_filters.message.hosts import link_owner
 
 LEAST_LESSONS = 2
 NAME_WORDS = 5
@@ -161,7 +161,7 @@ def _label(domain: str) -> str:
 
 
 def _links(excerpt: Excerpt) -> set[str]:
-    return {link_domain(link.target) for link in excerpt.links} - {""}
+    return {link_owner(link.target) for link in excerpt.links} - {""}
 
 
 def _phrases(excerpt: Excerpt) -> set[int]:

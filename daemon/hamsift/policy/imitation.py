@@ -15,9 +15,8 @@ from hamsift.domain.decision import UNSURE, Note
 from hamsift.domain.facts import Habits
 from hamsift.policy.borrowing import lender
 from hamsift.policy.case import Case, Ruling
-from hamsift_filters.features.addresses import domain as owner_of
-from hamsift_filters.features.addresses import mail_domain
 from hamsift_filters.message import Excerpt
+from hamsift_filters.message.hosts import mail_owner, owner
 
 # How forwarders rewrite the envelope sender: by SRS, and as Gmail does.
 _REWRITTEN = re.compile(r"^<?srs[01][=+-]|\+srs=|\+caf_=", re.IGNORECASE)
@@ -77,7 +76,7 @@ def _could_not_be_checked(sender: Sender) -> bool:
     """A forger can make his own domain time out, and with it DMARC, so those do not count."""
     checks = [result for result in sender.results if result.method in ("dkim", "spf")]
     return any(
-        result.outcome == "temperror" and owner_of(result.domain) in ("", sender.domain)
+        result.outcome == "temperror" and owner(result.domain) in ("", sender.domain)
         for result in checks or sender.results
     )
 
@@ -87,12 +86,12 @@ def _came_by_list(case: Case, excerpt: Excerpt, habits: Habits) -> bool:
     sender = case.sender
     if not sender.on_discussion_list and sender.list_id in ("", *habits.lists):
         return False
-    named = {mail_domain(excerpt.header(name)) for name in ("list-post", "x-beenthere")}
-    named = {*named, owner_of(sender.list_id)} - {""}
+    named = {mail_owner(excerpt.header(name)) for name in ("list-post", "x-beenthere")}
+    named = {*named, owner(sender.list_id)} - {""}
     if not sender.proofs.isdisjoint(named - {sender.domain}):
         return True
-    checked = [owner_of(result.domain) for result in sender.results if result.method == "spf"]
-    courier = mail_domain(_envelope_sender(case, excerpt)) or "".join(checked[:1])
+    checked = [owner(result.domain) for result in sender.results if result.method == "spf"]
+    courier = mail_owner(_envelope_sender(case, excerpt)) or "".join(checked[:1])
     if courier == sender.domain:
         # The domain's own list would pass SPF and DMARC, if the site recorded either.
         return (

@@ -4,7 +4,7 @@ from hamsift.domain.addresses import patterns_for, plain
 from hamsift.domain.decision import Note
 from hamsift.domain.facts import SITE, Kind, Listing
 from hamsift.policy.case import Case, Ruling
-from hamsift_filters.features.addresses import mail_domain
+from hamsift_filters.message.hosts import mail_owner
 
 
 def exempt(case: Case) -> Ruling | None:
@@ -46,4 +46,4 @@ def _is_genuine(case: Case, courier: str, *, as_author: bool) -> bool:
     if as_author:
         return not case.may_be_forged
     # DMARC says nothing of the envelope sender, so that needs a proof of its own.
-    return not case.sender.results or mail_domain(courier) in case.sender.proofs
+    return not case.sender.results or mail_owner(courier) in case.sender.proofs

@@ -60,6 +60,14 @@ def owner(host: str) -> str:
     return _suffixes().privatesuffix(host) or host
 
 
+def link_owner(target: str) -> str:
+    return owner(link_host(target))
+
+
+def mail_owner(mailbox: str) -> str:
+    return owner(mail_host(mailbox))
+
+
 @lru_cache(maxsize=4096)
 def rough_owner(host: str) -> str:
     """Stored lessons depend on what this gives, so it never changes."""
