@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tqdm import tqdm
 
 from hamsift.cli.evaluate_report import print_summary
-from hamsift.cli.inputs import content_of, labelled_paths
+from hamsift.cli.inputs import content_of, labelled_paths, warn_of
 from hamsift.cli.output import print_json
 from hamsift.content import reading
 from hamsift.evaluation import corpus
@@ -20,6 +20,7 @@ from hamsift.evaluation.replay import Run, replay
 from hamsift.evaluation.summary import summarise
 from hamsift.scoring.thresholds import BUDGETS
 from hamsift.settings import Settings
+from hamsift.sources.skipped import Skipped
 from hamsift.system.errors import UserError
 from hamsift_filters import Excerpt, ModelKind
 
@@ -76,9 +77,11 @@ def _samples(args: Namespace, settings: Settings) -> list[Sample]:
         return reading.read(content_of(raw, args.kind), settings)
 
     if args.index:
-        samples = list(corpus.from_index(args.index, settings.label_names, read))
+        samples = list(corpus.from_index(args.index, settings.label_names, read, args.kind))
     else:
-        samples = corpus.from_mailboxes(sources, args.kind, read)
+        skipped = Skipped()
+        samples = corpus.from_mailboxes(sources, args.kind, read, skipped)
+        warn_of(skipped)
     if len(samples) <= args.warmup:
         raise UserError(f"nothing to measure: {len(samples)} messages, {args.warmup} of warm-up")
     return samples

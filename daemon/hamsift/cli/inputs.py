@@ -4,13 +4,15 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from hamsift.cli.output import warn
+from hamsift.cli.output import printable, warn
 from hamsift.content.reading import reference_to
+from hamsift.content.tagging import issued_id
 from hamsift.domain.ids import is_id
 from hamsift.domain.message import Content, Text
 from hamsift.domain.report import Reference
 from hamsift.settings import Settings
 from hamsift.sources.mailboxes import Kind, Mail, is_imap, read_messages
+from hamsift.sources.skipped import DELETED, Skipped
 from hamsift.system.errors import UserError
 from hamsift_filters.message import decode_text
 
@@ -27,15 +29,41 @@ def messages_at(path: str, kind: Kind) -> Iterator[Mail]:
         warn(f"{path} holds no messages")
 
 
-def references_in(target: str, kind: Kind, settings: Settings) -> Iterator[tuple[str, Reference]]:
-    """A name and a reference for an id, or for each message at a path."""
+def warn_of(skipped: Skipped, verb: str = "skipped") -> None:
+    for line in skipped.lines(verb):
+        warn(printable(line))
+
+
+def references_in(
+    target: str,
+    kind: Kind,
+    settings: Settings,
+    skipped: Skipped | None = None,
+    *,
+    with_wrappers: bool = False,
+) -> Iterator[tuple[str, Reference]]:
+    """A name and a reference for an id, or for each message at a path.
+
+    With `skipped`, what must not be learned goes there instead.
+    """
     if is_id(target.strip().lower()) and not Path(target).exists():
         yield target, Reference(target.strip().lower())
         return
     if target != "-" and not is_imap(target) and not Path(target).exists():
         raise UserError(f"{target}: no such file, and not a verdict id (32 hexadecimal digits)")
     for mail in messages_at(target, kind):
-        yield mail.name, reference_to(content_of(mail.raw, kind), settings)
+        # Whoever names a deleted message's own file means it.
+        meant = mail.flaw == DELETED and mail.name == target
+        if skipped is not None and mail.flaw and not meant:
+            skipped.add(mail.name, mail.flaw)
+            continue
+        if mail.wrapper and with_wrappers:
+            forms = [mail.raw, mail.wrapper]
+        else:
+            # A verdict that we gave to the wrapper is the one to explain or correct.
+            forms = [mail.wrapper if issued_id(mail.wrapper) else mail.raw]
+        for raw in forms:
+            yield mail.name, reference_to(content_of(raw, kind), settings)
 
 
 def labelled_paths(args: Namespace, settings: Settings) -> list[tuple[str, str]]:

@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from itertools import islice
 
-from hamsift.cli.inputs import content_of, messages_at, references_in
+from hamsift.cli.inputs import content_of, messages_at, references_in, warn_of
 from hamsift.cli.output import local_time, print_json, print_table, printable, readiness, warn
 from hamsift.content.reading import read
 from hamsift.domain.decision import Decision, Note
@@ -14,6 +14,7 @@ from hamsift.domain.report import Reason
 from hamsift.queries.explanation import Explanation, explain_referenced
 from hamsift.queries.view import View, has_another_model, open_view, with_model_of_settings
 from hamsift.settings import Settings
+from hamsift.sources.skipped import DELETED, Skipped
 from hamsift.system.errors import UserError
 from hamsift_filters.message import Excerpt
 from hamsift_filters.models import Clue
@@ -60,13 +61,17 @@ def _view(settings: Settings, *, with_outgoing_mail: bool = False) -> View:
 def _read(
     args: Namespace, settings: Settings, unreadable: list[str]
 ) -> Iterator[tuple[str, Excerpt]]:
+    flawed = Skipped()
     for path in args.paths:
         try:
             for mail in messages_at(path, args.kind):
+                if mail.flaw not in ("", DELETED):
+                    flawed.add(mail.name, mail.flaw)
                 yield mail.name, read(content_of(mail.raw, args.kind), settings)
         except UserError as error:
             warn(str(error))
             unreadable.append(path)
+    warn_of(flawed, "scored, but would not learn")
 
 
 def _plain_line(name: str, decision: Decision) -> str:

@@ -64,7 +64,7 @@ def purge(args: Namespace, settings: Settings) -> int:
         raise UserError("purge needs an ID, a PATH or --address")
     names, fingerprints = set(), set()
     for target in args.targets:
-        for _, reference in references_in(target, args.kind, settings):
+        for _, reference in references_in(target, args.kind, settings, with_wrappers=True):
             names.add(reference.verdict_id)
             if reference.excerpt:
                 fingerprints.add(reference.excerpt.fingerprint)

@@ -1,41 +1,49 @@
 """The mbox format: messages one after another, each under a `From ` line."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from itertools import chain
 
 # A line starts a message only if it has the envelope's time of day and a header follows it.
-# Prose that begins with "From " has neither.
+# Prose that begins with "From " has neither. Thunderbird may leave the line bare, and then the
+# header's name must be a likely one.
 _SEPARATOR = re.compile(
-    rb"\nFrom (?=[^\n]{0,400}?\d:\d\d)[^\n]{0,500}+\n(?=>?From |[!-9;-~]{1,100}+[ \t]?:)"
+    rb"\nFrom (?:(?=[^\n]{0,400}?\d:\d\d)[^\n]{0,500}+\n(?=>?From |[!-9;-~]{1,100}+[ \t]?:)"
+    rb"|[- \r]{0,4}\n(?=(?i:\w{1,50}-[\w-]{1,50}|received|from|to|b?cc|fcc|date|subject|sender"
+    rb"|references|status):))"
 )
 _SEPARATOR_REACH = 1024
 _QUOTED_FROM = re.compile(rb"\n>(>*+From )")
-STARTS = (b"From ", codecs.BOM_UTF8 + b"From ")
+_START = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]{0,64}(?=From )")
 
 
-def split(head: bytes, rest: Iterator[bytes]) -> Iterator[bytes]:
-    """Each message with its `From ` line. Holds one message at a time."""
+def is_mbox(head: bytes) -> bool:
+    return _START.match(head) is not None
+
+
+def split(head: bytes, rest: Iterator[bytes], limit: int | None = None) -> Iterator[bytes]:
+    """Each message with its `From ` line, one at a time. Past `limit`, it loses its middle."""
     pending, ends_lines_with_cr = bytearray(), b"\n" not in head
-    for chunk in chain([head], rest):
+    for chunk in chain([_trimmed(head)], rest):
         searched = max(len(pending) - _SEPARATOR_REACH, 0)
         pending += chunk.replace(b"\r", b"\n") if ends_lines_with_cr else chunk
         while separator := _SEPARATOR.search(pending, searched):
             yield bytes(pending[: separator.start() + 1])
             del pending[: separator.start() + 1]
             searched = 0
+        if limit:
+            del pending[limit:-_SEPARATOR_REACH]
     yield bytes(pending)
 
 
 def is_one_entry(content: bytes) -> bool:
     """Then it needs no splitting, as with most files of a corpus."""
-    return b"\n" in content and not _SEPARATOR.search(content)
+    return b"\n" in content and not _SEPARATOR.search(_trimmed(content))
 
 
 def open_entry(entry: bytes) -> tuple[bytes, bytes]:
     """The `From ` line, and the message as it was before it was stored."""
-    envelope, _, raw = entry.partition(b"\n")
+    envelope, _, raw = _trimmed(entry).partition(b"\n")
     if envelope.startswith(b"From :"):  # The obsolete spelling of the From header.
         return b"", entry
     # The blank line that ends an entry belongs to the mbox.
@@ -44,3 +52,9 @@ def open_entry(entry: bytes) -> tuple[bytes, bytes]:
     elif raw.endswith(b"\r\n\r\n"):
         raw = raw[:-2]
     return envelope, _QUOTED_FROM.sub(rb"\n\1", raw)
+
+
+def _trimmed(head: bytes) -> bytes:
+    """Without what an editor may have put before the first `From ` line."""
+    start = _START.match(head)
+    return head[start.end() :] if start else head

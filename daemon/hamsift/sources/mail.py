@@ -1,0 +1,75 @@
+"""One stored message, taken out of whatever it was kept in."""
+
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from hamsift.content.dates import parse_date, received_at
+from hamsift.sources import emlx, recognition, spamassassin, status
+from hamsift.sources.skipped import DELETED
+from hamsift.system.errors import UserError
+from hamsift_filters.message import header_values
+
+Kind = Literal["mail", "text"]
+
+STANDARD_INPUT = "-"
+_ENVELOPE_TIME = re.compile(rb" (\w{3} +\d+ \d+:\d\d:\d\d) (?:\S+ )?(\d{4})")
+MAILDIR_TIME = re.compile(r"(?:^|/)(?:cur|new)/(\d{9,10})\.[^/]*$")
+
+
+class Mail(msgspec.Struct, frozen=True, gc=False):
+    name: str
+    """For display: the path, with `:3` for the third message of an mbox or for IMAP's UID 3."""
+    raw: bytes
+    path: str = STANDARD_INPUT
+    envelope: bytes = b""
+    """The `From ` line that came before the message."""
+    flaw: str = ""
+    """Why it must not be learned. It can still be scored or purged."""
+    wrapper: bytes = b""
+    """The other filter's report that it was in."""
+
+    @property
+    def arrived(self) -> float:
+        """The best known time of arrival, in seconds since the epoch. Worked out on each use."""
+        # Copying mail resets file times and senders forge Date, so those two come last.
+        received = header_values(self.raw, "received")
+        if received and (when := received_at(received[0])):
+            return when
+        if named := MAILDIR_TIME.search(self.path):
+            return float(named[1])
+        stamp = _ENVELOPE_TIME.search(self.envelope)
+        dates = [b" ".join(stamp.groups()).decode()] if stamp else []
+        for date in dates + header_values(self.raw, "date"):
+            if when := parse_date(date):
+                return when
+        if self.path == STANDARD_INPUT:
+            return datetime.now(UTC).timestamp()
+        try:
+            return Path(self.path).stat().st_mtime
+        except OSError as error:
+            raise cannot_read(self.path, error) from error
+
+
+def opened(
+    name: str, content: bytes, kind: Kind, path: str, flags: str | None, envelope: bytes = b""
+) -> Mail:
+    """`flags` are the Maildir's, or None for a store that keeps them in the message."""
+    if kind == "text":
+        flaw = DELETED if "T" in (flags or "") else recognition.why_not_text(content)
+        return Mail(name, content, path, envelope, flaw)
+    raw, flaw = emlx.unframe(content)
+    if not_mail := recognition.why_not_mail(raw, path):
+        return Mail(name, content, path, envelope, not_mail)
+    flaw = flaw or status.why_not_standing(raw, flags)
+    original = spamassassin.original_of(raw)
+    if original is raw:
+        return Mail(name, raw, path, envelope, flaw)
+    return Mail(name, original, path, envelope, flaw or recognition.why_not_mail(original), raw)
+
+
+def cannot_read(path: str, error: OSError) -> UserError:
+    return UserError(f"cannot read {path}: {error.strerror}")

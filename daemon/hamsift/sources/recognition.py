@@ -1,0 +1,83 @@
+"""Tells mail from the other files that lie among it.
+
+Content decides, since mail has no usual file name and a list's archive may be called `dovecot`.
+The test is lenient: real mail has broken headers, and some corpora keep only the Subject.
+Signatures and names only put the cause into words, except for formats that hold mail in a frame.
+"""
+
+import codecs
+import re
+
+from hamsift.sources.skipped import BOOKKEEPING, EMPTY
+from hamsift_filters.message import decode_text
+
+_HEAD_BYTES = 64 * 1024
+_FIELD = rb"(from|subject|received|message-id|return-path|delivered-to|mime-version|x-hamsift-id)"
+_USUAL_START = re.compile(_FIELD + rb":(?! <Saved by )", re.IGNORECASE)
+_MAIL_FIELD = re.compile(
+    rb"^(?:%b[ \t]*:|(to|cc):.*@|(content-type):\s*multipart/)" % _FIELD,
+    re.IGNORECASE | re.MULTILINE,
+)
+_PREAMBLE = re.compile(rb"\s*(?:>?From (?![ \t]*:).*\n)?")
+_ANY_FIELD = re.compile(rb"[A-Za-z][\w.-]*[ \t]*:")
+_BINARY = re.compile(rb"[\0-\x08]")
+
+_BY_IMAP = "; import it by IMAP"
+_FORMATS = {
+    rb"CRYPTED\x03\x07": f"encrypted by Dovecot's mail_crypt{_BY_IMAP}",
+    rb"Dovecot-LZ4|\x04\x22\x4d\x18": f"compressed with lz4{_BY_IMAP}",
+    rb"[12] M[0-9a-f]+ C[0-9a-f]+": f"in Dovecot's sdbox or mdbox format{_BY_IMAP}",
+    rb"\x01\x01\x01\x01\r?\n|BABYL OPTIONS|\*mbx\*": "an MMDF, Babyl or mbx file; make it an mbox",
+    rb"!BDN|\xcf\xad\x12\xfe": "an Outlook PST, OST or DBX file; make it an mbox",
+    rb"\xd0\xcf\x11\xe0": "an Outlook .msg or another Office file; save mail as .eml",
+    rb"PK\x03\x04|7z\xbc\xaf|Rar!\x1a|.{257}ustar[\0 ]": "a zip, tar or like archive; unpack it",
+    rb"-----BEGIN PGP MESSAGE|age-encryption\.org/|Salted__": "encrypted",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP|%PDF-": "not mail: an image or a PDF",
+    rb"From: <Saved by ": "not mail: a saved web page",
+    rb"// <!-- <mdb:mork|\xa1\x02\x8b\x0dCyrus": BOOKKEEPING,
+}
+_BOOKKEEPING_NAME = re.compile(
+    r"(?:^|/)(?:dovecot[.-][^/]*|cyrus\.\w+|courier\w+|maildirsize|maildirfolder|subscriptions"
+    r"|table_of_contents|filterlog\.html|[^/]*\.(?:msf|dat|plist|emlxpart|cmeta|ibex\.index.*))$"
+)
+
+
+def why_not_mail(raw: bytes, path: str = "") -> str:
+    """Empty if it is mail."""
+    if _USUAL_START.match(raw):
+        return ""
+    head = raw[:_HEAD_BYTES]
+    if known := _known_format(head):
+        return known
+    if _has_mail_header(head):
+        return ""
+    if _BOOKKEEPING_NAME.search(path):
+        return BOOKKEEPING
+    return why_not_text(raw) or "not mail: it has no mail header; for bare text, use --kind text"
+
+
+def why_not_text(raw: bytes) -> str:
+    """Empty if it is text, in whatever charset."""
+    text = decode_text(raw[:_HEAD_BYTES])
+    if not text.strip() and len(raw) <= _HEAD_BYTES:
+        return EMPTY
+    if "\0" in text and "\N{REPLACEMENT CHARACTER}" in text:
+        return _known_format(raw) or "not mail: binary data"
+    return ""
+
+
+def _known_format(head: bytes) -> str:
+    return next((cause for mark, cause in _FORMATS.items() if re.match(mark, head, re.DOTALL)), "")
+
+
+def _has_mail_header(head: bytes) -> bool:
+    if head.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        head = decode_text(head).encode()
+    head = head.replace(b"\r", b"" if b"\n" in head else b"\n")
+    preamble = _PREAMBLE.match(head)
+    header = head[preamble.end() if preamble else 0 :].partition(b"\n\n")[0]
+    fields = list(_MAIL_FIELD.finditer(header))
+    if not fields or _BINARY.search(header, 0, fields[0].start()):
+        return False
+    # After a stray first line, one field could be chance.
+    return len(fields) > 1 or _ANY_FIELD.match(header) is not None

@@ -1,0 +1,32 @@
+"""What an import left out, and why."""
+
+from collections import Counter
+
+EMPTY = "empty"
+DELETED = "marked as deleted"
+BOOKKEEPING = "a mail program's index or other bookkeeping"
+CUT_SHORT = "cut short or damaged"
+
+
+class Skipped:
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._first: dict[str, str] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._counts)
+
+    def add(self, name: str, cause: str) -> None:
+        self._counts[cause] += 1
+        self._first.setdefault(cause, name)
+
+    def lines(self, verb: str = "skipped") -> list[str]:
+        """One for each cause, with its count and an example."""
+        return [
+            f"{verb} {count}: {cause} ({'such as ' * (count > 1)}{self._first[cause]})"
+            for cause, count in self._counts.most_common()
+        ]
+
+
+def unreadable(error: OSError) -> str:
+    return f"cannot be read: {error.strerror}"
