@@ -1,14 +1,17 @@
 """Runs a command. Each is imported only when asked for, which keeps start-up short."""
 
+import contextlib
 import gc
 import importlib
 import io
 import os
 import signal
 import sys
+from pathlib import Path
 
 from hamsift.cli.parser import build_parser
 from hamsift.system.errors import UserError
+from hamsift.system.ownership import handed_over
 
 # Each command is the function of its name in one of these modules.
 MODULES = {
@@ -33,7 +36,9 @@ def main() -> int:
 
         settings = load_settings(args.config)
         module = importlib.import_module(f"hamsift.cli.{MODULES[args.command]}")
-        status = getattr(module, args.command.replace("-", "_"))(args, settings)
+        writes = not getattr(args, "dry_run", False)
+        with handed_over(Path(settings.data_dir)) if writes else contextlib.nullcontext():
+            status = getattr(module, args.command.replace("-", "_"))(args, settings)
         sys.stdout.flush()
     except UserError as error:
         print(f"hamsift: {error}", file=sys.stderr)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hamsift.ledger.database import LOCK_WAIT_SECONDS, Database
 from hamsift.system.errors import UserError
+from hamsift.system.ownership import handed_over
 
 MAGIC = b"SQLite format 3\0"
 LASTING_FAULTS = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
@@ -49,8 +50,10 @@ class Sqlite(Database):
         try:
             # Opening and closing a file that exists would drop this process's locks on it.
             if not path.exists():
-                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                path.touch(mode=0o600)  # SQLite gives its journal files the same mode.
+                # At once, since a daemon may start meanwhile, or this process be killed.
+                with handed_over(path.parent) if self._shared else contextlib.nullcontext():
+                    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                    path.touch(mode=0o600)  # SQLite gives its journal files the same mode.
         except OSError as error:
             raise UserError(f"cannot use data_dir {path.parent}: {error.strerror}") from None
         if not os.access(path, os.R_OK | os.W_OK if self._shared else os.R_OK):
