@@ -95,8 +95,10 @@ class Learner:
                     begun.save(history)
         return len(chosen)
 
-    def remember_sent(self, mails: Sequence[SentMail]) -> None:
+    def remember_sent(self, mails: Sequence[SentMail], at: float | None = None) -> None:
+        """`at` is when they were sent, if that was not just now."""
         with self._transaction() as begun:
+            begun.now = begun.now if at is None else at
             people.remember_sent(begun, mails)
 
     def add_listings(self, listings: Sequence[Listing]) -> None:

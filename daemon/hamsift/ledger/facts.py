@@ -34,8 +34,11 @@ class StoredWish(NamedTuple):
 
 def write(db: Database, facts: Sequence[Fact], now: float, last_serial: int) -> None:
     rows = [(int(kind), *rest, now, n) for n, (kind, *rest) in enumerate(facts, last_serial + 1)]
-    updates = ", ".join(f"{name} = excluded.{name}" for name in ("value", "owner", "at", "serial"))
-    suffix = f"ON CONFLICT (kind, key) DO UPDATE SET {updates}"
+    updates = ", ".join(f"{name} = excluded.{name}" for name in ("value", "owner", "serial"))
+    # Importing old sent mail must not age a correspondent who has been written to since.
+    newer = "facts.value IS NOT NULL AND facts.at > excluded.at"
+    at = f"CASE WHEN {newer} THEN facts.at ELSE excluded.at END"
+    suffix = f"ON CONFLICT (kind, key) DO UPDATE SET {updates}, at = {at}"
     db.insert("facts (kind, key, value, owner, at, serial)", rows, suffix)
 
 
