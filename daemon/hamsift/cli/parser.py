@@ -51,7 +51,8 @@ def build_parser() -> ArgumentParser:
 
 
 def _add_everyday(add: AddCommand) -> None:
-    _add_mailboxes(add("train", "import mailboxes as lessons", reads=True))
+    _add_mailboxes(train := add("train", "import mailboxes as lessons", reads=True))
+    _add_whole_server(train)
 
     score = add("score", "judge messages without recording them", reads=True, json=True)
     score.add_argument("paths", nargs="+", metavar="PATH", help=PATH_HELP)
@@ -185,6 +186,32 @@ def _add_mailboxes(command: ArgumentParser) -> None:
         metavar=("NAME", "PATH"),
         help="messages with one of the site's own labels",
     )
+
+
+def _add_whole_server(train: ArgumentParser) -> None:
+    option = train.add_argument_group("a whole server").add_argument
+    option("--mailboxes", metavar="ROOT", help="every user's Maildir under this folder")
+    option("--dry-run", action="store_true", help="only print the plan")
+    option(
+        "--folder",
+        action="append",
+        default=[],
+        type=_folder_role,
+        metavar="ROLE=NAME",
+        help="read this folder as spam, ham or sent, or skip it; * is every folder with no role",
+    )
+    option(
+        "--per-user",
+        type=_within(int, 1),
+        metavar="N",
+        help="learn at most the latest N messages of each user (default: 2000)",
+    )
+
+
+def _folder_role(text: str) -> tuple[str, str]:
+    if not (found := re.fullmatch(r"\s*(spam|ham|sent|skip)\s*=\s*(\S.*)", text, re.IGNORECASE)):
+        raise ArgumentTypeError(f"expected spam=, ham=, sent= or skip= and a name, not {text!r}")
+    return found[1].lower(), found[2]
 
 
 def _within(kind: type[float], low: float, high: float = math.inf) -> Callable[[str], float]:

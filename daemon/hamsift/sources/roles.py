@@ -1,0 +1,77 @@
+"""What a folder's name says of the mail in it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+
+Key = tuple[str, ...]
+
+
+class Role(StrEnum):
+    SPAM = "spam"
+    HAM = "ham"
+    SENT = "sent"
+    SKIP = "skip"
+    OTHER = "other"
+    """No name matched. It is left out, since it could be Junk in any language."""
+
+
+INBOX = "INBOX"
+EVERY_OTHER = "*"
+
+USUAL_NAMES = {
+    Role.SPAM: "Junk, Junk E-mail, Junk Mail, Spam, Bulk Mail, Spamverdacht, Unerwünscht, "
+    "Indésirables, Courrier indésirable, Pourriel, Pourriels, Correo no deseado, "
+    "Posta indesiderata, Lixo Eletrônico, Ongewenste e-mail, Skräppost, Wiadomości-śmieci, "
+    "Спам, Нежелательная почта, 迷惑メール, 垃圾邮件",
+    Role.HAM: "Inbox, Archive, Archives, Archived, Archiv, Archivo, Archivio, Arquivo, Archief, "
+    "Arkiv, Archiwum, Архив, アーカイブ, 存档",
+    Role.SENT: "Sent, Sent Items, Sent Messages, Sent Mail, Gesendet, Gesendete Elemente, "
+    "Gesendete Objekte, Envoyés, Éléments envoyés, Messages envoyés, Enviados, Elementos enviados, "
+    "Itens Enviados, Posta inviata, Verzonden, Verzonden items, Skickat, Wysłane, "
+    "Elementy wysłane, Отправленные, 送信済み, 送信済みアイテム, 已发送, 已发送邮件",
+    Role.SKIP: "Trash, Bin, Deleted, Deleted Items, Deleted Messages, Expunged, Drafts, Draft, "
+    "Templates, Outbox, Notes, Not Spam, Not Junk, False Positives, Papierkorb, "
+    "Gelöschte Elemente, Gelöschte Objekte, Entwürfe, Corbeille, Éléments supprimés, Brouillons, "
+    "Papelera, Elementos eliminados, Borradores, Cestino, Posta eliminata, Bozze, Lixeira, "
+    "Itens Excluídos, Rascunhos, Prullenbak, Verwijderde items, Concepten, Papperskorg, Utkast, "
+    "Kosz, Kopie robocze, Корзина, Удаленные, Черновики, ゴミ箱, 下書き, 已删除, 草稿",
+}
+# Some servers and migrations put every folder under one of these.
+_PREFIXES = ("inbox", "gmail", "googlemail")
+_YEAR = re.compile(r"(?<=\D)(?:19|20)\d\d\d{0,4}$")
+
+
+class Roles:
+    def __init__(self, given: Iterable[tuple[Role, str]] = ()) -> None:
+        """The names given are added to the usual ones, and outrank them."""
+        usual = [(role, name) for role, names in USUAL_NAMES.items() for name in names.split(", ")]
+        self._roles = {_key([name]): role for role, name in [*usual, *given]}
+
+    def of(self, folder: Sequence[str]) -> Role:
+        """A folder takes the role of the nearest named one above it, unless its own is safer."""
+        path = _key(folder)
+        role, below = self._roles.get((EVERY_OTHER,), Role.OTHER), path
+        for depth in range(1, len(path) + 1):
+            if named := self._named(path[:depth]):
+                role, below = named, path[depth:]
+        for name in below:
+            own = self._named((name,))
+            if own is Role.SKIP or (own and role is Role.HAM):
+                role = own
+        return role
+
+    def named(self, name: str) -> Role | None:
+        return self._named(_key([name]))
+
+    def _named(self, path: Key) -> Role | None:
+        undated = (*path[:-1], _YEAR.sub("", path[-1]))
+        return self._roles.get(path) or self._roles.get(undated)
+
+
+def _key(folder: Sequence[str]) -> Key:
+    """Without case, spaces or punctuation, and split at either layout's separator."""
+    text = unicodedata.normalize("NFKC", "/".join(folder)).casefold()
+    names = [re.sub(r"[\s\[\]_-]", "", name) for name in re.split(r"[./]", text) if name] or [""]
+    return tuple(names[1:] if len(names) > 1 and names[0] in _PREFIXES else names)
