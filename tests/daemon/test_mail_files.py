@@ -109,8 +109,9 @@ def test_thunderbirds_bare_from_lines(read, separator):
     assert read(b"\r\n" + mbox(mails, separator)) == mails
 
 
-def test_apple_mail(read):
+def test_apple_mail(read, tmp_path):
     assert read(emlx(SPAM), "A.mbox/0F/Data/1/Messages/7.partial.emlx") == [SPAM]
+    (tmp_path / "A.mbox/0F/Data/1/Messages").mkdir(parents=True)
     assert read(SPAM, "A.mbox/0F/Data/1/Attachments/7/2/a.eml")[0].endswith("bookkeeping")
     assert read(emlx(SPAM).replace(b"\r", b"")) == [SPAM.replace(b"\r", b"")]
     assert read(emlx(SPAM, flags=2**33 + 3)) == ["marked as deleted"]

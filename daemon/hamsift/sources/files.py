@@ -1,5 +1,6 @@
 """The messages in one file or stream. There is always one, if only to say what is wrong."""
 
+import io
 import os
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -34,12 +35,14 @@ def read_one(file: str, kind: Kind = "mail") -> Mail:
 
 def count_in(file: str) -> int:
     """How many `read_file` gives for a file that may be an mbox."""
-    with open(file, "rb", buffering=0) as stream:  # noqa: PTH123  Path() costs 3 µs.
+    with io.FileIO(file) as stream:
         chunks: Iterator[bytes] = iter(partial(stream.read, CHUNK), b"")
         head, count = next(chunks, b""), 0
         try:
             if is_compressed(head):
                 head = next(chunks := unpack(head, chunks))
+            elif len(head) < CHUNK and mbox.is_mbox(head) and mbox.is_one_entry(head):
+                return 1
             if not mbox.is_mbox(head):
                 return 1
             for _ in mbox.split(head, chunks, limit=CHUNK):

@@ -13,7 +13,7 @@ from hamsift_filters.message import header_values
 
 # Each server on the way may have wrapped it again.
 MAX_WRAPPERS = 5
-_REPORT_BYTES = 128 * 1024
+_REPORT_BYTES = 64 * 1024
 # A person's forward may carry the same part along, but does not have these.
 _SCANNED = re.compile(rb"(?im)^X-[\w-]*Spam-(?:Flag|Status):\s*yes|with SpamAssassin")
 _BOUNDARY = re.compile(r'(?i)multipart/mixed\s*;.*?boundary\s*=\s*(?:"([^"]+)"|([^\s;]+))')
