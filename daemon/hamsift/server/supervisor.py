@@ -95,6 +95,7 @@ class Supervisor:
         except Exception as error:
             log.fault("worker_fault", error)
         finally:
+            log.flush()
             os._exit(status)
 
     def _announce(self, state: str) -> None:

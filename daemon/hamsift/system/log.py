@@ -1,13 +1,15 @@
 """The daemon's log: one JSON object a line, on standard error."""
 
-import contextlib
 import json
 import logging
-import os
 import time
 import traceback
 
+from hamsift.system.standard_error import StandardError
+
 _encode = json.JSONEncoder(default=str).encode
+_stream = StandardError()
+flush, take_dropped = _stream.flush, _stream.take_dropped
 
 
 def info(event: str, **fields: object) -> None:
@@ -27,9 +29,7 @@ def fault(event: str, error: BaseException, **fields: object) -> None:
 
 def _write(level: str, event: str, fields: dict[str, object]) -> None:
     line = _encode({"time": round(time.time(), 3), "level": level, "event": event, **fields})
-    # One write keeps workers' lines apart, and a full log disk must not stop mail.
-    with contextlib.suppress(OSError):
-        os.write(2, f"{line}\n".encode())
+    _stream.write(f"{line}\n".encode())
 
 
 class _LibraryHandler(logging.Handler):
