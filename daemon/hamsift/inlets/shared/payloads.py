@@ -14,13 +14,16 @@ from hamsift.domain.addresses import parse_pattern
 from hamsift.domain.facts import SITE, Listing
 from hamsift.domain.message import Content, Text
 from hamsift.domain.report import FORGET, Reference, Report, Source
+from hamsift.inlets.shared.large_texts import both_ends, wanted_fields
 from hamsift.settings import Settings
+from hamsift.system.tasks import INLINE_BYTES
 from hamsift_filters.message import decode_text
 
 MAIL, TEXT, JSON = "message/rfc822", "text/plain", "application/json"
 # What HTTP and AMQP clients send when they were given no type.
 UNSTATED = ("", "application/octet-stream", "application/x-www-form-urlencoded")
 REPORT_FIELDS = ("label", "id", "message_id", "reporter")
+LISTING_FIELDS = ("action", "recipient", "sender")
 
 Document = dict[str, Any]
 
@@ -50,8 +53,8 @@ def content_of(payload: Payload, settings: Settings) -> Content:
     if media_type == MAIL:
         return payload.body
     if media_type == TEXT:
-        return Text(decode_text(payload.body, charset))
-    if not (text := _text_in(_document(payload.body), settings)):
+        return Text(decode_text(both_ends(payload.body), charset))
+    if not (text := _text_in(_document(payload.body, _text_paths(settings)), settings)):
         raise PayloadError(" or ".join(settings.json.text_fields), "is required")
     return text
 
@@ -61,7 +64,8 @@ def read_report(
 ) -> Report:
     """`outside` holds the fields given beside the body: a query string, or AMQP headers."""
     media_type, _ = _checked_type(payload, JSON, settings)
-    document = _document(payload.body) if media_type == JSON else {}
+    paths = (*REPORT_FIELDS, *_text_paths(settings))
+    document = _document(payload.body, paths) if media_type == JSON else {}
     label, verdict_id, message_id, reporter = (
         (_text_at(document, name) or outside.get(name, "")).strip() for name in REPORT_FIELDS
     )
@@ -78,7 +82,7 @@ def read_report(
 
 
 def read_listing(payload: Payload) -> Listing:
-    document = _document(payload.body)
+    document = _document(payload.body, LISTING_FIELDS)
     action = (_text_at(document, "action") or "").lower()
     if action not in ("allow", "block"):
         raise PayloadError("action", "must be allow or block")
@@ -113,9 +117,17 @@ def _parse_type(content_type: str) -> tuple[str, str | None]:
     return content_type.partition(";")[0].strip().lower(), parsed.get_content_charset()
 
 
-def _document(body: bytes) -> Document:
+def _text_paths(settings: Settings) -> tuple[str, ...]:
+    return (*settings.json.text_fields, *settings.json.metadata_fields)
+
+
+def _document(body: bytes, paths: tuple[str, ...]) -> Document:
+    """Of a large body, only `paths` are there."""
+    text = memoryview(body)[len(codecs.BOM_UTF8) * body.startswith(codecs.BOM_UTF8) :]
     try:
-        return msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=Document)
+        if len(text) > INLINE_BYTES:
+            return wanted_fields(text, paths)
+        return msgspec.json.decode(text, type=Document)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise PayloadError("body", f"not a JSON object in UTF-8 ({error})") from None
 
