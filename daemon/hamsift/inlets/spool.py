@@ -10,6 +10,7 @@ import errno
 import os
 import stat
 import time
+from functools import partial
 from pathlib import Path
 
 from hamsift.content.reading import reference_to
@@ -17,9 +18,11 @@ from hamsift.domain.ids import digest
 from hamsift.domain.report import FORGET, Report, Source
 from hamsift.service import Service
 from hamsift.system import log
+from hamsift.system.disk import Disk
 from hamsift.system.errors import LedgerError
 
 POLL_SECONDS = 0.2
+DISK_SECONDS = 30
 # One commit serves a batch, and other reports wait for one batch at most.
 BATCH = 50
 LINE_BYTES = 1024
@@ -47,6 +50,11 @@ class Spool:
         """Files that are dealt with, but could not be removed or renamed."""
         self._trouble = ""
         self._swept_at = 0.0
+        self._disk = Disk(DISK_SECONDS)
+
+    @property
+    def healthy(self) -> bool:
+        return not self._trouble
 
     async def watch(self) -> None:
         while True:
@@ -63,11 +71,29 @@ class Spool:
 
     async def drain(self) -> None:
         """Learn what is waiting. After an error, what is not yet learned is still there."""
-        names = await asyncio.to_thread(self._waiting)
+        names = await self._disk.run(self._waiting)
         for start in range(0, len(names), BATCH):
-            if reports := await asyncio.to_thread(self._read_all, names[start : start + BATCH]):
-                await self._service.learn(list(reports.values()))
-                await asyncio.to_thread(self._remove, list(reports))
+            reports = {}
+            for name in names[start : start + BATCH]:
+                if report := await self._disk.run(partial(self._read_or_set_aside, name)):
+                    reports[name] = report
+            if reports:
+                await self._learn(reports)
+
+    async def _learn(self, reports: dict[str, Report]) -> None:
+        try:
+            await self._service.learn(list(reports.values()))
+        except LedgerError:
+            raise
+        except Exception as error:
+            if len(reports) > 1:
+                for name, report in reports.items():
+                    await self._learn({name: report})
+            else:
+                log.fault("spool_fault", error)
+                await self._disk.run(partial(self._set_aside, min(reports), "a fault in hamsift"))
+        else:
+            await self._disk.run(partial(self._remove, list(reports)))
 
     def _waiting(self) -> list[str]:
         names = set(os.listdir(self._folder))  # noqa: PTH208  A backlog needs no Path objects.
@@ -84,23 +110,21 @@ class Spool:
                 if path.lstat().st_ctime < self._swept_at - LEFTOVER_SECONDS:
                     path.unlink()
 
-    def _read_all(self, names: list[str]) -> dict[str, Report]:
-        reports = {}
-        for name in names:
-            try:
-                reports[name] = self._read(name)
-            except FileNotFoundError:
-                continue
-            except BadReportError as error:
-                self._set_aside(name, str(error))
-            except OSError as error:
-                if error.errno in SHORTAGES:
-                    raise
-                self._set_aside(name, str(error))
-            except Exception as error:
-                log.fault("spool_fault", error)
-                self._set_aside(name, "a fault in hamsift")
-        return reports
+    def _read_or_set_aside(self, name: str) -> Report | None:
+        try:
+            return self._read(name)
+        except FileNotFoundError:
+            pass
+        except BadReportError as error:
+            self._set_aside(name, str(error))
+        except OSError as error:
+            if error.errno in SHORTAGES:
+                raise
+            self._set_aside(name, str(error))
+        except Exception as error:
+            log.fault("spool_fault", error)
+            self._set_aside(name, "a fault in hamsift")
+        return None
 
     def _read(self, name: str) -> Report:
         path, settings = self._folder / name, self._service.settings
