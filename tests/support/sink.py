@@ -17,6 +17,8 @@ class Received:
     mail: str = ""
     xforward: list = field(default_factory=list)
     recipients: list = field(default_factory=list)
+    rcpt: list = field(default_factory=list)
+    """The commands, with their parameters."""
     wire: bytes = b""
 
     @property
@@ -86,7 +88,8 @@ class _Session(socketserver.StreamRequestHandler):
             if verb == "MAIL":
                 self.message.mail = line
             elif verb == "RCPT":
-                self.message.recipients.append(line[9:-1])
+                self.message.recipients.append(line[9 : line.rindex(">")])
+                self.message.rcpt.append(line)
             elif verb == "XFOR":
                 self.message.xforward += line.split()[1:]
 

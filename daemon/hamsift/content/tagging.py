@@ -1,7 +1,7 @@
 """Adds our headers to a message and disarms forged ones. No other byte changes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from functools import cache
 
 from hamsift.domain.decision import Decision
@@ -14,10 +14,15 @@ FLAG_HEADER = "X-Spam-Flag"
 OUR_HEADERS = (ID_HEADER, STATUS_HEADER, FLAG_HEADER)
 
 CHUNK_BYTES = 256 * 1024
+# What is asked of a header on the event loop is asked of this much of it.
+HEAD_BYTES = 256 * 1024
+# A piece ends within a line only this far from its start, which is past any name that we look for.
+LINE_BYTES = 1024
 # Mail passes a site again through lists and forwarding, but not this often.
 MAX_PASSES = 10
 
 _HEADER_END = re.compile(rb"\n\r?\n")
+_LINE_END = re.compile(rb"[\r\n]")
 
 Raw = bytes | bytearray
 Header = tuple[str, str]
@@ -45,7 +50,7 @@ def reserved_names(decision: Decision) -> tuple[str, ...]:
 
 def is_flagged(raw: Raw) -> bool:
     """Whether a filter before us called it spam."""
-    flags = header_values(raw, FLAG_HEADER.lower())
+    flags = header_values(raw[:HEAD_BYTES], FLAG_HEADER.lower())
     return any(flag.strip().upper().startswith("YES") for flag in flags)
 
 
@@ -61,24 +66,41 @@ def issued_id(raw: Raw) -> str:
 
 
 def header_end(raw: Raw) -> int:
-    """Where the empty line after the headers starts."""
+    """Where the empty line after the headers starts, or HEAD_BYTES if that is less."""
     if raw.startswith((b"\r\n", b"\n")):
         return 0
-    found = _HEADER_END.search(raw)
-    return found.start() + 1 if found else len(raw)
+    found = _HEADER_END.search(raw, 0, HEAD_BYTES)
+    return found.start() + 1 if found else min(len(raw), HEAD_BYTES)
 
 
 def is_looping(raw: Raw) -> bool:
     return raw.count(renamed(ID_HEADER).encode(), 0, header_end(raw)) >= MAX_PASSES - 1
 
 
-def tagged(raw: Raw, decision: Decision, score: str = "", eol: str = "\r\n") -> Iterator[Raw]:
-    """The message with our headers first, in pieces that each start a line."""
-    yield "".join(f"{name}: {value}{eol}" for name, value in headers_for(decision, score)).encode()
-    ours, end = reserved_names(decision), header_end(raw)
-    for piece in pieces(raw, 0, end):
-        yield _forged(ours).sub(b"-Original-", b"\n" + piece)[1:]
+def our_headers(decision: Decision, score: str = "", eol: str = "\r\n") -> bytes:
+    return "".join(f"{name}: {value}{eol}" for name, value in headers_for(decision, score)).encode()
+
+
+def tagged(raw: Raw, decision: Decision, also_reserved: tuple[str, ...] = ()) -> Iterator[Raw]:
+    """The message with our headers first. Each piece takes bounded work, whatever its lines."""
+    yield our_headers(decision)
+    end = yield from disarmed_header(raw, 0, reserved_names(decision) + also_reserved)
     yield from pieces(raw, end, len(raw))
+
+
+def disarmed_header(raw: Raw, start: int, names: tuple[str, ...]) -> Generator[Raw, None, int]:
+    """The header in pieces, with these names changed. Returns where the empty line starts."""
+    end, before = start if raw.startswith((b"\r\n", b"\n"), start) else len(raw), b"\n"
+    while start < end:
+        stop = min(start + CHUNK_BYTES + LINE_BYTES, end)
+        if line_end := _LINE_END.search(raw, start + CHUNK_BYTES, stop):
+            stop = line_end.end()
+        if blank := _HEADER_END.search(raw, start, stop + 2):
+            stop = end = blank.start() + 1
+        text = before + raw[start:stop]
+        yield _forged(names).sub(b"-Original-", text)[1:]
+        start, before = stop, text[-1:]
+    return end
 
 
 @cache
@@ -86,13 +108,11 @@ def _forged(ours: tuple[str, ...]) -> re.Pattern[bytes]:
     """The hyphen after the X: a pattern that starts with a literal is searched for far faster."""
     names = "|".join(name[2:] for name in ours).encode()
     # A bare CR starts a line too, for some of the programs that read the message after us.
-    return re.compile(rb"-(?<=[\r\n][xX]-)(?=(?i:%b)[ \t]*:)" % names)
+    # A colon after very many spaces may be in the next piece, so the spaces are enough.
+    return re.compile(rb"-(?<=[\r\n][xX]-)(?=(?i:%b)[ \t]{0,900}+[ \t:])" % names)
 
 
 def pieces(raw: Raw, start: int, end: int) -> Iterator[Raw]:
-    """Slices cut after a CRLF, so that a large message is never copied whole."""
-    while start < end:
-        cut = raw.find(b"\r\n", start + CHUNK_BYTES, end)
-        stop = end if cut < 0 else cut + 2
-        yield raw[start:stop]
-        start = stop
+    """Slices, so that a large message is never copied whole."""
+    for at in range(start, end, CHUNK_BYTES):
+        yield raw[at : min(at + CHUNK_BYTES, end)]

@@ -56,6 +56,9 @@ class Counters:
         self.verdicts_dropped = self._counter(
             "verdicts_dropped", "Verdicts not stored because the ledger failed for too long."
         )
+        self.log_lines_dropped = self._counter(
+            "log_lines_dropped", "Lines that standard error did not take."
+        )
         self.dead_letters = self._counter(
             "dead_letters", "Deliveries moved to the dead queue.", queue=["messages", "feedback"]
         )
@@ -84,6 +87,8 @@ class Counters:
             multiprocess_mode="livesum",
         )
         self.ledger_up = self._gauge("ledger_up", "1 while the ledger can be read and written.")
+        self.outlet_up = self._gauge("outlet_up", "0 while the next hop or the Maildir fails.")
+        self.spool_up = self._gauge("spool_up", "0 while feedback.spool_dir cannot be read.")
         self.amqp_up = self._gauge("amqp_up", "1 while messages flow through the broker.")
         self._gauge("amqp_enabled", "1 if amqp.url is set.").set(bool(settings.amqp.url))
         self.verdicts_buffered = self._gauge(

@@ -1,11 +1,15 @@
 """What an outlet offers: the steps of one mail transaction, each with a reply to pass back."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from hamsift.domain.decision import Deferral
+
+# An outlet that is sent nothing more cannot show that it works again.
+FAILURE_SECONDS = 15
 
 
 class Reply(NamedTuple):
@@ -50,15 +54,23 @@ class Sender:
     xforward: dict[str, str] = field(default_factory=dict)
 
 
+class Recipient(NamedTuple):
+    """RCPT, as the client gave it."""
+
+    address: str
+    parameters: dict[str, str]
+    """NOTIFY and ORCPT (RFC 3461)."""
+
+
 class Delivery(ABC):
     """Each step may raise OutletError."""
 
     @abstractmethod
-    async def mail(self, sender: Sender, sole_recipient: str = "") -> Reply:
+    async def mail(self, sender: Sender, sole_recipient: Recipient | None = None) -> Reply:
         """With `sole_recipient`, the client has already sent that RCPT and then DATA."""
 
     @abstractmethod
-    async def rcpt(self, address: str) -> Reply: ...
+    async def rcpt(self, recipient: Recipient) -> Reply: ...
 
     @abstractmethod
     async def data(self, pieces: Iterable[bytes | bytearray], *, junk: bool) -> list[Reply]:
@@ -71,6 +83,18 @@ class Delivery(ABC):
 
 class Outlet(ABC):
     replies_per_recipient = False
+    takes_dsn = False
+    """hamsift writes no notices, so it offers DSN only where it can hand the duty on."""
+    own_headers: tuple[str, ...] = ()
+    """Those that it adds, which the message may not bring along."""
+    _down_until = 0.0
+
+    @property
+    def healthy(self) -> bool:
+        return time.monotonic() >= self._down_until
+
+    def note(self, *, working: bool) -> None:
+        self._down_until = 0.0 if working else time.monotonic() + FAILURE_SECONDS
 
     @abstractmethod
     def begin(self) -> Delivery: ...

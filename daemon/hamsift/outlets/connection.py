@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections import deque
+from collections.abc import Callable
 from typing import cast
 
 from hamsift.outlets.base import Reply
@@ -68,8 +69,8 @@ class Connection(asyncio.Protocol):
         self._transport.write(data)
 
     async def drain(self) -> None:
-        while self._paused:
-            await self._wait()
+        if self._paused:
+            await self._wait_until(lambda: not self._paused)
 
     async def ask(self, command: str) -> Reply:
         if not self._sent_ahead:
@@ -91,8 +92,8 @@ class Connection(asyncio.Protocol):
                 self.abort()
 
     async def reply(self) -> Reply:
-        while not self._replies:
-            await self._wait()
+        if not self._replies:
+            await self._wait_until(lambda: bool(self._replies))
         self._reply_bytes = 0
         return self._replies.popleft()
 
@@ -107,13 +108,15 @@ class Connection(asyncio.Protocol):
     def abort(self) -> None:
         self._fail(ConnectionError("the transaction was abandoned"))
 
-    async def _wait(self) -> None:
-        if self._failure:
-            raise self._failure
-        self._waiter = self._loop.create_future()
+    async def _wait_until(self, done: Callable[[], bool]) -> None:
+        """Under one deadline, however the server trickles."""
         timer = self._loop.call_later(self._timeout, self._time_out)
         try:
-            await self._waiter
+            while not done():
+                if self._failure:
+                    raise self._failure
+                self._waiter = self._loop.create_future()
+                await self._waiter
         finally:
             timer.cancel()
 

@@ -1,23 +1,32 @@
 """Delivers to a Maildir with a Junk folder, for trying hamsift with no mail server."""
 
-import asyncio
 import contextlib
 import secrets
 import time
 from collections.abc import Iterable
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 from hamsift.domain.decision import Deferral
-from hamsift.outlets.base import OK, Delivery, Outlet, OutletError, Reply, Sender
+from hamsift.outlets.base import OK, Delivery, Outlet, OutletError, Recipient, Reply, Sender
+from hamsift.system.disk import Disk
 from hamsift.system.private_files import sync_folder, write_synced
 
 JUNK_FOLDER = ".Junk"
+FROM_HEADER, TO_HEADER = "X-Hamsift-Envelope-From", "X-Hamsift-Envelope-To"
 
 
 class Maildir(Outlet):
-    def __init__(self, root: Path) -> None:
+    own_headers = (FROM_HEADER, TO_HEADER)
+
+    def __init__(self, root: Path, timeout: float) -> None:
         self.root = root
+        self.disk = Disk(timeout)
+
+    @property
+    def healthy(self) -> bool:
+        return super().healthy and not self.disk.hung
 
     def begin(self) -> Delivery:
         return _Delivery(self)
@@ -53,7 +62,7 @@ class _Delivery(Delivery):
         self._sender = ""
         self._recipients: list[str] = []
 
-    async def mail(self, sender: Sender, sole_recipient: str = "") -> Reply:
+    async def mail(self, sender: Sender, sole_recipient: Recipient | None = None) -> Reply:
         if sender.xforward:
             # A mail server sent this and expects it back; here its users would never see it.
             raise OutletError(
@@ -62,18 +71,18 @@ class _Delivery(Delivery):
         self._sender = sender.address
         return OK
 
-    async def rcpt(self, address: str) -> Reply:
-        self._recipients.append(address)
+    async def rcpt(self, recipient: Recipient) -> Reply:
+        self._recipients.append(recipient.address)
         return OK
 
     async def data(self, pieces: Iterable[bytes | bytearray], *, junk: bool) -> list[Reply]:
         # All recipients share the folder, and the message's own headers may not name them.
-        envelope = f"X-Hamsift-Envelope-From: <{self._sender}>\r\n" + "".join(
-            f"X-Hamsift-Envelope-To: <{address}>\r\n" for address in self._recipients
+        envelope = f"{FROM_HEADER}: <{self._sender}>\r\n" + "".join(
+            f"{TO_HEADER}: <{address}>\r\n" for address in self._recipients
         )
         content = chain([envelope.encode(errors="surrogateescape")], pieces)
         try:
-            await asyncio.to_thread(self._maildir.store, content, junk=junk)
+            await self._maildir.disk.run(partial(self._maildir.store, content, junk=junk))
         except OSError as error:
             public = "4.3.0 Cannot store the message"
             raise OutletError(Deferral.MAILDIR, public, str(error)) from error

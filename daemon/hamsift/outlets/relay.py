@@ -2,26 +2,28 @@
 
 import asyncio
 import contextlib
-import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
 from hamsift.domain.decision import Deferral
-from hamsift.outlets.base import Delivery, Outlet, OutletError, Reply, Sender
+from hamsift.outlets.base import Delivery, Outlet, OutletError, Recipient, Reply, Sender
 from hamsift.outlets.connection import Connection
+from hamsift.outlets.stuffing import on_the_wire
 from hamsift.settings import Address
 
 # An idle connection holds one of the next hop's processes.
 IDLE_SECONDS = 5.0
 CONNECT_SECONDS = 10.0
-WRITE_BYTES = 128 * 1024
 
-# A dot alone after a bare CR or LF ends DATA on lax servers ("SMTP smuggling").
-_SMUGGLED_DOT = re.compile(rb"(?:\r|(?<!\r)\n)\.(?=[\r\n])")
-_DOT_STARTS_LINE = re.compile(rb"\.(?<=[\r\n]\.)")
+# The extension that each parameter of MAIL needs, where its name differs.
+_EXTENSIONS = {"BODY": "8BITMIME", "RET": "DSN", "ENVID": "DSN"}
+NO_DSN = Reply(451, "4.3.3 The next hop does not offer DSN; try again in a new session")
 
 
 class Relay(Outlet):
+    takes_dsn = True
+    """As the next hop last said. Until it has, a wrong no would lose the sender's wishes."""
+
     def __init__(self, address: Address, hostname: str, timeout: float, *, lmtp: bool) -> None:
         self.address = address
         self.replies_per_recipient = lmtp
@@ -75,6 +77,7 @@ class Relay(Outlet):
             raise ConnectionError(f"it turned us away: {reply.code} {reply.text[:200]}")
         lines = (line.upper().partition(" ") for line in reply.text.split("\n")[1:])
         connection.extensions = {name: arguments for name, _, arguments in lines}
+        self.takes_dsn = "DSN" in connection.extensions
 
     def _close_idle(self) -> None:
         loop = asyncio.get_running_loop()
@@ -91,7 +94,7 @@ class _Delivery(Delivery):
         self._finished = False
         self._between_commands = False
 
-    async def mail(self, sender: Sender, sole_recipient: str = "") -> Reply:
+    async def mail(self, sender: Sender, sole_recipient: Recipient | None = None) -> Reply:
         with self._talking():
             if pooled := self._relay.take_idle():
                 # It may have gone stale; nothing is at stake yet, so try a fresh one.
@@ -100,10 +103,14 @@ class _Delivery(Delivery):
                 pooled.abort()
             return await self._send_mail(await self._relay.connect(), sender, sole_recipient)
 
-    async def rcpt(self, address: str) -> Reply:
+    async def rcpt(self, recipient: Recipient) -> Reply:
         assert self._connection
+        extensions = self._connection.extensions
+        if "DSN" not in extensions and "SUCCESS" in recipient.parameters.get("NOTIFY", "").upper():
+            # A notice is owed (RFC 3461, 5.2.2). Offered no DSN next time, the client sends it.
+            return NO_DSN
         with self._talking():
-            reply = await _ask(self._connection, _rcpt_command(address))
+            reply = await _ask(self._connection, _rcpt_command(recipient, extensions))
         self._accepted += reply.ok
         return reply
 
@@ -113,8 +120,10 @@ class _Delivery(Delivery):
         with self._talking():
             go_ahead = await connection.ask("DATA")
             if go_ahead.code != 354:
-                return [_checked(go_ahead, may_succeed=False)] * self._accepted
-            for block in _on_the_wire(pieces):
+                return [_refusal_of_data(go_ahead)] * self._accepted
+            for number, block in enumerate(on_the_wire(pieces)):
+                if number:
+                    await asyncio.sleep(0)  # A next hop that keeps up never makes us wait.
                 await connection.drain()
                 connection.write(block)
             replies = await self._final_replies(connection)
@@ -132,14 +141,16 @@ class _Delivery(Delivery):
         else:
             connection.abort()
 
-    async def _send_mail(self, connection: Connection, sender: Sender, recipient: str) -> Reply:
+    async def _send_mail(
+        self, connection: Connection, sender: Sender, recipient: Recipient | None
+    ) -> Reply:
         self._connection, extensions = connection, connection.extensions
         xforward, mail = (
             [*_xforward_commands(sender, extensions)],
             _mail_command(sender, extensions),
         )
         if "PIPELINING" in extensions:
-            coming = [_rcpt_command(recipient), "DATA"] if recipient else []
+            coming = [_rcpt_command(recipient, extensions), "DATA"] if recipient else []
             connection.send_ahead([*xforward, mail, *coming])
         for command in xforward:
             _checked(await connection.ask(command))
@@ -178,12 +189,22 @@ async def _ask(connection: Connection, command: str) -> Reply:
     return reply
 
 
-def _checked(reply: Reply, *, may_succeed: bool = True) -> Reply:
-    """Replies about the message go back to our client; those about the session do not."""
-    about_session = reply.code in (421, 500, 502, 503, 530) or 300 <= reply.code < 400
-    if about_session or (reply.ok and not may_succeed):
-        raise ConnectionError(f"it answered {reply.code} {reply.text[:200]}")
+def _checked(reply: Reply) -> Reply:
+    """Replies about an address or the message go back to our client; those about us do not."""
+    if reply.code in (421, 502, 503, 530) or 300 <= reply.code < 400:
+        raise _unexpected(reply)
     return reply
+
+
+def _refusal_of_data(reply: Reply) -> Reply:
+    """DATA has no argument, so a syntax error cannot be the message's fault."""
+    if reply.ok or reply.code == 500:
+        raise _unexpected(reply)
+    return _checked(reply)
+
+
+def _unexpected(reply: Reply) -> ConnectionError:
+    return ConnectionError(f"it answered {reply.code} {reply.text[:200]}")
 
 
 def _xforward_commands(sender: Sender, extensions: dict[str, str]) -> Iterator[str]:
@@ -201,27 +222,14 @@ def _xforward_commands(sender: Sender, extensions: dict[str, str]) -> Iterator[s
 def _mail_command(sender: Sender, extensions: dict[str, str]) -> str:
     command = f"MAIL FROM:<{sender.address}>"
     for name, value in sender.parameters.items():
-        if {"BODY": "8BITMIME"}.get(name, name) in extensions:
+        if _EXTENSIONS.get(name, name) in extensions:
             command += f" {name}={value}" if value else f" {name}"
     return command
 
 
-def _rcpt_command(address: str) -> str:
-    return f"RCPT TO:<{address}>"
-
-
-def _on_the_wire(pieces: Iterable[bytes | bytearray]) -> Iterator[bytearray]:
-    """Dot-stuffed blocks, the last with the final dot. A small message is one write."""
-    block, tail = bytearray(), b"\r\n"
-    for piece in pieces:
-        if len(block) > WRITE_BYTES:
-            yield block
-            block = bytearray()
-        # Pieces are cut after a CRLF or before the empty line, so the tail is never rewritten.
-        text = tail + piece
-        if _DOT_STARTS_LINE.search(text, len(tail)):
-            text = tail + _SMUGGLED_DOT.sub(b"\r\n.", piece)
-            text = text.replace(b"\r\n.", b"\r\n..")
-        block += memoryview(text)[len(tail) :]
-        tail = text[-2:]
-    yield block + (b".\r\n" if tail == b"\r\n" else b"\r\n.\r\n")
+def _rcpt_command(recipient: Recipient, extensions: dict[str, str]) -> str:
+    command = f"RCPT TO:<{recipient.address}>"
+    if "DSN" in extensions:
+        for name, value in recipient.parameters.items():
+            command += f" {name}={value}"
+    return command

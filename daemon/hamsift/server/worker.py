@@ -9,12 +9,11 @@ from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from aiohttp import web
-
 from hamsift.access.tokens import Tokens
 from hamsift.domain.message import Inlet
 from hamsift.inlets.http.api import Api
 from hamsift.inlets.http.monitoring import monitoring_routes
+from hamsift.inlets.http.server import serving_http
 from hamsift.inlets.milter.session import MilterSession
 from hamsift.inlets.shared.admission import Admission
 from hamsift.inlets.smtp.server import LmtpServer, SmtpServer
@@ -29,12 +28,13 @@ from hamsift.server.sockets import BACKLOG, Sockets
 from hamsift.service import Service
 from hamsift.settings import Address, Settings
 from hamsift.system import log
-from hamsift.system.tasks import in_background
+from hamsift.system.tasks import every, in_background
 from hamsift.web.routes import web_routes
 
 ProtocolFactory = Callable[[], asyncio.Protocol]
 
 SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+STATE_SECONDS = 0.2
 
 
 class Assignment(NamedTuple):
@@ -64,7 +64,7 @@ class Worker:
         self._hostname = settings.smtp.hostname or socket.gethostname()
         self._service = Service(settings)
         self._service.reload(reloadable.latest)
-        self._admission = Admission(settings.limits)
+        self._admission = Admission(settings.limits, self._service.deferred)
         self._outlet = self._make_outlet()
         own_way_out = settings.outgoing.next_hop
         self._outgoing_outlet = (
@@ -73,6 +73,7 @@ class Worker:
         self._checks: dict[str, Callable[[], bool]] = {
             "ledger": lambda: self._service.ledger_healthy,
             "accepting": lambda: not self._admission.draining,
+            "outlet": lambda: self._outlet.healthy and self._outgoing_outlet.healthy,
         }
 
     async def run(self) -> None:
@@ -82,6 +83,7 @@ class Worker:
             self._serving_http(),
             self._consuming(),
             self._watching_spool(),
+            in_background(every(STATE_SECONDS, self._publish_state)),
             self._serving_mail(),
         ):
             places = {"listening": self._settings.listeners, "mail_goes_to": self._destination}
@@ -112,6 +114,12 @@ class Worker:
             loop.add_reader(lifeline, stop)
         return stopping
 
+    async def _publish_state(self) -> None:
+        counters, checks = self._service.counters, self._checks
+        counters.outlet_up.set(checks["outlet"]())
+        counters.spool_up.set("spool" not in checks or checks["spool"]())
+        counters.log_lines_dropped.inc(log.take_dropped())
+
     def _reload(self) -> None:
         if self._reloadable.reload():
             latest = self._reloadable.latest
@@ -125,7 +133,7 @@ class Worker:
     def _make_outlet(self) -> Outlet:
         smtp = self._settings.smtp
         if not smtp.next_hop:
-            return Maildir(Path(self._destination))
+            return Maildir(Path(self._destination), smtp.next_hop_timeout_seconds)
         return self._relay(smtp.next_hop, lmtp=smtp.next_hop_protocol == "lmtp")
 
     def _relay(self, next_hop: str, *, lmtp: bool) -> Relay:
@@ -170,7 +178,9 @@ class Worker:
             return contextlib.nullcontext()
         from hamsift.inlets.spool import Spool
 
-        return in_background(Spool(self._service).watch())
+        spool = Spool(self._service)
+        self._checks["spool"] = lambda: spool.healthy
+        return in_background(spool.watch())
 
     @contextlib.asynccontextmanager
     async def _serving_mail(self) -> AsyncIterator[None]:
@@ -188,17 +198,12 @@ class Worker:
             self._outlet.close()
             self._outgoing_outlet.close()
 
-    @contextlib.asynccontextmanager
-    async def _serving_http(self) -> AsyncIterator[None]:
-        app = web.Application()
-        app.add_routes(monitoring_routes(self._service, self._checks))
-        app.add_routes(Api(self._service, self._tokens, self._admission).routes())
-        app.add_routes(web_routes(self._service, self._tokens))
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=5)
-        await runner.setup()
-        if listener := self._sockets.get("http"):
-            await web.SockSite(runner, listener).start()
-        try:
-            yield
-        finally:
-            await runner.cleanup()
+    def _serving_http(self) -> contextlib.AbstractAsyncContextManager[None]:
+        if not (listener := self._sockets.get("http")):
+            return contextlib.nullcontext()
+        routes = [
+            *monitoring_routes(self._service, self._checks),
+            *Api(self._service, self._tokens, self._admission).routes(),
+            *web_routes(self._service, self._tokens),
+        ]
+        return serving_http(listener, BACKLOG, routes, self._service, self._admission)

@@ -9,6 +9,8 @@ T = TypeVar("T")
 
 # Larger messages are read in a thread, so that they hold up no others.
 INLINE_BYTES = 256 * 1024
+# Reading what is already buffered never yields, so a client gives way after this many commands.
+COMMANDS_A_TURN = 100
 
 
 @contextlib.asynccontextmanager

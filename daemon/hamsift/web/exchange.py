@@ -72,6 +72,8 @@ class Fields:
 async def read_fields(request: web.Request) -> Fields:
     if request.method != "POST":
         return Fields({**request.query, **request.match_info})
+    if request.headers.get("Content-Encoding", "identity").lower() != "identity":
+        raise PageError("A form must not be compressed.", 415)
     try:
         async with asyncio.timeout(FORM_SECONDS):
             body = await request.clone(client_max_size=FORM_BYTES).read()

@@ -85,7 +85,7 @@ def test_bad_commands_get_errors_and_the_session_goes_on(site, sink):
     codes = converse(
         site.start(),
         b"MAIL FROM:<a@x>\r\nEHLO c\r\nRCPT TO:<b@x>\r\nDATA\r\nMAIL TO:<a@x>\r\n"
-        b"MAIL FROM:<a\rb@x>\r\nMAIL FROM:<a@x> SIZE=big\r\nMAIL FROM:<a@x> RET=FULL\r\n"
+        b"MAIL FROM:<a\rb@x>\r\nMAIL FROM:<a@x> SIZE=big\r\nMAIL FROM:<a@x> BY=9\r\n"
         b"XFORWARD WHO=me\r\nMAIL FROM:<a@x>\r\nMAIL FROM:<a@x>\r\nRCPT TO:<>\r\nRSET\r\nQUIT\r\n",
     )
     assert codes == [220, 503, 250, 503, 503, 501, 501, 501, 555, 501, 250, 503, 501, 250, 221]

@@ -2,14 +2,16 @@ import asyncio
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hamsift.content import tagging
 from hamsift.domain.decision import Action, Decision
-from hamsift.inlets.shared.admission import Admission, Allowance
+from hamsift.domain.message import Inlet
+from hamsift.inlets.shared.admission import Admission
+from hamsift.inlets.shared.intake import Intake
 from hamsift.inlets.smtp.content import read_content
-from hamsift.outlets.relay import _on_the_wire
+from hamsift.outlets import stuffing
 from hamsift.settings.schema import Limits
 
 contents = st.lists(st.sampled_from([b".", b"\r\n", b"\r", b"\n", b"a"])).map(
@@ -23,14 +25,14 @@ SHADOWED = Decision(
 def read(wire, step):
     async def trickle():
         reader = asyncio.StreamReader()
-        reading = asyncio.create_task(
-            read_content(reader, 10**6, Allowance(Admission(Limits())), lambda: None)
-        )
+        intake = Intake(Admission(Limits(), print), Inlet.SMTP)
+        reading = asyncio.create_task(read_content(reader, intake, lambda: None))
         for start in range(0, len(wire), step):
             reader.feed_data(wire[start : start + step])
             await asyncio.sleep(0)
         reader.feed_eof()
-        return await reading, await reader.read()
+        await reading
+        return intake.content, await reader.read()
 
     return asyncio.run(trickle())
 
@@ -41,11 +43,35 @@ def test_content_is_the_same_however_it_is_split(content, step):
     assert read(stuffed + b".\r\nQUIT\r\n", step) == (content, b"QUIT\r\n")
 
 
-@given(contents, st.integers(0, 6))
+@settings(max_examples=400)
+@given(contents, st.integers(1, 9))
 def test_relaying_changes_only_the_line_end_before_a_smuggled_dot(content, chunk_bytes):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tagging, "CHUNK_BYTES", chunk_bytes)
-        wire = b"".join(_on_the_wire(tagging.tagged(content, SHADOWED)))
+        patch.setattr(stuffing, "WRITE_BYTES", chunk_bytes)
+        wire = b"".join(stuffing.on_the_wire(tagging.tagged(content, SHADOWED)))
     assert not re.search(rb"[\r\n]\.[\r\n]", wire[:-3])
     expected = re.sub(rb"(\r|(?<!\r)\n)\.(?=[\r\n])", b"\r\n.", content)
     assert read(wire, 1000) == (b"X-Hamsift-Id: 1\r\n" + expected, b"")
+
+
+NAMES = [b"X-Hamsift-Id", b"x-hamsift-id \t", b":", b"\r\n", b"\r", b"\n", b"a", b"a" * 1020]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*NAMES, b"\nX-Hamsift-Id:"])).map(b"".join), st.integers(1, 30))
+def test_forged_names_are_found_wherever_the_header_is_cut(raw, chunk_bytes):
+    end = re.search(rb"(?:\A|(?<=\n))\r?\n|\Z", raw).start()
+    head = re.sub(rb"(?i)(?<![^\r\n])(x-)(?=hamsift-id[ \t]*:)", rb"\1Original-", raw[:end])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tagging, "CHUNK_BYTES", chunk_bytes)
+        assert b"".join(tagging.tagged(raw, SHADOWED)) == b"X-Hamsift-Id: 1\r\n" + head + raw[end:]
+
+
+@pytest.mark.parametrize("unit", [b"\n.", b"x", b"\rX-Hamsift-Id:", b" "])
+@pytest.mark.parametrize("start", [b"X-Hamsift-Id", b"A: b\r\n\r\n"])
+def test_no_shape_of_message_is_relayed_in_one_piece(start, unit):
+    raw = start + unit * (3 * 2**20 // len(unit)) + b":\r\n"
+    blocks = list(stuffing.on_the_wire(tagging.tagged(raw, SHADOWED)))
+    assert max(map(len, blocks)) < 2**20
+    assert not re.search(rb"[\r\n]X-Hamsift-Id *:", b"".join(blocks).partition(b"\r\n\r\n")[0])

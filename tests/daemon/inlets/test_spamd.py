@@ -23,13 +23,16 @@ def ask(site, sent):
         return connection.makefile("rb").read()
 
 
-@given(st.binary(max_size=200), st.booleans(), st.booleans(), st.data())
-def test_a_request_is_the_same_however_it_is_split(message, compressed, sized, data):
-    body, headers = (zlib.compress(message), ["Compress: zlib"]) if compressed else (message, [])
-    stream, parser = request("CHECK", body, "User: a", *headers, sized=sized), RequestParser(200)
-    *early, parsed = map(parser.feed, split_anywhere(stream, data) + [b""] * (not sized))
-    assert not any(early)
-    assert (parsed.method, parsed.headers["user"], parsed.message) == ("CHECK", "a", message)
+@given(st.binary(max_size=200), st.booleans(), st.data())
+def test_a_request_is_the_same_however_it_is_split(message, sized, data):
+    stream, parser = request("CHECK", message, "User: a", sized=sized), RequestParser()
+    received = b""
+    for piece in split_anywhere(stream, data) + [b""] * (not sized):
+        assert not parser.complete
+        received += parser.feed(piece)
+    assert parser.complete
+    assert (parser.request.method, parser.request.headers["user"]) == ("CHECK", "a")
+    assert received == message
 
 
 def test_replies_have_the_shapes_that_other_clients_parse(site):

@@ -12,17 +12,20 @@ from hamsift.domain.decision import Deferral
 from hamsift.domain.message import Envelope, Incoming, Inlet
 from hamsift.domain.report import Outcome, Rank, Reason, Reference, Source
 from hamsift.inlets.shared import payloads
-from hamsift.inlets.shared.admission import Admission, Allowance
+from hamsift.inlets.shared.admission import Admission, Refusal
+from hamsift.inlets.shared.intake import Intake
 from hamsift.inlets.shared.payloads import Payload, PayloadError
 from hamsift.queries.explanation import explain_named
 from hamsift.queries.lists import Entry, entries
 from hamsift.service import Service
+from hamsift.system import log
 from hamsift.system.errors import LedgerError
 from hamsift.system.tasks import off_loop_if_large
 
 Handler = Callable[[web.Request], Awaitable[web.Response]]
 
 RETRY_LATER = {"Retry-After": "5"}
+INFLATED = ("gzip", "deflate")
 
 
 class Api:
@@ -50,6 +53,7 @@ class Api:
                 self._require(needed, request)
                 return await handler(request)
             except PayloadError as error:
+                log.warning("bad_request", inlet=Inlet.HTTP, status=error.status, field=error.field)
                 headers = {401: {"WWW-Authenticate": "Bearer"}, 503: RETRY_LATER}.get(error.status)
                 body = {"error": str(error), "field": error.field}
                 return web.json_response(body, status=error.status, headers=headers)
@@ -72,9 +76,11 @@ class Api:
         message_id = request.query.get("message_id", "").strip()
         # The peer is the site's own program, and says nothing of where the message came from.
         envelope = Envelope(message_id=message_id)
-        with Allowance(self._admission) as allowance:
-            payload = await self._payload(request, allowance)
-            content = payloads.content_of(payload, self._settings)
+        with Intake(self._admission, Inlet.HTTP) as intake:
+            payload = await self._payload(request, intake)
+            content = await off_loop_if_large(
+                lambda: payloads.content_of(payload, self._settings), len(payload.body)
+            )
             incoming = Incoming(Inlet.HTTP, content, len(payload.body), envelope)
             decision = await self._service.check(incoming)
         self._service.record(incoming, decision)
@@ -86,13 +92,13 @@ class Api:
             raise PayloadError("rank", "must be user or reviewer")
         if rank == "reviewer":
             self._require(Role.ADMINISTRATOR, request)
-        with Allowance(self._admission) as allowance:
-            payload = await self._payload(request, allowance)
+        with Intake(self._admission, Inlet.HTTP) as intake:
+            payload = await self._payload(request, intake)
             report = await off_loop_if_large(
                 lambda: payloads.read_report(payload, request.query, Source.API, self._settings),
                 len(payload.body),
             )
-        (receipt,) = await self._service.learn([replace(report, rank=Rank[rank.upper()])])
+            (receipt,) = await self._service.learn([replace(report, rank=Rank[rank.upper()])])
         if receipt.outcome is not Outcome.REFUSED:
             return web.json_response(receipt.as_json())
         field = report.about.field
@@ -112,8 +118,11 @@ class Api:
         return web.json_response([entry.as_json() for entry in await self._service.read(entries)])
 
     async def _add_listing(self, request: web.Request) -> web.Response:
-        with Allowance(self._admission) as allowance:
-            listing = payloads.read_listing(await self._payload(request, allowance))
+        with Intake(self._admission, Inlet.HTTP) as intake:
+            payload = await self._payload(request, intake)
+            listing = await off_loop_if_large(
+                lambda: payloads.read_listing(payload), len(payload.body)
+            )
         await self._service.add_listing(listing)
         return web.json_response(Entry(listing, in_settings=False).as_json())
 
@@ -129,21 +138,33 @@ class Api:
         document = files("hamsift.inlets.http").joinpath("openapi.json").read_bytes()
         return web.Response(body=document, content_type="application/json")
 
-    async def _payload(self, request: web.Request, allowance: Allowance) -> Payload:
-        limits, body = self._settings.limits, bytearray()
-        if (request.content_length or 0) > limits.message_bytes:
-            raise payloads.too_big(self._settings)
+    async def _payload(self, request: web.Request, intake: Intake) -> Payload:
+        encoding = request.headers.get("Content-Encoding", "identity").lower()
+        if encoding not in ("identity", *INFLATED):
+            raise PayloadError("content_encoding", f"must be {' or '.join(INFLATED)}", 415)
+        intake.expect(request.content_length or 0)
         try:
-            async with asyncio.timeout(limits.transfer_seconds):
-                async for chunk in request.content.iter_any():
-                    body += chunk
-                    if len(body) > limits.message_bytes:
-                        raise payloads.too_big(self._settings)
-                    if not allowance.grow_to(len(body)):
-                        self._service.deferred(Inlet.HTTP, Deferral.BUSY)
-                        raise PayloadError("body", "too many large messages at once", 503)
+            async with asyncio.timeout(self._settings.limits.transfer_seconds):
+                await self._read_body(request, intake, compressed=encoding in INFLATED)
         except TimeoutError:
             raise PayloadError("body", "it came too slowly", 408) from None
         except (web.RequestPayloadError, ConnectionError):
             raise PayloadError("body", "it was cut short or badly encoded") from None
-        return Payload(bytes(body), request.headers.get("Content-Type", ""))
+        if intake.refusal is Refusal.TOO_BIG:
+            raise payloads.too_big(self._settings)
+        if intake.refusal is Refusal.NO_MEMORY:
+            raise PayloadError("body", "too many large messages at once", 503)
+        if intake.refusal:
+            raise PayloadError("body", f"it is not whole {encoding} data")
+        return Payload(intake.take(), request.headers.get("Content-Type", ""))
+
+    async def _read_body(self, request: web.Request, intake: Intake, *, compressed: bool) -> None:
+        while not intake.refusal:
+            async with asyncio.timeout(self._settings.limits.idle_seconds):
+                chunk = await request.content.readany()
+            if compressed:
+                await intake.inflate(chunk, last=not chunk)
+            else:
+                intake.add(chunk)
+            if not chunk:
+                return

@@ -1,5 +1,6 @@
 """One connection from the mail server, carrying any number of messages."""
 
+import asyncio
 import math
 import socket
 import struct
@@ -12,16 +13,18 @@ from hamsift.domain.decision import Action, Decision, Deferral, Fate
 from hamsift.domain.message import Envelope, Incoming, Inlet
 from hamsift.inlets.milter import wire
 from hamsift.inlets.milter.wire import CONTINUE, violation
-from hamsift.inlets.shared.admission import Admission
+from hamsift.inlets.shared.admission import Admission, Refusal
 from hamsift.inlets.shared.report_mail import learn_from_mail
 from hamsift.inlets.shared.streams import StreamClient
 from hamsift.service import Service
 from hamsift.system.errors import LedgerError
+from hamsift.system.tasks import COMMANDS_A_TURN
 
 # The steps of a message, in order. Any but the first and last may be missing.
 STEPS = b"MRTLNBE"
 # Ten times what Postfix takes by default.
 MAX_RECIPIENTS = 10_000
+MAX_ADDRESS_BYTES = 2048
 MAX_FORGED_HEADERS = 10_000
 # The mail server's {daemon_name} for a service whose mail is outgoing though it has no login.
 OUTGOING_DAEMON = b"hamsift-outgoing"
@@ -42,9 +45,7 @@ class Message:
     reports: dict[bytes, str] = field(default_factory=dict)
     """The label of each feedback recipient, keyed as the mail server spelled it."""
     recipients: list[str] = field(default_factory=list)
-    content: bytearray = field(default_factory=bytearray)
     forged: Counter[str] = field(default_factory=Counter)
-    refusal: bytes = b""
     deadline: float = math.inf
 
     @property
@@ -74,7 +75,9 @@ class MilterSession(StreamClient):
         while data := await self._receive(frame_started if frames.unread else None):
             if not frames.unread:
                 frame_started = time.monotonic()
-            for command, payload in frames.feed(data):
+            for number, (command, payload) in enumerate(frames.feed(data), 1):
+                if number % COMMANDS_A_TURN == 0:
+                    await asyncio.sleep(0)
                 if command == b"Q":
                     return
                 if reply := await self._answer(command, payload):
@@ -141,6 +144,7 @@ class MilterSession(StreamClient):
         if command == b"M":
             login = wire.text(self._macros.pop(b"auth_authen", b""))
             outgoing = bool(login) or self._daemon_name == OUTGOING_DAEMON
+            self.intake.reset()
             self._message = Message(_address(payload), login, outgoing)
             return CONTINUE
         message = self._message
@@ -158,11 +162,16 @@ class MilterSession(StreamClient):
             self._append(message, payload)
         if command != b"E":
             return CONTINUE
-        reply = message.refusal or await self._finish(message)
+        if refusal := self.intake.refusal:
+            reply = TOO_BIG if refusal is Refusal.TOO_BIG else BUSY
+        else:
+            reply = await self._finish(message)
         self._end_message()
         return reply
 
     def _add_recipient(self, message: Message, payload: bytes) -> bytes:
+        if len(payload.partition(b"\0")[0]) > MAX_ADDRESS_BYTES:
+            return wire.smtp_reply("501 5.1.3 The address is too long")
         address = _address(payload)
         label = self.service.settings.label_reported_to(address)
         if len(message.recipients) + len(message.reports) >= MAX_RECIPIENTS:
@@ -180,32 +189,20 @@ class MilterSession(StreamClient):
         if ours := _OURS.get(name.strip().lower()):
             message.forged[ours] += 1
             if message.forged[ours] > MAX_FORGED_HEADERS:
-                message.refusal = TOO_BIG
+                self.intake.refuse(Refusal.TOO_BIG)
         self._append(message, b"%b: %b\r\n" % (name, value))
 
     def _append(self, message: Message, data: bytes) -> None:
-        if not message.content:
-            message.deadline = min(
-                message.deadline, time.monotonic() + self.limits.transfer_seconds
-            )
-        if message.refusal:
-            return
-        message.content += data
-        if len(message.content) > self.limits.message_bytes:
-            message.refusal = TOO_BIG
-        elif not self.allowance.grow_to(len(message.content)):
-            self.service.deferred(self.inlet, Deferral.BUSY)
-            message.refusal = BUSY
-        if message.refusal:
-            message.content.clear()
-            self.allowance.release()
+        if message.deadline == math.inf:
+            message.deadline = time.monotonic() + self.limits.transfer_seconds
+        self.intake.add(data)
 
     async def _finish(self, message: Message) -> bytes:
         if message.reports:
             labels, reporter = set(message.reports.values()), message.reporter
             try:
                 await learn_from_mail(
-                    self.service, message.content, labels, message.sender, reporter
+                    self.service, self.intake.content, labels, message.sender, reporter
                 )
             except LedgerError:
                 return self._defer_report()
@@ -220,7 +217,7 @@ class MilterSession(StreamClient):
             outgoing=message.outgoing,
             queue_id=wire.text(self._macros.get(b"i", b"")),
         )
-        incoming = Incoming(self.inlet, message.content, len(message.content), envelope)
+        incoming = Incoming(self.inlet, self.intake.content, len(self.intake.content), envelope)
         if envelope.outgoing:
             self.service.record_outgoing(incoming)
             return b"".join(map(wire.delete_recipient, message.reports)) + CONTINUE
@@ -237,7 +234,7 @@ class MilterSession(StreamClient):
 
     def _end_message(self) -> None:
         self._message, self._macros = None, {}
-        self.allowance.release()
+        self.intake.reset()
 
 
 def _edits(message: Message, decision: Decision) -> bytes:

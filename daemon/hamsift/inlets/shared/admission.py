@@ -1,13 +1,30 @@
-"""Limits that a worker's listeners share, and the draining of their connections."""
+"""Which clients a worker's listeners take, and the draining of their connections.
+
+Mail and HTTP each have `limits.connections` places, so that neither can shut the other out.
+"""
 
 import asyncio
 import contextlib
 import ipaddress
-from collections.abc import Iterator
+from collections.abc import Callable
+from enum import StrEnum, auto
 from functools import lru_cache
 from typing import Any, Protocol
 
+from hamsift.domain.decision import Deferral
+from hamsift.domain.message import Inlet
 from hamsift.settings.schema import Limits
+from hamsift.system import log
+
+
+class Refusal(StrEnum):
+    """Each inlet has its own words for these."""
+
+    STRANGER = auto()
+    CROWDED = auto()
+    TOO_BIG = auto()
+    NO_MEMORY = auto()
+    BAD_COMPRESSION = auto()
 
 
 class Client(Protocol):
@@ -18,68 +35,72 @@ class Client(Protocol):
 
 
 class Admission:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, deferred: Callable[[Inlet, Deferral, str], None]) -> None:
         self.limits = limits
         self.draining = False
         self.buffered_bytes = 0
-        self._clients: set[Client] = set()
-        self._all_gone = asyncio.Event()
+        self.lingering = 0
+        """Refused clients whose connections stay open until they have read why."""
+        self._deferred = deferred
+        # Dicts keep the order of arrival.
+        self._mail: dict[Client, None] = {}
+        self._http: dict[Client, None] = {}
+        self._mail_gone = asyncio.Event()
 
-    @property
-    def full(self) -> bool:
-        return self.draining or len(self._clients) >= self.limits.connections
+    def admit(
+        self,
+        client: Client,
+        inlet: Inlet,
+        peer: Any = None,
+        networks: tuple[str, ...] | None = None,
+    ) -> Refusal | None:
+        """A client that is not refused has a place until it `leave`s."""
+        if networks is not None and not _is_allowed(peer, networks):
+            log.warning("client_refused", inlet=inlet, peer=peer)
+            return Refusal.STRANGER
+        places = self._http if inlet is Inlet.HTTP else self._mail
+        if places is self._http:
+            self._make_room_for_http()
+        if len(places) >= self.limits.connections or (self.draining and places is self._mail):
+            return self.refuse(inlet, Refusal.CROWDED)
+        places[client] = None
+        return None
 
-    @contextlib.contextmanager
-    def serving(self, client: Client) -> Iterator[None]:
-        self._clients.add(client)
-        self._all_gone.clear()
-        try:
-            yield
-        finally:
-            self._clients.remove(client)
-            if not self._clients:
-                self._all_gone.set()
+    def leave(self, client: Client) -> None:
+        self._http.pop(client, None)
+        self._mail.pop(client, None)
+        if self.draining and not self._mail:
+            self._mail_gone.set()
+
+    def refuse(self, inlet: Inlet, refusal: Refusal) -> Refusal:
+        """Log it, and count it if the client should try again."""
+        if refusal in (Refusal.CROWDED, Refusal.NO_MEMORY):
+            self._deferred(inlet, Deferral.BUSY, refusal)
+        else:
+            log.warning("message_refused", inlet=inlet, cause=refusal)
+        return refusal
 
     async def drain(self) -> None:
-        """Let messages under way finish. A client cut off has had no 250, and will retry."""
+        """Let mail under way finish. A client cut off has had no 250, and will retry."""
         self.draining = True
-        for client in list(self._clients):
+        for client in list(self._mail):
             client.stop_if_idle()
-        if self._clients:
+        if self._mail:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._all_gone.wait(), self.limits.drain_seconds)
-        for client in list(self._clients):
+                await asyncio.wait_for(self._mail_gone.wait(), self.limits.drain_seconds)
+        for client in list(self._mail):
             client.stop()
 
-
-class Allowance:
-    """One message's share of the memory for messages."""
-
-    def __init__(self, admission: Admission) -> None:
-        self._admission = admission
-        self._held = 0
-
-    def __enter__(self) -> "Allowance":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.release()
-
-    def grow_to(self, size: int) -> bool:
-        """False if other messages have the memory."""
-        admission, extra = self._admission, size - self._held
-        # Small messages pass regardless, so that a few huge ones cannot shut out all mail.
-        if size > 2**18 and admission.buffered_bytes + extra > admission.limits.buffered_bytes:
-            return False
-        admission.buffered_bytes += extra
-        self._held = size
-        return True
-
-    def release(self) -> None:
-        self.grow_to(0)
+    def _make_room_for_http(self) -> None:
+        """HTTP clients expect to lose an idle connection, and a health check must get in."""
+        if len(self._http) >= self.limits.connections:
+            for client in list(self._http):
+                client.stop_if_idle()
+                if client not in self._http:
+                    return
 
 
-def is_allowed(peer: Any, networks: tuple[str, ...]) -> bool:
+def _is_allowed(peer: Any, networks: tuple[str, ...]) -> bool:
     """Who may use a Unix socket is decided by its folder's permissions."""
     return _is_within(peer[0], networks) if isinstance(peer, tuple) else peer is not None
 

@@ -3,15 +3,19 @@
 import asyncio
 import contextlib
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 
 from hamsift.domain.decision import Deferral
 from hamsift.domain.message import Inlet
-from hamsift.inlets.shared.admission import Admission, Allowance, is_allowed
+from hamsift.inlets.shared.admission import Admission, Refusal
+from hamsift.inlets.shared.intake import Intake
 from hamsift.service import Service
 from hamsift.system import log
 
 READ_BYTES = 256 * 1024
 LINGER_SECONDS = 2
+# Each holds a file descriptor, outside limits.connections.
+MAX_LINGERING = 32
 
 
 class ProtocolError(Exception):
@@ -32,7 +36,7 @@ class StreamClient(ABC):
         self.service = service
         self.admission = admission
         self.limits = admission.limits
-        self.allowance = Allowance(admission)
+        self.intake = Intake(admission, self.inlet)
 
     def protocol(self) -> asyncio.Protocol:
         return asyncio.StreamReaderProtocol(asyncio.StreamReader(READ_BYTES), self._serve)
@@ -51,10 +55,24 @@ class StreamClient(ABC):
             return await self.reader.read(READ_BYTES)
 
     async def send(self, data: bytes | bytearray) -> None:
+        if self.writer.is_closing():
+            raise ConnectionResetError
         self.writer.write(data)
         if self.writer.transport.get_write_buffer_size():
             async with asyncio.timeout(self.limits.idle_seconds):
                 await self.writer.drain()
+
+    async def send_all(self, pieces: Iterable[bytes | bytearray]) -> None:
+        """A small reply is one write. Other clients have a turn between the blocks of a large."""
+        block = bytearray()
+        async with asyncio.timeout(self.limits.transfer_seconds):
+            for piece in pieces:
+                block += piece
+                if len(block) >= READ_BYTES:
+                    await self.send(block)
+                    await asyncio.sleep(0)
+                    block = bytearray()
+            await self.send(block)
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self.reader, self.writer = reader, writer
@@ -70,26 +88,26 @@ class StreamClient(ABC):
     async def _admit_and_converse(self) -> bytes:
         """The error to send, if any."""
         service, peer = self.service, self.writer.get_extra_info("peername")
-        if not is_allowed(peer, getattr(service.settings, self.inlet).allowed_networks):
-            log.warning("client_refused", inlet=self.inlet, peer=peer)
-            return self.not_allowed
-        if self.admission.full:
-            service.deferred(self.inlet, Deferral.BUSY)
-            return self.try_later
+        networks = getattr(service.settings, self.inlet).allowed_networks
+        if refusal := self.admission.admit(self, self.inlet, peer, networks):
+            return self.not_allowed if refusal is Refusal.STRANGER else self.try_later
         try:
-            with self.admission.serving(self), self.allowance:
+            with self.intake:
                 await self.converse()
         except ProtocolError as error:
             log.warning("bad_request", inlet=self.inlet, cause=str(error))
             return error.reply
         except TimeoutError:
+            log.warning("client_timed_out", inlet=self.inlet)
             return self.timed_out
-        except OSError:
+        except ConnectionError:
             raise
         except Exception as error:
             log.fault(f"{self.inlet}_fault", error)
             service.deferred(self.inlet, Deferral.INTERNAL)
             return self.try_later
+        finally:
+            self.admission.leave(self)
         return b""
 
     async def _refuse(self, reply: bytes) -> None:
@@ -97,7 +115,13 @@ class StreamClient(ABC):
             return
         self.writer.write(reply)
         self.writer.write_eof()
+        if self.admission.lingering >= MAX_LINGERING:
+            return
         # Closing with input unread would reset the connection before the reply is seen.
-        async with asyncio.timeout(LINGER_SECONDS):
-            while await self.reader.read(READ_BYTES):
-                pass
+        self.admission.lingering += 1
+        try:
+            async with asyncio.timeout(LINGER_SECONDS):
+                while await self.reader.read(READ_BYTES):
+                    pass
+        finally:
+            self.admission.lingering -= 1

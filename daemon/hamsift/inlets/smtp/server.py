@@ -11,18 +11,28 @@ from aiosmtpd.smtp import SMTP, TLSSetupException
 
 from hamsift.domain.decision import Deferral
 from hamsift.domain.message import Envelope, Inlet
-from hamsift.inlets.shared.admission import Allowance, is_allowed
+from hamsift.inlets.shared.admission import Refusal
+from hamsift.inlets.shared.intake import Intake
 from hamsift.inlets.smtp import syntax
 from hamsift.inlets.smtp.content import READ_BYTES, read_content
 from hamsift.inlets.smtp.syntax import RefusedError
 from hamsift.inlets.smtp.transaction import Route, Transaction
 from hamsift.outlets.base import OK, Reply, Sender
 from hamsift.system import log
+from hamsift.system.tasks import COMMANDS_A_TURN
 
 COMMAND_BYTES = 4096
-MAX_HELD_REPLIES = 100
 COMMANDS = ("MAIL", "RCPT", "DATA", "RSET", "NOOP", "QUIT", "VRFY", "XFORWARD", "STARTTLS")
 OUR_FAULT = Reply(451, "4.3.0 Internal error; try again later")
+UNKNOWN_COMMAND = Reply(500, "5.5.1 Command not recognized")
+REFUSALS = {
+    Refusal.STRANGER: Reply(554, "5.7.1 This client is not in allowed_networks"),
+    Refusal.CROWDED: Reply(421, "4.3.2 Too many connections; try again later"),
+    Refusal.NO_MEMORY: Reply(452, "4.3.1 Too many large messages at once; try again later"),
+}
+# A reply may quote the next hop, which may quote the client. It ends up in logs and on terminals.
+_CONTROLS = bytes([*range(9), 11, 12, *range(14, 32), 127])
+_HARMLESS = bytes.maketrans(_CONTROLS, b"?" * len(_CONTROLS))
 
 
 class SmtpServer(SMTP):
@@ -38,6 +48,8 @@ class SmtpServer(SMTP):
         self._xforward: dict[str, str] = {}
         self._deadline = math.inf
         self._held: list[str] = []
+        self._replies_this_turn = 0
+        self._offers_dsn = False
         super().__init__(
             None,
             enable_SMTPUTF8=True,
@@ -54,38 +66,43 @@ class SmtpServer(SMTP):
     async def _handle_client(self) -> None:
         route = self._route
         assert self.session
-        if not is_allowed(self.session.peer, route.allowed_networks):
-            log.warning("client_refused", inlet=route.inlet, peer=self.session.peer)
-            self._hang_up("554 5.7.1 This client is not in allowed_networks")
-        elif route.admission.full:
-            route.service.deferred(route.inlet, Deferral.BUSY)
-            self._hang_up("421 4.3.2 Too many connections; try again later")
-        else:
-            with route.admission.serving(self):
-                try:
-                    await super()._handle_client()
-                except ConnectionError:
-                    self.stop()
-                finally:
-                    self._set_rset_state()
+        admission, peer = route.admission, self.session.peer
+        if refusal := admission.admit(self, route.inlet, peer, route.allowed_networks):
+            self._hang_up(str(REFUSALS[refusal]))
+            return
+        try:
+            await super()._handle_client()
+        except ConnectionError:
+            self.stop()
+        finally:
+            self._set_rset_state()
+            admission.leave(self)
 
     async def push(self, status: Any) -> None:
+        if isinstance(status, str) and status.startswith('500 Error: command "'):
+            status = UNKNOWN_COMMAND  # aiosmtpd would quote it.
+        self._replies_this_turn += 1 + len(self._held)
         self._write(status)
         self._reset_timeout()
         await self._writer.drain()
+        if not self._unread:
+            self._replies_this_turn = 0
+        elif self._replies_this_turn >= COMMANDS_A_TURN:
+            self._replies_this_turn = 0
+            await asyncio.sleep(0)
         if self._route.admission.draining:
             self.stop_if_idle()
 
     async def _push_in_group(self, reply: Reply) -> None:
         """Replies to pipelined commands go out together (RFC 2920), in one write."""
-        if b"\n" in self._unread and len(self._held) < MAX_HELD_REPLIES:
+        if b"\n" in self._unread and len(self._held) < COMMANDS_A_TURN:
             self._held.append(str(reply))
         else:
             await self.push(reply)
 
     def _write(self, reply: object) -> None:
         lines, self._held = [*self._held, str(reply), ""], []
-        self._writer.write("\r\n".join(lines).encode(errors="surrogateescape"))
+        self._writer.write("\r\n".join(lines).encode(errors="surrogateescape").translate(_HARMLESS))
 
     @property
     def _unread(self) -> bytearray:
@@ -117,6 +134,9 @@ class SmtpServer(SMTP):
             "ENHANCEDSTATUSCODES",
             f"XFORWARD {' '.join(syntax.XFORWARD_ATTRIBUTES)}",
         ]
+        self._offers_dsn = self._route.outlet.takes_dsn
+        if self._offers_dsn:
+            offers.append("DSN")
         if self.tls_context and not self._tls_protocol:
             offers.append("STARTTLS")
         await self.push(Reply(250, "\n".join(offers)))
@@ -141,7 +161,10 @@ class SmtpServer(SMTP):
         if self._transaction:
             raise RefusedError(503, "5.5.1 Nested MAIL command")
         address, parameters = syntax.parse_path("FROM", arg)
-        syntax.check_mail_parameters(parameters, self._limits.message_bytes)
+        syntax.check_mail_parameters(parameters, dsn=self._offers_dsn)
+        if int(parameters.get("SIZE", 0)) > self._limits.message_bytes:
+            refusal = self._route.admission.refuse(self._route.inlet, Refusal.TOO_BIG)
+            raise RefusedError(*self._reply_to(refusal))
         sender = Sender(address, parameters, self._xforward)
         self._transaction = Transaction(self._route, sender, self._client())
         self._deadline = math.inf  # The outlet bounds its own waits.
@@ -162,13 +185,9 @@ class SmtpServer(SMTP):
     async def smtp_RCPT(self, arg: str | None) -> None:  # noqa: N802
         if not self._transaction:
             raise RefusedError(503, "5.5.1 Send MAIL first")
-        address, parameters = syntax.parse_path("TO", arg)
-        if not address:
-            raise RefusedError(501, "5.1.3 The recipient is empty")
-        if parameters:
-            raise RefusedError(555, "5.5.4 Unsupported RCPT parameter")
+        recipient = syntax.parse_recipient(arg, dsn=self._offers_dsn)
         self._deadline = math.inf
-        await self._push_in_group(await self._transaction.add_recipient(address))
+        await self._push_in_group(await self._transaction.add_recipient(recipient))
 
     async def smtp_DATA(self, arg: str) -> None:  # noqa: N802
         transaction = self._transaction
@@ -186,21 +205,22 @@ class SmtpServer(SMTP):
         def progress() -> None:
             self._deadline = min(self.loop.time() + limits.idle_seconds, cutoff)
 
-        with Allowance(self._route.admission) as allowance:
-            try:
-                content = await read_content(
-                    self._reader, limits.message_bytes, allowance, progress
-                )
-            except RefusedError as error:
-                if error.reply.temporary:
-                    self._route.service.deferred(self._route.inlet, Deferral.BUSY)
-                return [error.reply] * len(transaction.recipients)
+        with Intake(self._route.admission, self._route.inlet) as intake:
+            await read_content(self._reader, intake, progress)
+            if intake.refusal:
+                return [self._reply_to(intake.refusal)] * len(transaction.recipients)
             self._deadline = math.inf
             try:
-                return await transaction.finish(content)
+                return await transaction.finish(intake.content)
             except Exception as error:
                 self._note_fault(error)
                 return [OUR_FAULT] * len(transaction.recipients)
+
+    def _reply_to(self, refusal: Refusal) -> Reply:
+        if refusal is Refusal.TOO_BIG:
+            limit = self._limits.message_bytes
+            return Reply(552, f"5.3.4 Message is over the limit of {limit} bytes")
+        return REFUSALS[refusal]
 
     def _final_reply(self, replies: list[Reply]) -> str:
         return str(next((reply for reply in replies if not reply.ok), replies[0]))
@@ -213,12 +233,14 @@ class SmtpServer(SMTP):
         self._hang_up("421 4.3.2 Shutting down; try again later")
 
     def _hang_up(self, reply: str) -> None:
-        if self.transport and not self.transport.is_closing():
+        if not self.transport:
+            return
+        if not self.transport.is_closing():
             self._write(reply)
-            # A client that reads nothing would keep a polite close waiting for ever.
-            if self._writer.transport.get_write_buffer_size():
-                self._writer.transport.abort()
-            self._writer.close()
+        # A client that reads nothing would keep a polite close waiting for ever.
+        if self._writer.transport.get_write_buffer_size():
+            self._writer.transport.abort()
+        self._writer.close()
 
     def _note_fault(self, error: Exception) -> None:
         log.fault("smtp_fault", error)

@@ -2,7 +2,7 @@
 
 import re
 
-from hamsift.outlets.base import Reply
+from hamsift.outlets.base import Recipient, Reply
 
 XFORWARD_ATTRIBUTES = ("NAME", "ADDR", "PORT", "PROTO", "HELO", "IDENT", "SOURCE")
 
@@ -12,7 +12,16 @@ _PATH = re.compile(
 )
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f]")
 _ESCAPE = re.compile(r"\+([2-7][0-9A-Fa-f])")
-_RCPT_THEN_DATA = re.compile(rb"RCPT TO:<([\w.+=@-]{1,320})>\r\nDATA\r\n")
+_RCPT_THEN_DATA = re.compile(
+    rb"RCPT TO:<([\w.+=@-]{1,320})>(?: ORCPT=(rfc822;[!-~]{1,500}))?\r\nDATA\r\n"
+)
+# RFC 3461, 4. What an id or an address may hold is left to the next hop.
+_DSN_VALUES = {
+    "RET": re.compile("(?i)FULL|HDRS"),
+    "ENVID": re.compile(".+"),
+    "NOTIFY": re.compile("(?i)NEVER|(SUCCESS|FAILURE|DELAY)(,(SUCCESS|FAILURE|DELAY))*"),
+    "ORCPT": re.compile("[^;]+;.*"),
+}
 
 
 class RefusedError(Exception):
@@ -28,22 +37,34 @@ def parse_path(keyword: str, argument: str | None) -> tuple[str, dict[str, str]]
     return parts[2] or parts[3] or "", _pairs(parts[4] or "")
 
 
-def sole_recipient(pipelined: bytes | bytearray) -> str:
-    """The address, if all that follows MAIL is one plain RCPT and DATA, as it mostly is."""
-    found = _RCPT_THEN_DATA.fullmatch(pipelined)
-    return found[1].decode() if found else ""
+def sole_recipient(pipelined: bytes | bytearray) -> Recipient | None:
+    """If all that follows MAIL is one plain RCPT and DATA, as it mostly is."""
+    if not (found := _RCPT_THEN_DATA.fullmatch(pipelined)):
+        return None
+    return Recipient(found[1].decode(), {"ORCPT": found[2].decode()} if found[2] else {})
 
 
-def check_mail_parameters(parameters: dict[str, str], size_limit: int) -> None:
+def parse_recipient(argument: str | None, *, dsn: bool) -> Recipient:
+    address, parameters = parse_path("TO", argument)
+    if not address:
+        raise RefusedError(501, "5.1.3 The recipient is empty")
     for name, value in parameters.items():
-        if name not in ("SIZE", "BODY", "SMTPUTF8", "AUTH"):
+        if not (dsn and name in ("NOTIFY", "ORCPT")):
+            raise RefusedError(555, "5.5.4 Unsupported RCPT parameter")
+        _check_dsn(name, value)
+    return Recipient(address, parameters)
+
+
+def check_mail_parameters(parameters: dict[str, str], *, dsn: bool) -> None:
+    for name, value in parameters.items():
+        if dsn and name in ("RET", "ENVID"):
+            _check_dsn(name, value)
+        elif name not in ("SIZE", "BODY", "SMTPUTF8", "AUTH"):
             raise RefusedError(555, "5.5.4 Unsupported MAIL parameter")
         if name == "BODY" and value.upper() not in ("7BIT", "8BITMIME"):
             raise RefusedError(501, "5.5.4 BODY must be 7BIT or 8BITMIME")
         if name == "SIZE" and not re.fullmatch("[0-9]{1,20}", value):
             raise RefusedError(501, "5.5.4 SIZE must be a number")
-    if int(parameters.get("SIZE", 0)) > size_limit:
-        raise too_big(size_limit)
     parameters.pop("AUTH", None)  # We cannot vouch for it.
 
 
@@ -62,10 +83,12 @@ def xtext(attributes: dict[str, str], name: str) -> str:
     return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), value)
 
 
-def too_big(size_limit: int) -> RefusedError:
-    return RefusedError(552, f"5.3.4 Message is over the limit of {size_limit} bytes")
+def _check_dsn(name: str, value: str) -> None:
+    if not _DSN_VALUES[name].fullmatch(value):
+        raise RefusedError(501, f"5.5.4 Bad {name} parameter")
 
 
 def _pairs(text: str) -> dict[str, str]:
-    pairs = (word.partition("=") for word in text.split())
+    # Not split(): an address in UTF-8 may hold other kinds of space.
+    pairs = (word.partition("=") for word in text.replace("\t", " ").split(" ") if word)
     return {name.upper(): value for name, _, value in pairs}

@@ -13,7 +13,7 @@ from hamsift.domain.decision import Action, Decision, Deferral, Fate
 from hamsift.domain.message import Envelope, Incoming, Inlet
 from hamsift.inlets.shared.admission import Admission
 from hamsift.inlets.shared.report_mail import learn_from_mail
-from hamsift.outlets.base import OK, Delivery, Outlet, OutletError, Reply, Sender
+from hamsift.outlets.base import OK, Delivery, Outlet, OutletError, Recipient, Reply, Sender
 from hamsift.service import Service
 from hamsift.system import log
 from hamsift.system.errors import LedgerError
@@ -48,17 +48,18 @@ class Transaction:
         self._service = route.service
         self._sender = sender
         self._client = client
-        self._addresses: list[str] = []
-        """Of the accepted recipients that get the message."""
+        self._relayed: list[Recipient] = []
+        """The accepted recipients that get the message."""
         self._delivery: Delivery | None = None
         self._outlet_error: OutletError | None = None
         self.recipients: list[str | None] = []
         """For each accepted recipient, the label it reports, or None if it gets the message."""
 
-    async def start(self, sole_recipient: str) -> Reply:
+    async def start(self, sole_recipient: Recipient | None) -> Reply:
         # Nearly all mail to the feedback listener is reports, which need no outlet.
         for_reports = self._route.trusted and not self._route.outgoing
-        if for_reports or self._service.settings.label_reported_to(sole_recipient):
+        address = sole_recipient.address if sole_recipient else ""
+        if for_reports or self._service.settings.label_reported_to(address):
             return OK
         try:
             return await self._open_outlet(sole_recipient)
@@ -67,19 +68,19 @@ class Transaction:
             self._outlet_error = error
             return OK if error.reason is Deferral.NEXT_HOP_DOWN else self._defer(error)
 
-    async def add_recipient(self, address: str) -> Reply:
+    async def add_recipient(self, recipient: Recipient) -> Reply:
         if len(self.recipients) >= MAX_RECIPIENTS:
             return TOO_MANY
-        label = self._service.settings.label_reported_to(address)
+        label = self._service.settings.label_reported_to(recipient.address)
         if label is None:
-            reply = await self._relay_recipient(address)
+            reply = await self._relay_recipient(recipient)
         else:
             # Deferring it here leaves the other recipients free to get their copy.
             reply = OK if self._service.ledger_healthy else self._defer_report()
         if reply.ok:
             self.recipients.append(label)
             if label is None:
-                self._addresses.append(address)
+                self._relayed.append(recipient)
         return reply
 
     async def finish(self, content: bytearray) -> list[Reply]:
@@ -89,7 +90,7 @@ class Transaction:
         # Reports go first: if the client must retry, a repeat changes nothing.
         receipt = await self._report(content) if any(self.recipients) else OK
         one_reply = self._route.inlet is Inlet.SMTP
-        if not self._addresses or (one_reply and not receipt.ok):
+        if not self._relayed or (one_reply and not receipt.ok):
             return [receipt] * len(self.recipients)
         delivered = iter(await self._deliver(content))
         return [receipt if label else next(delivered) for label in self.recipients]
@@ -99,30 +100,30 @@ class Transaction:
             self._delivery.close()
             self._delivery = None
 
-    async def _open_outlet(self, sole_recipient: str = "") -> Reply:
+    async def _open_outlet(self, sole_recipient: Recipient | None = None) -> Reply:
         self._delivery = self._route.outlet.begin()
         reply = await self._delivery.mail(self._sender, sole_recipient)
         if not reply.ok:
             self.close()
         return self._passed_back(reply)
 
-    async def _relay_recipient(self, address: str) -> Reply:
+    async def _relay_recipient(self, recipient: Recipient) -> Reply:
         if self._outlet_error:
             return self._defer(self._outlet_error)
         route = self._route
-        if route.outlet.replies_per_recipient and route.inlet is Inlet.SMTP and self._addresses:
+        if route.outlet.replies_per_recipient and route.inlet is Inlet.SMTP and self._relayed:
             return TOO_MANY  # SMTP's one reply could not tell their outcomes apart.
         try:
             if not self._delivery and not (refusal := await self._open_outlet()).ok:
                 return refusal
             assert self._delivery
-            return self._passed_back(await self._delivery.rcpt(address))
+            return self._passed_back(await self._delivery.rcpt(recipient))
         except OutletError as error:
             self._outlet_error = error
             return self._defer(error)
 
     async def _deliver(self, content: bytearray) -> list[Reply]:
-        route, addresses = self._route, tuple(self._addresses)
+        route, addresses = self._route, tuple([each.address for each in self._relayed])
         if tagging.is_looping(content):
             log.warning("loop_refused", queue_id=self._client.queue_id or None)
             return [LOOPING] * len(addresses)
@@ -142,25 +143,24 @@ class Transaction:
             return await self._act_on(decisions[0][0], incoming, content)
         by_place: dict[int, Reply] = {}
         for decision, places in decisions:
-            own = replace(envelope, recipients=tuple(addresses[place] for place in places))
-            replies = await self._act_apart(decision, replace(incoming, envelope=own), content)
+            own = [self._relayed[place] for place in places]
+            replies = await self._act_apart(decision, own, incoming, content)
             by_place.update(zip(places, replies, strict=True))
         return [by_place[place] for place in range(len(addresses))]
 
     async def _act_apart(
-        self, decision: Decision, incoming: Incoming, content: bytearray
+        self, decision: Decision, own: list[Recipient], incoming: Incoming, content: bytearray
     ) -> list[Reply]:
         """In a new transaction with the next hop, for just these recipients."""
-        addresses = incoming.envelope.recipients
         self.close()
         try:
             if not (refusal := await self._open_outlet()).ok:
-                return [refusal] * len(addresses)
+                return [refusal] * len(own)
             assert self._delivery
-            replies = [self._passed_back(await self._delivery.rcpt(each)) for each in addresses]
+            replies = [self._passed_back(await self._delivery.rcpt(each)) for each in own]
         except OutletError as error:
-            return [self._defer(error)] * len(addresses)
-        accepted = tuple(each for each, reply in zip(addresses, replies, strict=True) if reply.ok)
+            return [self._defer(error)] * len(own)
+        accepted = tuple(each.address for each, reply in zip(own, replies, strict=True) if reply.ok)
         if not accepted:
             return replies
         incoming = replace(incoming, envelope=replace(incoming.envelope, recipients=accepted))
@@ -174,7 +174,7 @@ class Transaction:
         replies, fate = [REJECTED] * copies, Fate.DEFERRED
         try:
             if decision.action is not Action.REJECT:
-                pieces = tagging.tagged(content, decision)
+                pieces = tagging.tagged(content, decision, self._route.outlet.own_headers)
                 replies = await self._send(pieces, copies, junk=decision.action is Action.TAG)
             fate = _fate(replies)
         finally:
@@ -188,6 +188,7 @@ class Transaction:
             replies = await self._delivery.data(pieces, junk=junk)
         except OutletError as error:
             return [self._defer(error)] * copies
+        self._route.outlet.note(working=True)
         if not any(reply.ok for reply in replies):
             self._passed_back(min(replies))
         return replies
@@ -210,6 +211,7 @@ class Transaction:
         return reply
 
     def _defer(self, error: OutletError) -> Reply:
+        self._route.outlet.note(working=False)
         self._service.deferred(self._route.inlet, error.reason, str(error))
         return error.reply
 

@@ -1,13 +1,17 @@
 """Replies in the exact shapes that spamc, Exim, Haraka and Postal parse."""
 
 import math
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from hamsift.content import tagging
+from hamsift.content.tagging import Raw
 from hamsift.domain.decision import Action, Decision, Note
 from hamsift.inlets.spamd.request import Request
 
 REQUIRED = 5.0
 MAX_POINTS = 999.0
+MAX_SEPARATOR_BYTES = 1024
 
 OK = "SPAMD/1.1 0 EX_OK\r\n"
 PONG = b"SPAMD/1.5 0 PONG\r\n"
@@ -23,7 +27,7 @@ def points(decision: Decision) -> float:
     return max(rounded, REQUIRED) if decision.junk else min(rounded, REQUIRED - 0.1)
 
 
-def reply_to(request: Request, decision: Decision) -> list[bytes | bytearray]:
+def reply_to(request: Request, raw: Raw, decision: Decision) -> Iterable[Raw]:
     method, score = request.method, f"{points(decision):.1f}"
     flagged = decision.action is not Action.PASS
     words = ("No", "Yes") if method == "REPORT_IFSPAM" else ("False", "True")
@@ -31,31 +35,34 @@ def reply_to(request: Request, decision: Decision) -> list[bytes | bytearray]:
     if method == "CHECK":
         return [f"{OK}{status}\r\n".encode()]
     returns_message = method in ("PROCESS", "HEADERS")
+    body: Iterable[Raw]
     if returns_message:
-        body = _tagged(request, decision, score)
+        body = _tagged(request, raw, decision, score)
     elif method == "SYMBOLS":
         body = [_symbol(decision).encode() + (b"\r\n" if request.version < (1, 3) else b"")]
     else:
         body = [_report(decision, score)] if method == "REPORT" or flagged else []
     length = f"Content-length: {sum(map(len, body))}\r\n"
+    if returns_message:
+        # Tagged once to be measured and again to be sent, so that no copy is held.
+        body = _tagged(request, raw, decision, score)
     # Before 1.3 a reply has one header, and Exim's parser depends on that.
     headers = (
         length + status if request.version >= (1, 3) else length if returns_message else status
     )
-    return [f"{OK}{headers}\r\n".encode(), *body]
+    return chain([f"{OK}{headers}\r\n".encode()], body)
 
 
-def _tagged(request: Request, decision: Decision, score: str) -> list[bytes | bytearray]:
-    raw = request.message
-    first_line = raw[: raw.find(b"\n") + 1]
-    eol = "\r\n" if first_line.endswith(b"\r\n") else "\n"
+def _tagged(request: Request, raw: Raw, decision: Decision, score: str) -> Iterator[Raw]:
+    second_line = raw.find(b"\n") + 1
+    eol = "\r\n" if raw.endswith(b"\r\n", 0, second_line) else "\n"
     # An mbox separator, as procmail passes, must stay first.
-    separator = first_line if first_line.startswith(b"From ") else b""
-    del raw[: len(separator)]
-    if request.method == "HEADERS":
-        end = raw.find(b"\n", tagging.header_end(raw))
-        raw = raw[: end + 1] if end >= 0 else raw
-    return [separator, *tagging.tagged(raw, decision, f"{score} required={REQUIRED}", eol)]
+    start = second_line if raw.startswith(b"From ") and second_line <= MAX_SEPARATOR_BYTES else 0
+    yield raw[:start]
+    yield tagging.our_headers(decision, f"{score} required={REQUIRED}", eol)
+    end = yield from tagging.disarmed_header(raw, start, tagging.reserved_names(decision))
+    stop = raw.find(b"\n", end) + 1 if request.method == "HEADERS" else len(raw)
+    yield from tagging.pieces(raw, end, stop)
 
 
 def _symbol(decision: Decision) -> str:

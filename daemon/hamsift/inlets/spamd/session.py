@@ -2,11 +2,13 @@
 
 import asyncio
 import re
+from functools import partial
 
 from hamsift.content.reading import reference_to
 from hamsift.domain.decision import Deferral, Fate
 from hamsift.domain.message import Envelope, Incoming, Inlet
 from hamsift.domain.report import FORGET, Outcome, Report, Source
+from hamsift.inlets.shared.admission import Refusal
 from hamsift.inlets.shared.streams import StreamClient
 from hamsift.inlets.spamd import replies
 from hamsift.inlets.spamd.request import Request, RequestParser, Status
@@ -33,28 +35,39 @@ class SpamdSession(StreamClient):
             await self._score(request)
 
     async def _read_request(self) -> Request:
-        parser = RequestParser(self.limits.message_bytes)
+        parser, intake = RequestParser(), self.intake
         async with asyncio.timeout(self.limits.transfer_seconds):
-            while not (request := parser.feed(await self.receive(self.limits.idle_seconds))):
-                if not self.allowance.grow_to(parser.size):
-                    self.service.deferred(self.inlet, Deferral.BUSY)
-                    raise Status.EX_TEMPFAIL.error("too many large messages at once")
-        return request
+            while not (parser.complete or intake.refusal):
+                data = parser.feed(await self.receive(self.limits.idle_seconds))
+                intake.expect(parser.length or 0)
+                if parser.compressed:
+                    await intake.inflate(data, last=parser.complete)
+                else:
+                    intake.add(data)
+        if intake.refusal is Refusal.TOO_BIG:
+            raise Status.EX_DATAERR.error(f"the message is over {self.limits.message_bytes} bytes")
+        if intake.refusal is Refusal.NO_MEMORY:
+            raise Status.EX_TEMPFAIL.error("too many large messages at once")
+        if intake.refusal:
+            raise Status.EX_DATAERR.error("the message is not whole zlib data")
+        assert parser.request
+        return parser.request
 
     async def _score(self, request: Request) -> None:
-        user = request.headers.get("user")
+        raw, user = self.intake.content, request.headers.get("user")
         envelope = Envelope(recipients=(user,) if user else ())
-        incoming = Incoming(self.inlet, request.message, len(request.message), envelope)
+        incoming = Incoming(self.inlet, raw, len(raw), envelope)
         decision, fate = await self.service.check(incoming), Fate.DEFERRED
         try:
-            await self.send(b"".join(replies.reply_to(request, decision)))
+            reply = partial(replies.reply_to, request, raw, decision)
+            await self.send_all(await off_loop_if_large(reply, len(raw)))
             fate = Fate.PASSED
         finally:
             self.service.record(incoming, decision, fate)
 
     async def _tell(self, request: Request) -> str:
         """The reply's header, which is absent if the message was known so already."""
-        service, raw = self.service, request.message
+        service, raw = self.service, self.intake.content
         if not service.settings.spamd.allow_tell:
             raise Status.EX_UNAVAILABLE.error("TELL is off; set spamd.allow_tell")
         setting, removing = (

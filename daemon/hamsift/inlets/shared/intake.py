@@ -1,0 +1,72 @@
+"""Collects one message within the limits on size and memory. Every listener's bytes pass here."""
+
+import asyncio
+import zlib
+
+from hamsift.domain.message import Inlet
+from hamsift.inlets.shared.admission import Admission, Refusal
+
+# Messages this small pass regardless, so that a few huge ones cannot shut out all mail.
+SMALL_BYTES = 256 * 1024
+INFLATE_BYTES = 256 * 1024
+ZLIB_OR_GZIP = zlib.MAX_WBITS | 32
+
+
+class Intake:
+    """After a refusal it holds nothing, and ignores the rest of the message."""
+
+    def __init__(self, admission: Admission, inlet: Inlet) -> None:
+        self._admission = admission
+        self._inlet = inlet
+        self._inflater: zlib._Decompress | None = None
+        self.content = bytearray()
+        self.size = 0
+        self.refusal: Refusal | None = None
+
+    def __enter__(self) -> "Intake":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.reset()
+
+    def expect(self, size: int) -> None:
+        """The size that the client has announced."""
+        if size > self._admission.limits.message_bytes:
+            self.refuse(Refusal.TOO_BIG)
+
+    def add(self, data: bytes) -> None:
+        admission, size = self._admission, self.size + len(data)
+        self.expect(size)
+        buffered = admission.buffered_bytes + len(data)
+        if size > SMALL_BYTES and buffered > admission.limits.buffered_bytes:
+            self.refuse(Refusal.NO_MEMORY)
+        if not self.refusal:
+            self.content += data
+            self.size, admission.buffered_bytes = size, buffered
+
+    async def inflate(self, data: bytes, *, last: bool) -> None:
+        """Add compressed bytes. They may grow a thousandfold, so they are opened in steps."""
+        inflater = self._inflater = self._inflater or zlib.decompressobj(ZLIB_OR_GZIP)
+        try:
+            while not self.refusal and (piece := inflater.decompress(data, INFLATE_BYTES)):
+                self.add(piece)
+                data = inflater.unconsumed_tail
+                await asyncio.sleep(0)
+        except zlib.error:
+            self.refuse(Refusal.BAD_COMPRESSION)
+        if inflater.unused_data or (last and not inflater.eof):
+            self.refuse(Refusal.BAD_COMPRESSION)
+
+    def take(self) -> bytes:
+        """The content, which counts against the limit until the reset."""
+        content, self.content = self.content, bytearray()
+        return bytes(content)
+
+    def refuse(self, refusal: Refusal) -> None:
+        if not self.refusal:
+            self.reset()
+            self.refusal = self._admission.refuse(self._inlet, refusal)
+
+    def reset(self) -> None:
+        self._admission.buffered_bytes -= self.size
+        self.content, self.size, self.refusal, self._inflater = bytearray(), 0, None, None
