@@ -61,4 +61,4 @@ def sent_mail(raw: Raw, envelope: Envelope) -> SentMail | None:
 
 
 def _head(raw: Raw) -> Raw:
-    return raw[: min(header_end(raw), MAX_HEADER_BYTES)]
+    return raw[: header_end(raw, MAX_HEADER_BYTES)]

@@ -1,6 +1,7 @@
 """Adds our headers to a message and disarms forged ones. No other byte changes."""
 
 import re
+import sys
 from collections.abc import Generator, Iterator
 from functools import cache
 
@@ -65,16 +66,17 @@ def issued_id(raw: Raw) -> str:
     return found[0] if found else ""
 
 
-def header_end(raw: Raw) -> int:
-    """Where the empty line after the headers starts, or HEAD_BYTES if that is less."""
+def header_end(raw: Raw, limit: int = sys.maxsize) -> int:
+    """Where the empty line after the headers starts, or `limit` if that is less."""
     if raw.startswith((b"\r\n", b"\n")):
         return 0
-    found = _HEADER_END.search(raw, 0, HEAD_BYTES)
-    return found.start() + 1 if found else min(len(raw), HEAD_BYTES)
+    found = _HEADER_END.search(raw, 0, limit)
+    return found.start() + 1 if found else min(len(raw), limit)
 
 
 def is_looping(raw: Raw) -> bool:
-    return raw.count(renamed(ID_HEADER).encode(), 0, header_end(raw)) >= MAX_PASSES - 1
+    end = header_end(raw, HEAD_BYTES)
+    return raw.count(renamed(ID_HEADER).encode(), 0, end) >= MAX_PASSES - 1
 
 
 def our_headers(decision: Decision, score: str = "", eol: str = "\r\n") -> bytes:
