@@ -6,6 +6,7 @@ from tests.peers.postfix import running_postfix
 from tests.peers.programs import require
 from tests.support.mail import forward, header, mail
 from tests.support.signing import signed_mail, verifies
+from tests.support.sink import EXTENSIONS
 from tests.support.waiting import free_port, wait_for
 
 
@@ -58,6 +59,35 @@ def test_signatures_null_senders_and_utf8_addresses_survive(sink, postfix):
     assert sink.wait(2).mail.startswith("MAIL FROM:<>")
     postfix.send(mail("ham", 2), to="δοκιμή@site.test", options=["SMTPUTF8"])
     assert sink.wait(3).recipients == ["δοκιμή@site.test"]
+
+
+def test_the_senders_wishes_for_notices_are_kept(sink, postfix):
+    sink.extensions, sink.answers = [*EXTENSIONS, "DSN"], {"RCPT TO:<gone": "550 5.1.1 unknown"}
+    wishes = ["NOTIFY=SUCCESS,FAILURE", "ORCPT=rfc822;Alias+2B1@Site.test"]
+    with postfix.session() as client:
+        client.sendmail("a@far.test", "gone@site.test", mail("ham", 1), [], ["NOTIFY=NEVER"])
+        wait_for(lambda: "status=bounced" in postfix.log())
+        client.sendmail(
+            "a@far.test", "user@site.test", mail("ham", 2), ["RET=HDRS", "ENVID=Qq+2B1"], wishes
+        )
+    wait_for(lambda: postfix.log().count(": removed") >= 4, "the queue to empty")
+    assert "notification" not in postfix.log()
+    (delivered,) = (each for each in sink.received if each.recipients)
+    assert {"RET=HDRS", "ENVID=Qq+2B1"} <= set(delivered.mail.split())
+    assert set(delivered.rcpt[0].split()[2:]) == set(wishes)
+
+
+def test_postfix_sends_the_notice_where_the_next_hop_lacks_dsn(site, sink):
+    site.listen("lmtp").set({"smtp.next_hop_protocol": "lmtp"}).start()
+    main = "virtual_mailbox_domains = site.test"
+    with running_postfix(sink.port, ["lmtp"], {10029: site.ports["lmtp"]}, main) as postfix:
+        with postfix.session() as client:
+            client.sendmail("a@far.test", "user@site.test", mail("ham", 1), [], ["NOTIFY=SUCCESS"])
+        wait_for(lambda: "status=deferred" in postfix.log())
+        postfix.control("flush")
+        assert sink.wait(1).rcpt == ["RCPT TO:<user@site.test>"]
+        assert sink.wait(2).recipients == ["a@far.test"]
+        assert b"Successful Mail Delivery Report" in sink.wait(2).content
 
 
 def test_mail_waits_in_the_queue_while_hamsift_is_down(site, sink, postfix):

@@ -106,6 +106,22 @@ async def test_a_file_stays_until_its_lesson_is_stored(service, folder, script, 
     assert await labels(service) == ["spam"]
 
 
+async def test_a_report_that_raises_is_set_aside_alone(service, folder, script, monkeypatch):
+    learn = service.learn
+
+    async def fail_for_one(batch):
+        if any(report.reporter == "poison" for report in batch):
+            raise ValueError
+        return await learn(batch)
+
+    monkeypatch.setattr(service, "learn", fail_for_one)
+    for seed, user in enumerate(["ann", "poison", "bob"]):
+        leave(script, "spam", mail("spam", seed), user)
+    await spool.Spool(service).drain()
+    assert await labels(service) == ["spam", "spam"]
+    assert [path.suffix for path in folder.iterdir()] == [".bad"]
+
+
 async def test_a_file_that_outlives_its_lesson_overturns_nothing(service, folder, script, tmp_path):
     leave(script, "spam", mail("spam", 1))
     shutil.copytree(folder, tmp_path / "kept")
