@@ -10,12 +10,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import commands, faults, queue, scale, smtp
+from tests.bench import commands, faults, large, queue, scale, smtp
 from tests.bench.corpus import Corpus
 
 ON_MAIL = {"commands": commands.measure, "smtp": smtp.measure}
 LONG = {"memory": scale.memory, "million": scale.million, "stalls": smtp.stalls}
-NAMES = [*ON_MAIL, *LONG, "queue", "faults"]
+NAMES = [*ON_MAIL, *LONG, "queue", "faults", "large"]
 
 
 def isolate():
@@ -48,7 +48,7 @@ def main():
     ]
     if args.texts:
         runs.append(("queue", queue.measure, Corpus.from_index(args.texts)))
-    runs.append(("faults", faults.measure, None))
+    runs += [("faults", faults.measure, None), ("large", large.measure, None)]
     for name, measure, corpus in runs:
         if name in args.only:
             print(f"\n{name}: {corpus or 'made-up mail'}", flush=True)
