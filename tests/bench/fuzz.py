@@ -52,11 +52,12 @@ def milter(data):
 
 
 def spamd(data):
-    parser = RequestParser(10_000)
+    parser = RequestParser()
     with contextlib.suppress(ProtocolError):
         for piece in (data[: len(data) // 2 + 1], data[len(data) // 2 + 1 :], b""):
-            if request := parser.feed(piece):
-                assert len(request.message) <= 10_000
+            assert piece.endswith(parser.feed(piece)) or parser.complete
+            if parser.complete:
+                assert parser.request
                 return
 
 

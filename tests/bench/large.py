@@ -101,12 +101,37 @@ def spamd(site, raw, *headers, method="PROCESS"):
         return reply.split()[1].decode()
 
 
-def post(site, body, content_type="message/rfc822", path="/v1/score", **more):
+def post(site, body, content_type="message/rfc822", path="/v1/score", encoding="identity"):
     token = (site.data / "client.token").read_text().strip()
-    headers = {"Authorization": f"Bearer {token}", "Content-Type": content_type}
-    if more:
-        headers["Content-Encoding"] = more["encoding"]
+    headers = {
+        "Authorization": f"Bearer {token}",
+        "Content-Type": content_type,
+        "Content-Encoding": encoding,
+    }
     return str(http(site.ports["http"], path, body, headers)[0])
+
+
+def flood(site, stream, section, last):
+    """Reads while it writes, and gives `last` once that has come."""
+    with site.connect(section) as client, ThreadPoolExecutor(1) as pool:
+        client.settimeout(300)
+        pool.submit(client.sendall, stream)
+        return last if last.encode() in client.makefile("rb").read() else ""
+
+
+def floods(site):
+    """Their cost is in the number of steps, so a few megabytes show it."""
+    token = (site.data / "client.token").read_bytes().strip()
+    head = b"POST /v1/score HTTP/1.1\r\nHost: x\r\nConnection: close\r\n"
+    head += b"Transfer-Encoding: chunked\r\nAuthorization: Bearer %b\r\n\r\n" % token
+    start = frame(b"O", struct.pack(">III", 6, 0x1FF, 0x1FFFFF)) + frame(b"M", b"<a@x>\0")
+    for section, before, step, after, last in [
+        ("smtp", b"", b"NOOP\r\n", b"QUIT\r\n", "221 "),
+        ("milter", start, frame(b"B", b"x"), frame(b"E") + frame(b"Q"), "X-Hamsift-Id"),
+        ("http", head, b"1\r\nx\r\n", b"0\r\n\r\n", "200 OK"),
+    ]:
+        make = partial(filled, before, step, after, size=2**21)
+        yield section, "2 MB of tiny steps", make, partial(flood, section=section, last=last), last
 
 
 def twenty_at_once(site, packed):
@@ -167,7 +192,7 @@ def measure(_, folder, words=("",)):
         stack.callback(site.kill)
         site.relay_to(next_hop.port).train().start(["prlimit", f"--data={MEMORY_CAP}", HAMSIFT])
         show("at rest", f"{megabytes(site.process.pid):.0f} MB")
-        for inlet, shape, make, send, expected in cases():
+        for inlet, shape, make, send, expected in (*cases(), *floods(site)):
             if not any(word in f"{inlet}: {shape}" for word in words):
                 continue
             answer, peak, slowest = watch(site, partial(send, site, make()))
