@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from hamsift.domain.decision import Deferral
 
+# One lost connection is no outage.
+FAILURES_IN_A_ROW = 3
 # An outlet that is sent nothing more cannot show that it works again.
 FAILURE_SECONDS = 15
 
@@ -87,14 +89,19 @@ class Outlet(ABC):
     """hamsift writes no notices, so it offers DSN only where it can hand the duty on."""
     own_headers: tuple[str, ...] = ()
     """Those that it adds, which the message may not bring along."""
-    _down_until = 0.0
+    _failures = 0
+    _failed_at = 0.0
 
     @property
     def healthy(self) -> bool:
-        return time.monotonic() >= self._down_until
+        recent = time.monotonic() < self._failed_at + FAILURE_SECONDS
+        return not (recent and self._failures >= FAILURES_IN_A_ROW)
 
     def note(self, *, working: bool) -> None:
-        self._down_until = 0.0 if working else time.monotonic() + FAILURE_SECONDS
+        if working:
+            self._failures = 0
+        else:
+            self._failures, self._failed_at = self._failures + 1, time.monotonic()
 
     @abstractmethod
     def begin(self) -> Delivery: ...

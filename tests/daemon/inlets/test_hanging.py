@@ -59,7 +59,9 @@ Maildir.store, spool.Spool._waiting = hanging(Maildir.store), hanging(spool.Spoo
 
 def test_readyz_follows_the_next_hop(site, sink):
     sink.answers = {"MAIL": "421 closing"}
-    assert (site.start().send(HAM)[0], failing(site)) == (451, {"outlet"})
+    site.start()
+    for parts in (set(), set(), {"outlet"}):
+        assert (site.send(HAM)[0], failing(site)) == (451, parts)
     sink.answers = {}
     assert (site.send(HAM)[0], failing(site)) == (250, set())
 
