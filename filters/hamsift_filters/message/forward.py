@@ -76,5 +76,6 @@ def _contents(parts: list[Part]) -> tuple[bytes, ...]:
 def _content(part: Part) -> bytes:
     content = bytes(memoryview(part.source)[part.start : part.end])
     if part.encoding in ("base64", "quoted-printable"):
-        return decode_transfer(content.replace(b"\r", b""), part.encoding, set())
-    return content
+        # It may be 50 MB, so each copy takes the place of the last.
+        content = content.translate(None, b"\r\n" if part.encoding == "base64" else b"\r")
+    return decode_transfer(content, part.encoding, set())
