@@ -1,6 +1,5 @@
 """All that an inlet or a page may call: check a message, record its fate, learn, undo and read."""
 
-import asyncio
 import contextlib
 import random
 import time
@@ -22,6 +21,7 @@ from hamsift.domain.report import Receipt, Reference, Report, Selection, Source
 from hamsift.learning.background import BackgroundLearner
 from hamsift.learning.learner import UNDO_STEP, Learner
 from hamsift.ledger import open_database, verdicts
+from hamsift.ledger.batches import store_apart
 from hamsift.ledger.recorder import Recorder
 from hamsift.metrics.counters import Counters
 from hamsift.quality.audit import Sampler
@@ -54,8 +54,9 @@ class Service:
         self._sent = Recorder(self._remember_sent, _sent_bytes)
         self._readers = ThreadPoolExecutor(READERS, "ledger-reader")
         self._views: LifoQueue[View] = LifoQueue()
-        for _ in range(READERS):
-            self._views.put(View(open_database(settings), settings, self.policy))
+        self._connections = [open_database(settings, create=False) for _ in range(READERS)]
+        for db in self._connections:
+            self._views.put(View(db, settings, self.policy))
         self._needs: dict[str, int] = {}
 
     @property
@@ -162,7 +163,7 @@ class Service:
                 self._views.put(view)
 
         await self.verdicts_stored()
-        return await asyncio.get_running_loop().run_in_executor(self._readers, run)
+        return await self._learner.read_on(self._readers, run)
 
     async def counts_digest(self) -> str:
         """Of the counts as this process holds them, between two changes."""
@@ -190,10 +191,19 @@ class Service:
         return opinion
 
     async def _store(self, rows: list[StoredVerdict]) -> None:
-        await self._learner.write(lambda learner: verdicts.store(learner.db, rows))
+        def drop(row: StoredVerdict, error: Exception) -> None:
+            log.fault("verdict_dropped", error, id=row.id)
+            self.counters.verdicts_dropped.inc()
+
+        await self._learner.write(
+            lambda learner: store_apart(partial(verdicts.store, learner.db), rows, drop)
+        )
 
     async def _remember_sent(self, mails: list[SentMail]) -> None:
-        await self._learner.write(lambda learner: learner.remember_sent(mails))
+        def drop(_: SentMail, error: Exception) -> None:
+            log.fault("outgoing_dropped", error)
+
+        await self._learner.write(lambda learner: store_apart(learner.remember_sent, mails, drop))
 
     async def _refresh_sampler(self) -> None:
         # Draws still in the buffer would be forgotten, and the budget overspent.
@@ -220,9 +230,11 @@ class Service:
             await self._sent.flush()
         if self._recorder.waiting:
             log.warning("verdicts_not_stored", count=self._recorder.waiting)
-        self._readers.shutdown()
-        while not self._views.empty():
-            self._views.get().db.close()
+        for db in self._connections:
+            db.hurry()
+        self._readers.shutdown(cancel_futures=True)
+        for db in self._connections:
+            db.close()
 
 
 def _as_then(decision: Decision, row: StoredVerdict, settings: Settings) -> Decision:

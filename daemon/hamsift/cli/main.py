@@ -31,6 +31,9 @@ def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     args = build_parser().parse_args()
+    if args.command == "serve":
+        # Held until there is a handler, since by default it would end the process.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     try:
         from hamsift.settings import load_settings
 

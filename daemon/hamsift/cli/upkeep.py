@@ -1,6 +1,8 @@
 """The operator's commands: serve, check, back up, restore, retrain and purge."""
 
+import contextlib
 import json
+import sys
 import time
 from argparse import Namespace
 from functools import partial
@@ -12,13 +14,13 @@ import msgspec
 from hamsift.cli.inputs import references_in
 from hamsift.domain.addresses import plain
 from hamsift.learning.learner import Learner
-from hamsift.ledger import backups
+from hamsift.ledger import backups, open_database
 from hamsift.queries import status, verdicts
 from hamsift.queries.view import View, open_view
 from hamsift.server.reloading import tls_context
 from hamsift.settings import Settings, load_settings
 from hamsift.settings.address import without_password
-from hamsift.system.errors import UserError
+from hamsift.system.errors import LedgerError, UserError
 
 
 def serve(args: Namespace, settings: Settings) -> None:
@@ -31,12 +33,22 @@ def serve(args: Namespace, settings: Settings) -> None:
 def check(args: Namespace, settings: Settings) -> None:
     if not args.counts:
         tls_context(settings)
+        _check_database(settings)
         _print_toml(msgspec.to_builtins(settings))
         return
     followed, rebuilt = status.digests(open_view(settings))
     if followed != rebuilt:
         raise UserError("the counts differ from a rebuild of the lessons; run `hamsift retrain`")
     print(f"The counts equal a rebuild of the lessons: {rebuilt}")
+
+
+def _check_database(settings: Settings) -> None:
+    """One that is out of reach is no fault in the settings, and the daemon would wait for it."""
+    with contextlib.closing(open_database(settings)) as db:
+        try:
+            db.check_encoding()
+        except LedgerError as error:
+            print(f"hamsift: the database was not checked: {error}", file=sys.stderr)
 
 
 def backup(args: Namespace, settings: Settings) -> None:

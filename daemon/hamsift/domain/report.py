@@ -62,6 +62,8 @@ class Reason(StrEnum):
     BOUNCE = "a bounce or an automatic reply is not a report"
     DISTRUSTED = "reviews have overruled this reporter too often"
     DAILY_LIMIT = "the public path has reached feedback.public_daily_limit"
+    UNSTORABLE = "the ledger cannot store this report; see `report_failed` in the log"
+    DAMAGED = "the stored copy of this message is damaged; purge it, and report the message itself"
     UNKNOWN_LABEL = "the model has no such label; a new one needs a restart or `hamsift retrain`"
 
 

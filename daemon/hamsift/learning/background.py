@@ -4,15 +4,16 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
-from hamsift.domain.report import Receipt, Reference, Report, Source
+from hamsift.domain.report import Reason, Receipt, Reference, Report, Source
 from hamsift.learning import adoption, lookup
 from hamsift.learning.learner import Learner
 from hamsift.learning.retraining import Retraining
 from hamsift.ledger import open_database
+from hamsift.ledger.batches import store_apart
 from hamsift.ledger.thread import LedgerThread
 from hamsift.settings import Settings
 from hamsift.system import log
@@ -38,7 +39,7 @@ class BackgroundLearner:
         self._settings = settings
         self._learner = Learner(settings, with_outgoing_mail=True)
         self._learner.known_labels = settings.label_names
-        self._thread = LedgerThread(on_failure)
+        self._thread = LedgerThread(self._learner.db, on_failure)
         self._opened = False
         self._awaiting_model = True
         """Until the ledger first has the model in the settings."""
@@ -59,10 +60,14 @@ class BackgroundLearner:
                 await self._wait_for_upgrade(does_upkeep=does_upkeep)
                 yield
         finally:
-            await self._thread.close(self._learner.db.close)
+            await self._thread.close()
 
     async def read(self, work: Callable[[Learner], T]) -> T:
         return await self._thread.run(READ, partial(work, self._learner))
+
+    async def read_on(self, readers: Executor, work: Callable[[], T]) -> T:
+        """On another connection, under the same deadlines."""
+        return await self._thread.wait_for(readers, work)
 
     async def write(self, work: Callable[[Learner], T]) -> T:
         return await self._thread.run(WRITE, partial(work, self._learner))
@@ -73,7 +78,8 @@ class BackgroundLearner:
         coming = set(self._settings.label_names) - set(self._learner.counts.model.spec.labels)
         if self._awaiting_model and any(report.label in coming for report in reports):
             raise LedgerError("the model is being retrained for this label")
-        return await self.write(lambda learner: learner.learn(reports))
+        parts = await self.write(lambda learner: store_apart(learner.learn, reports, _refuse))
+        return [receipt for part in parts for receipt in part]
 
     async def wait_for_verdicts(self, wanted: Sequence[tuple[Reference, Source]]) -> None:
         """A report can outrun its verdict, when that is still buffered in another process."""
@@ -112,12 +118,15 @@ class BackgroundLearner:
         if not self._awaiting_model:
             return
         log.info("retraining", model=self._settings.model.kind, effect="the old model is in use")
-        loop, db = asyncio.get_running_loop(), open_database(self._settings)
+        loop, db = asyncio.get_running_loop(), open_database(self._settings, create=False)
         with contextlib.closing(db), ThreadPoolExecutor(1, "retraining") as thread:
             retraining, unfinished = Retraining(db, self._settings), True
             while unfinished:
                 try:
                     unfinished = await loop.run_in_executor(thread, retraining.step)
+                except asyncio.CancelledError:
+                    db.hurry()
+                    raise
                 except LedgerError:
                     await asyncio.sleep(RETRY_SECONDS)
                 except UserError as error:
@@ -137,6 +146,11 @@ class BackgroundLearner:
             for chore in await self.write(Learner.chores):
                 while await self._thread.run(WRITE, chore):  # noqa: ASYNC110
                     await asyncio.sleep(CHORE_PAUSE_SECONDS)
+
+
+def _refuse(report: Report, error: Exception) -> list[Receipt]:
+    log.fault("report_failed", error, source=report.source)
+    return [Receipt.refusal(report, Reason.UNSTORABLE)]
 
 
 def _is_upgrading(learner: Learner) -> bool:

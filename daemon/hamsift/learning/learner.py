@@ -215,6 +215,7 @@ class Learner:
 def prepare_ledger(settings: Settings) -> None:
     """Before a daemon starts: migrate, and fail at once on a fault that will not pass."""
     with contextlib.closing(open_database(settings)) as db:
+        db.check_encoding()
         if (before := migrations.version(db)) < len(migrations.STEPS):
             migrations.migrate(db)
             if before:

@@ -11,10 +11,10 @@ from hamsift.system.errors import SettingsError
 __all__ = ["Database", "open_database", "open_unchanged", "sqlite_path"]
 
 
-def open_database(settings: Settings) -> Database:
+def open_database(settings: Settings, *, create: bool = True) -> Database:
     """A handle for one thread. It connects when first used, and again after a failure."""
     if not settings.ledger.url:
-        return Sqlite(sqlite_path(settings))
+        return Sqlite(sqlite_path(settings), create=create)
     try:
         from hamsift.ledger.postgresql import Postgresql
     except ImportError:

@@ -43,6 +43,7 @@ def restore(settings: Settings, backup: Path) -> str:
         contextlib.closing(Sqlite(backup, shared=False)) as source,
         contextlib.closing(open_database(settings)) as target,
     ):
+        target.check_encoding()
         _copy(source, target)
     return target.name
 

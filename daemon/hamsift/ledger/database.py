@@ -1,6 +1,7 @@
 """The one SQL layer. Statements use `?` and only what both SQLite and PostgreSQL accept."""
 
 import contextlib
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -13,6 +14,12 @@ Row = tuple[Any, ...]
 # Keeps a statement under SQLite's oldest limit of 999 parameters.
 ROWS_PER_STATEMENT = 40
 LOCK_WAIT_SECONDS = 5
+# For a statement that the server says it is still working on, such as a migration's.
+LONGEST_STATEMENT_SECONDS = 3600.0
+
+
+class RowError(LedgerError):
+    """The database will not take some value, however often it is tried."""
 
 
 class Database(ABC):
@@ -24,10 +31,24 @@ class Database(ABC):
     schema_prefix: str
     """Names a real table inside a temporary view of the same name."""
     driver_error: type[Exception]
+    row_errors: tuple[type[Exception], ...]
+    """Those of the driver's errors that blame the values."""
 
     def __init__(self, name: str) -> None:
         self.name = name
         self._connection: Any = None
+        self._asked_at: float | None = None
+        self._patience = LONGEST_STATEMENT_SECONDS
+
+    @property
+    def seconds_unanswered(self) -> float:
+        """How long the present statement has taken. Any thread may ask."""
+        asked_at = self._asked_at
+        return 0.0 if asked_at is None else time.monotonic() - asked_at
+
+    def hurry(self) -> None:
+        """From now on, wait no more than a second for a server. Any thread may call it."""
+        self._patience = 1.0
 
     @abstractmethod
     def _connect(self) -> Any: ...
@@ -42,7 +63,15 @@ class Database(ABC):
         return self._connection.execute(sql, parameters)
 
     def _failure(self, error: Exception) -> UserError:
-        return LedgerError(f"ledger {self.name}: {' '.join(str(error).split())}")
+        kind = RowError if isinstance(error, self.row_errors) else LedgerError
+        return kind(f"ledger {self.name}: {' '.join(str(error).split())}")
+
+    def check_encoding(self) -> None:  # noqa: B027
+        """Raise SettingsError unless it can store any text."""
+
+    def has_own_session(self) -> bool:
+        """False behind a pooler, where nothing may outlast a transaction."""
+        return True
 
     def exists(self) -> bool:
         """False if the first use would create it."""
@@ -57,7 +86,7 @@ class Database(ABC):
 
     @abstractmethod
     def scrub(self) -> None:
-        """Overwrite deleted rows on disk, as far as the database allows."""
+        """Overwrite deleted rows on disk, as far as the database allows, or say why not."""
 
     def run(self, sql: str, *parameters: Any) -> list[Row]:
         with self._connected():
@@ -76,6 +105,7 @@ class Database(ABC):
 
     @contextlib.contextmanager
     def _connected(self) -> Iterator[None]:
+        self._asked_at = time.monotonic()
         try:
             if self._connection is None:
                 self._connection = self._connect()
@@ -84,6 +114,8 @@ class Database(ABC):
             # Closing also rolls back, and the next use starts afresh.
             self.close()
             raise self._failure(error) from error
+        finally:
+            self._asked_at = None
 
     def value(self, sql: str, *parameters: Any) -> Any:
         """The first column of the first row, or None."""
@@ -127,6 +159,9 @@ class Database(ABC):
                 with contextlib.suppress(LedgerError):
                     self.run("ROLLBACK")
             raise
+        self._commit()
+
+    def _commit(self) -> None:
         self.run("COMMIT")
 
     def close(self) -> None:

@@ -232,6 +232,7 @@ def version(db: Database) -> int:
 
 def migrate(db: Database) -> None:
     """Bring the ledger to the current format, all at once or not at all."""
+    db.check_encoding()
     if version(db) < len(STEPS):
         with db.writing():
             db.lock()
@@ -252,6 +253,11 @@ def show_as_current(db: Database) -> None:
 
     Temporary views supply the missing columns, and empty temporary tables the missing tables.
     """
+    if version(db) < len(STEPS) and not db.has_own_session():
+        raise UserError(
+            f"ledger {db.name} has an older format, which cannot be read through a pooler; "
+            "connect directly, or start the daemon to migrate it"
+        )
     missing: dict[str, list[str]] = defaultdict(list)
     for step in STEPS[version(db) :]:
         for statement in _statements(db, step):

@@ -29,6 +29,7 @@ class Recorder(Generic[Row]):
         self._rows: list[Row] = []
         self._bytes = 0
         self._written = 0
+        self._failure: LedgerError | None = None
         self._filled = asyncio.Event()
         self._hurried = asyncio.Event()
         self._next_batch: asyncio.Event | None = None
@@ -49,11 +50,18 @@ class Recorder(Generic[Row]):
 
     async def flush(self) -> None:
         """Store all that was added before the call, or raise LedgerError."""
-        goal = self._written + len(self._rows)
+        goal, earlier = self._written + len(self._rows), self._failure
         async with self._one_writer:
             while self._written < goal:
+                # Those who waited for a writer that failed do not each try again in turn.
+                if self._failure is not earlier:
+                    raise LedgerError(str(self._failure))
                 batch = self._rows[:BATCH_ROWS]
-                await self._store(batch)
+                try:
+                    await self._store(batch)
+                except LedgerError as error:
+                    self._failure = error
+                    raise
                 del self._rows[: len(batch)]
                 self._bytes -= sum(map(self._size_of, batch)) + ROW_BYTES * len(batch)
                 self._written += len(batch)

@@ -6,7 +6,7 @@ import sqlite3
 from pathlib import Path
 
 from hamsift.ledger.database import LOCK_WAIT_SECONDS, Database
-from hamsift.system.errors import UserError
+from hamsift.system.errors import LedgerError, UserError
 from hamsift.system.ownership import handed_over
 
 MAGIC = b"SQLite format 3\0"
@@ -19,8 +19,9 @@ class Sqlite(Database):
     ordered_text_type = "TEXT"
     schema_prefix = "main."
     driver_error = sqlite3.Error
+    row_errors = (sqlite3.DataError, sqlite3.IntegrityError)
 
-    def __init__(self, path: Path | None, *, shared: bool = True) -> None:
+    def __init__(self, path: Path | None, *, shared: bool = True, create: bool = True) -> None:
         """With no path, a scratch database that vanishes when closed.
 
         One that is not `shared` keeps its journal mode, so that a backup stays a single file.
@@ -28,6 +29,9 @@ class Sqlite(Database):
         super().__init__(str(path or ""))
         self.path = path
         self._shared = shared
+        self._create = create
+        self._inodes: dict[str, int | None] = {}
+        """Of the files that it has open."""
 
     def _connect(self) -> sqlite3.Connection:
         if self.path:
@@ -44,12 +48,29 @@ class Sqlite(Database):
         if self._shared:
             connection.execute("PRAGMA journal_mode=WAL")
             connection.execute("PRAGMA journal_size_limit=67108864")
+        if self._shared and self.path:
+            # The first read opens the write-ahead log.
+            connection.execute("PRAGMA schema_version").fetchall()
+            file = os.path.realpath(self.path)
+            self._inodes = {name: _inode(name) for name in (file, f"{file}-wal")}
+        self._create = False
         return connection
+
+    def _check_files(self) -> None:
+        """SQLite goes on writing to a file that has been removed, and says that all is well."""
+        for name, inode in self._inodes.items():
+            if _inode(name) != inode:
+                raise LedgerError(
+                    f"ledger {name} was removed or replaced while in use; "
+                    "put it back or restore a backup, and restart"
+                )
 
     def _prepare(self, path: Path) -> None:
         try:
             # Opening and closing a file that exists would drop this process's locks on it.
             if not path.exists():
+                if not self._create:
+                    raise LedgerError(f"ledger {path} is missing")
                 # At once, since a daemon may start meanwhile, or this process be killed.
                 with handed_over(path.parent) if self._shared else contextlib.nullcontext():
                     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -69,6 +90,10 @@ class Sqlite(Database):
             self.run("PRAGMA synchronous=FULL" if durable else "PRAGMA synchronous=NORMAL")
         self.run("BEGIN IMMEDIATE" if write else "BEGIN")
 
+    def _commit(self) -> None:
+        super()._commit()
+        self._check_files()
+
     def exists(self) -> bool:
         try:
             return bool(self.path and self.path.stat())
@@ -84,7 +109,15 @@ class Sqlite(Database):
 
     def scrub(self) -> None:
         self.run("VACUUM")
-        self.run("PRAGMA wal_checkpoint(TRUNCATE)")
+        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise LedgerError("another process, such as a backup, is still reading the old rows")
+
+
+def _inode(name: str) -> int | None:
+    try:
+        return Path(name).stat().st_ino
+    except OSError:
+        return None
 
 
 def is_ledger_file(path: Path) -> bool:

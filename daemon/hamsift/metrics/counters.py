@@ -54,7 +54,7 @@ class Counters:
             "failures", "Faults that mail was let through in spite of.", stage=["scoring", "ledger"]
         )
         self.verdicts_dropped = self._counter(
-            "verdicts_dropped", "Verdicts not stored because the ledger failed for too long."
+            "verdicts_dropped", "Verdicts that the ledger refused, or was too late for."
         )
         self.log_lines_dropped = self._counter(
             "log_lines_dropped", "Lines that standard error did not take."

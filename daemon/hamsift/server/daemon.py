@@ -1,7 +1,6 @@
 """Starts the daemon: its sockets, the ledger, and one worker or a supervisor of several."""
 
 import gc
-import signal
 import sys
 from collections.abc import Callable
 
@@ -22,8 +21,6 @@ from hamsift.system.errors import LedgerError
 
 
 def serve(settings: Settings, reread: Callable[[], Settings]) -> None:
-    # Held until there is a handler, since by default it would end the process.
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     log.capture_library_logs()
     reloadable = Reloadable(settings, reread)
     sockets = bind_all(settings)
