@@ -9,6 +9,9 @@ from hamsift_filters.message import Excerpt, stored_excerpt
 
 NOT_STORED = 0
 
+DAMAGED = Excerpt(0, headers=(("subject", "(damaged in the ledger)"),), reader=0)
+"""Stands in for a stored excerpt that cannot be read. It adds nothing to the counts."""
+
 
 class StoredVerdict(NamedTuple):
     """The fields that may be None are absent from the verdicts of release 1.0."""

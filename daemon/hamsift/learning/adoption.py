@@ -7,7 +7,7 @@ because it reads every lesson, and because a node of release 1.0 may still add m
 format has changed.
 """
 
-from hamsift.domain.records import StoredMessage
+from hamsift.domain.records import DAMAGED, StoredMessage
 from hamsift.learning.history import History
 from hamsift.learning.lookup import CONTENT_PREFIX, content_name
 from hamsift.learning.transaction import Transaction
@@ -22,9 +22,10 @@ def is_due(db: Database) -> bool:
 def adopt_some(transaction: Transaction) -> None:
     head = transaction.head
     page = messages.page_after(transaction.db, head.adopted)
-    aliases = [(alias, message.id) for message in page if (alias := _alias(message))]
+    sound = [message for message in page if message.excerpt != DAMAGED]
+    aliases = [(alias, message.id) for message in sound if (alias := _alias(message))]
     messages.add_aliases(transaction.db, aliases)
-    for message in page:
+    for message in sound:
         history = transaction.open(message)
         _refresh_fingerprint(transaction, history)
         if history.lesson and transaction.is_peoples_ham(history.lesson):

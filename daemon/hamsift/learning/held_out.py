@@ -9,6 +9,7 @@ use, and its scores are on that model's scale.
 import msgspec
 
 from hamsift.content.dates import arrival
+from hamsift.domain.records import DAMAGED
 from hamsift.ledger import Database, reports
 from hamsift.ledger.journal import ADD, SUBTRACT
 from hamsift.ledger.reports import Lesson
@@ -59,5 +60,6 @@ def _latest_to_arrive(db: Database, labels: list[str]) -> list[Lesson]:
     order = sorted(
         (arrival(lesson.excerpt) or 0.0, lesson.id)
         for lesson in reports.latest_imports(db, labels, CONSIDERED)
+        if lesson.excerpt != DAMAGED
     )
     return [reports.lessons_after(db, number - 1, limit=1)[0] for _, number in order[-REPLAYED:]]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hamsift.domain.ids import DAY
-from hamsift.domain.records import StoredMessage, StoredReport
+from hamsift.domain.records import DAMAGED, StoredMessage, StoredReport
 from hamsift.domain.report import FORGET, PUBLIC, Outcome, Rank, Reason, Receipt, Report, Source
 from hamsift.learning import trust
 from hamsift.learning.history import History
@@ -39,6 +39,8 @@ class Teacher:
                 copies = [subject, *finder.twins(report.about, subject)]
                 each = [self._handle(report, copy) for copy in copies]
                 receipt = next((r for r in each if r.outcome is not Outcome.UNCHANGED), each[0])
+            elif subject.excerpt == DAMAGED:
+                receipt = Receipt.refusal(report, Reason.DAMAGED)
             else:
                 receipt = self._handle(report, subject)
             self._transaction.receipts[str(report.source), str(receipt.outcome)] += 1

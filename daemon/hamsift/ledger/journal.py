@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, fields
 from typing import NamedTuple
 
+from hamsift.ledger.damage import excerpt_of
 from hamsift.ledger.database import Database
 from hamsift_filters.message import Excerpt
 
@@ -74,12 +75,12 @@ def has_change(db: Database, number: int) -> bool:
 def changes_after(db: Database, position: int) -> list[tuple[Change, Excerpt]]:
     """The next page of changes, each with its message. Those of erased messages are left out."""
     rows = db.run(
-        "SELECT changes.id, message, sign, label, rank, increment, excerpt "
+        "SELECT changes.id, message, sign, label, rank, increment, name, excerpt "
         "FROM changes JOIN messages ON messages.id = changes.message "
         "WHERE changes.id > ? ORDER BY changes.id LIMIT ?",
         *(position, PAGE_ROWS),
     )
-    return [(Change(*row[:-1]), Excerpt.from_bytes(row[-1])) for row in rows]
+    return [(Change(*row[:-2]), excerpt_of(*row[-2:])) for row in rows]
 
 
 def prune(db: Database, through: int) -> None:

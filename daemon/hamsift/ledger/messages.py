@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from hamsift.domain.records import StoredMessage
+from hamsift.ledger.damage import excerpt_of
 from hamsift.ledger.database import Database, Row
 from hamsift_filters.message import stored_excerpt
 
@@ -79,4 +80,4 @@ def erase_dropped(db: Database, through_change: int) -> None:
 
 def _message(row: Row) -> StoredMessage:
     message_id, name, packed, *grading = row
-    return StoredMessage(message_id, name, stored_excerpt(packed), *grading)
+    return StoredMessage(message_id, name, excerpt_of(name, packed, stored_excerpt), *grading)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hamsift.domain.records import StoredReport
 from hamsift.domain.report import FORGET, Rank, Selection, Source
+from hamsift.ledger.damage import excerpt_of
 from hamsift.ledger.database import Database, placeholders
 from hamsift.ledger.journal import Change
 from hamsift_filters.message import Excerpt
@@ -154,12 +155,12 @@ def latest_imports(db: Database, labels: Sequence[str], limit: int) -> Iterator[
 
 def _lessons(db: Database, clause: str, *parameters: object) -> list[Lesson]:
     rows = db.run(
-        "SELECT reports.id, message, label, rank, weight, increment, excerpt "
+        "SELECT reports.id, message, label, rank, weight, increment, name, excerpt "
         f"FROM reports JOIN messages ON messages.id = reports.message "
         f"WHERE in_force = 1 AND {clause}",
         *parameters,
     )
-    return [Lesson._make((*row[:-1], Excerpt.from_bytes(row[-1]))) for row in rows]
+    return [Lesson._make((*row[:-2], excerpt_of(*row[-2:]))) for row in rows]
 
 
 def lesson_ids(db: Database) -> set[int]:

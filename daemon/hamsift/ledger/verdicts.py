@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from hamsift.domain.decision import Decision, Fate
 from hamsift.domain.ids import digest
-from hamsift.domain.message import Envelope, Inlet, storable
-from hamsift.domain.records import StoredVerdict
-from hamsift.ledger import calibration, reviews, tallies
+from hamsift.domain.message import NO_ENVELOPE, Envelope, Inlet, storable
+from hamsift.domain.records import DAMAGED, StoredVerdict
+from hamsift.ledger import calibration, damage, reviews, tallies
 from hamsift.ledger.database import Database
 from hamsift_filters.message import Excerpt
 from hamsift_filters.quality import Audit, Cell
@@ -96,7 +96,15 @@ def store(db: Database, rows: Sequence[StoredVerdict]) -> None:
 
 def select(db: Database, clause: str, *parameters: object) -> list[StoredVerdict]:
     rows = db.run(f"SELECT {COLUMNS} FROM verdicts {clause}", *parameters)
-    return [StoredVerdict(*row) for row in rows]
+    return [_readable(StoredVerdict(*row)) for row in rows]
+
+
+def _readable(row: StoredVerdict) -> StoredVerdict:
+    if damage.excerpt_of(row.id, row.packed_excerpt) is DAMAGED:
+        row = row._replace(packed_excerpt=DAMAGED.to_bytes())
+    if row.packed_envelope and damage.envelope_of(row.id, row.packed_envelope) is NO_ENVELOPE:
+        row = row._replace(packed_envelope=None)
+    return row
 
 
 def get(db: Database, verdict_id: str) -> StoredVerdict | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hamsift.domain.records import StoredMessage, StoredReport
+from hamsift.domain.records import DAMAGED, StoredMessage, StoredReport
 from hamsift.domain.report import Rank, Selection
 from hamsift.learning import trust
 from hamsift.learning.trust import Standing
@@ -75,7 +75,7 @@ def from_people(view: View) -> Iterator[tuple[Excerpt, str]]:
     """The excerpt and label of every lesson but the self-taught."""
     with view.db.reading():
         for lesson in reports.lessons(view.db):
-            if lesson.rank > Rank.SELF_TAUGHT:
+            if lesson.rank > Rank.SELF_TAUGHT and lesson.excerpt != DAMAGED:
                 yield lesson.excerpt, lesson.label
 
 

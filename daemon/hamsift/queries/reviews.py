@@ -2,13 +2,16 @@
 
 from typing import NamedTuple
 
-from hamsift.domain.records import StoredReport, StoredVerdict
+from hamsift.domain.records import DAMAGED, StoredReport, StoredVerdict
 from hamsift.domain.report import Rank
 from hamsift.learning import lookup
 from hamsift.learning.history import History
 from hamsift.ledger import reports, reviews, verdicts
 from hamsift.queries.view import View
 from hamsift_filters.message import Excerpt
+
+# This many damaged verdicts in a row can be passed over.
+LOOK_AHEAD = 100
 
 
 class Question(NamedTuple):
@@ -30,8 +33,9 @@ def pending(view: View) -> int:
 
 
 def next_question(view: View, skip: int) -> Question | None:
-    waiting = reviews.pending(view.db, skip + 1)[skip:]
-    return question_on(view, waiting[0]) if waiting else None
+    waiting = reviews.pending(view.db, skip + LOOK_AHEAD)[skip:]
+    questions = (question_on(view, verdict_id) for verdict_id in waiting)
+    return next((each for each in questions if each and each.excerpt != DAMAGED), None)
 
 
 def question_on(view: View, verdict_id: str) -> Question | None:

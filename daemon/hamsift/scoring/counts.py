@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import msgspec
 
+from hamsift.domain.records import DAMAGED
 from hamsift.domain.report import Rank
 from hamsift.ledger.journal import ADD, REMEMBER, Change
 from hamsift.scoring.compact import CompactMap
@@ -51,6 +52,8 @@ class Counts:
 
     def learn(self, excerpt: Excerpt, label: str, rank: int, weight: float) -> bytes:
         """Gives the increment, by which `apply` can repeat the lesson or take it back."""
+        if excerpt == DAMAGED:
+            return b""
         with self.lock:
             increment = self.model.learn(excerpt, label, weight)
             self._count(label, rank, ADD)
@@ -61,6 +64,8 @@ class Counts:
             if change.sign == REMEMBER:
                 named = change.increment and int.from_bytes(change.increment, signed=True)
                 self.remembered.set(named or excerpt.fingerprint, change.label)
+                return
+            if excerpt == DAMAGED:
                 return
             assert change.label is not None
             assert change.increment is not None
