@@ -46,11 +46,13 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.counters = Counters(settings)
-        self._learner = BackgroundLearner(settings, self.counters.failures.labels("ledger").inc)
+        self._learner = BackgroundLearner(
+            settings, self.counters.failures.labels("ledger").inc, self.counters.count_expired
+        )
         self.policy = self._learner.policy
         self._batcher = Batcher(self.policy.scorer)
         self._sampler = Sampler(settings.audit.daily_budget, random.Random())
-        self._recorder = Recorder(self._store, _verdict_bytes)
+        self._recorder = Recorder(self._store, verdicts.packed_bytes)
         self._sent = Recorder(self._remember_sent, _sent_bytes)
         self._readers = ThreadPoolExecutor(READERS, "ledger-reader")
         self._views: LifoQueue[View] = LifoQueue()
@@ -215,6 +217,7 @@ class Service:
     async def _publish_state(self) -> None:
         self.counters.note_process()
         self.counters.ledger_up.set(self.ledger_healthy)
+        self.counters.clock_doubted.set(self._learner.doubts_clock)
         self.counters.verdicts_buffered.set(self._recorder.waiting)
         needs = self.policy.scorer.lessons_needed()
         if needs != self._needs:
@@ -249,10 +252,6 @@ def _as_then(decision: Decision, row: StoredVerdict, settings: Settings) -> Deci
         note=Note(row.note) if row.note else None,
         grounds=row.grounds or "",
     )
-
-
-def _verdict_bytes(row: StoredVerdict) -> int:
-    return len(row.packed_excerpt) + len(row.packed_envelope or b"")
 
 
 def _sent_bytes(mail: SentMail) -> int:

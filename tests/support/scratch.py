@@ -81,7 +81,10 @@ class Scratch:
         report = Report(label, source, Reference(decision.id), reporter, rank)
         return (learner or self.learner).learn([report])[0]
 
-    def upkeep(self, learner=None):
+    def upkeep(self, learner=None, *, jumped=False):
+        """Unless the clock has `jumped`, as though the site had been running all along."""
+        if not jumped:
+            self.learner.db.run("UPDATE head SET clock = ?", self.now)
         for chore in (learner or self.learner).chores():
             while chore():
                 pass

@@ -171,6 +171,8 @@ def _add_upkeep(add: AddCommand) -> None:
         default="",
         help="all mail from or to it, and all that is known of this user",
     )
+    purge.add_argument("--dry-run", action="store_true", help="list what would be erased")
+    purge.add_argument("--yes", action="store_true", help="do not ask before erasing many")
 
 
 def _add_mailboxes(command: ArgumentParser) -> None:

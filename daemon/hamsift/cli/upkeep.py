@@ -13,14 +13,18 @@ import msgspec
 
 from hamsift.cli.inputs import references_in
 from hamsift.domain.addresses import plain
+from hamsift.learning import purging
 from hamsift.learning.learner import Learner
-from hamsift.ledger import backups, open_database
+from hamsift.ledger import backups, open_database, open_unchanged
 from hamsift.queries import status, verdicts
-from hamsift.queries.view import View, open_view
+from hamsift.queries.view import open_view
 from hamsift.server.reloading import tls_context
 from hamsift.settings import Settings, load_settings
 from hamsift.settings.address import without_password
 from hamsift.system.errors import LedgerError, UserError
+
+# On a terminal, purge asks before it erases more messages than this.
+MANY = 10
 
 
 def serve(args: Namespace, settings: Settings) -> None:
@@ -80,15 +84,36 @@ def purge(args: Namespace, settings: Settings) -> int:
             names.add(reference.verdict_id)
             if reference.excerpt:
                 fingerprints.add(reference.excerpt.fingerprint)
+    user = plain(args.address)
+    with contextlib.closing(open_unchanged(settings)) as db:
+        if fingerprints or args.address:
+            names |= verdicts.names_matching(db, fingerprints, args.address)
+        found = purging.stored_among(db, list(filter(None, names)))
+        if args.dry_run:
+            for name in found:
+                print(name)
+            return _say_purged("Would purge", purging.preview(db, found, user))
+    if len(found) > MANY and not args.yes and not _is_confirmed(len(found)):
+        raise UserError("nothing was purged")
     learner = Learner(settings)
     learner.open()
-    if fingerprints or args.address:
-        view = View(learner.db, settings, learner.policy)
-        names |= verdicts.names_matching(view, fingerprints, args.address)
-    purged = learner.purge(sorted(filter(None, names)), plain(args.address))
-    print(f"Purged {purged.messages} of the stored messages.")
+    return _say_purged("Purged", learner.purge(found, user))
+
+
+def _is_confirmed(count: int) -> bool:
+    if not (sys.stdin and sys.stdin.isatty()):
+        return True
+    print(f"Erase {count} messages for good? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _say_purged(verb: str, purged: purging.Purged) -> int:
+    """Gives the exit status."""
+    print(f"{verb} {purged.messages} of the stored messages.")
     if purged.facts:
-        print(f"Purged {purged.facts} of the correspondents, sent ids, wishes and listings.")
+        print(f"{verb} {purged.facts} of the correspondents, sent ids, wishes and listings.")
+    if purged.reporters:
+        print(f"{verb} {purged.reporters} of the reporters' names.")
     return 0 if any(purged) else 1
 
 

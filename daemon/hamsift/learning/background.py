@@ -35,10 +35,16 @@ READ, WRITE = "read", "write"
 class BackgroundLearner:
     """Every method raises LedgerError if the ledger fails."""
 
-    def __init__(self, settings: Settings, on_failure: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        on_failure: Callable[[], None],
+        on_expiry: Callable[[str, int], None],
+    ) -> None:
         self._settings = settings
         self._learner = Learner(settings, with_outgoing_mail=True)
         self._learner.known_labels = settings.label_names
+        self._learner.on_expiry = on_expiry
         self._thread = LedgerThread(self._learner.db, on_failure)
         self._opened = False
         self._awaiting_model = True
@@ -48,6 +54,10 @@ class BackgroundLearner:
     @property
     def healthy(self) -> bool:
         return self._opened and self._thread.healthy
+
+    @property
+    def doubts_clock(self) -> bool:
+        return self._learner.doubts_clock
 
     @contextlib.asynccontextmanager
     async def running(self, *, does_upkeep: bool) -> AsyncIterator[None]:

@@ -4,11 +4,11 @@ import msgspec
 import numpy as np
 
 from hamsift.domain.ids import DAY, HOUR, MINUTE
-from hamsift.learning import held_out
+from hamsift.learning import clock, held_out
 from hamsift.learning.following import CALIBRATION
 from hamsift.learning.held_out import HeldOut
 from hamsift.learning.transaction import Transaction
-from hamsift.ledger import Database, calibration
+from hamsift.ledger import Database, calibration, journal
 from hamsift.ledger.calibration import Bins
 from hamsift.scoring.counts import Counts
 from hamsift.scoring.thresholds import BUDGETS, Calibration
@@ -34,6 +34,9 @@ def stored_held_out(db: Database) -> HeldOut | None:
 
 def hold_out(db: Database, counts: Counts, settings: Settings, now: float) -> HeldOut:
     """It takes about a second, and needs only a read transaction."""
+    # A date that is far ahead would shut out all traffic until it was reached.
+    if clock.has_jumped(head := journal.read_head(db), now):
+        now = min(now, head.clock)
     kind, earlier = counts.model.spec.kind, stored_held_out(db)
     live_since = 0.0 if not earlier else earlier.live_since if earlier.kind == kind else now
     return HeldOut(now, counts.generation, kind, live_since, held_out.replay(db, counts, settings))

@@ -4,13 +4,22 @@ import contextlib
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from hamsift.domain.facts import Listing
 from hamsift.domain.ids import HOUR, first_id
 from hamsift.domain.records import SentMail
 from hamsift.domain.report import Rank, Receipt, Reference, Report, Selection, Source
-from hamsift.learning import adoption, calibrating, following, people, retention, retraining
+from hamsift.learning import (
+    adoption,
+    calibrating,
+    clock,
+    following,
+    people,
+    purging,
+    retention,
+    retraining,
+)
+from hamsift.learning.purging import Purged
 from hamsift.learning.retraining import Retraining
 from hamsift.learning.teacher import Teacher
 from hamsift.learning.transaction import Transaction, transaction
@@ -20,6 +29,7 @@ from hamsift.scoring.counts import Counts
 from hamsift.scoring.scorer import Scorer
 from hamsift.settings import Settings
 from hamsift.system import log
+from hamsift.system.errors import LedgerError
 
 UNDO_STEP = 200
 SILENCE_STEP = 100
@@ -27,11 +37,6 @@ SNAPSHOT_AFTER_CHANGES = 1000
 
 Chore = Callable[[], bool]
 """One short step of some long work. It gives False when there was nothing left to do."""
-
-
-class Purged(NamedTuple):
-    messages: int
-    facts: int
 
 
 class Learner:
@@ -52,6 +57,8 @@ class Learner:
         self.policy = Policy(Scorer(self.counts, settings), settings, clock)
         self.known_labels: tuple[str, ...] | None = None
         """If set, it refuses to follow the ledger to a model with any other label."""
+        self.doubts_clock = False
+        self.on_expiry: Callable[[str, int], None] = lambda _what, _count: None
 
     def open(self) -> None:
         """Migrate the ledger, and load its model, even if the settings name another."""
@@ -111,15 +118,27 @@ class Learner:
             return people.remove_listing(begun, scope, sender)
 
     def purge(self, names: Sequence[str], user: str = "") -> Purged:
+        """It also finishes an earlier purge whose rows could not be overwritten."""
         with self._transaction() as begun:
-            facts = people.purge_user(begun, user) if user else 0
-            found = Purged(sum(retention.purge(begun, name) for name in names), facts)
-        if any(found):
-            with self._transaction() as begun:
-                following.save_snapshot(begun.db, self.counts, begun.head)
-                messages.erase_dropped(begun.db, through_change=begun.head.last_change)
-            self.db.scrub()
+            found = purging.purge(begun, names, user)
+            begun.head.scrub_due |= any(found)
+        if begun.head.scrub_due:
+            try:
+                self._scrub()
+            except LedgerError as error:
+                raise LedgerError(
+                    f"the mail is out of the ledger, but still on disk: {error}; "
+                    "run this command again later"
+                ) from error
         return found
+
+    def _scrub(self) -> None:
+        with self._transaction() as begun:
+            following.save_snapshot(begun.db, self.counts, begun.head)
+            messages.erase_dropped(begun.db, through_change=begun.head.last_change)
+        self.db.scrub()
+        with self._transaction() as begun:
+            begun.head.scrub_due = 0
 
     def probe(self) -> None:
         """Raise LedgerError unless a write works."""
@@ -128,18 +147,51 @@ class Learner:
 
     def chores(self) -> list[Chore]:
         """One round of upkeep. Repeat each until it gives False."""
-        now, settings = self.clock(), self.settings
-        oldest = retention.oldest_verdict_to_keep(self.db, settings, now)
-        retention.expire_tallies(self.db, settings, now)
+        self._check_clock()
+        settled = self.clock() - self.settings.quality.settle_hours * HOUR
         return [
             self.adopt_some,
             self.calibrate,
-            partial(self.learn_from_silence, before=now - settings.quality.settle_hours * HOUR),
-            partial(retention.expire_verdicts, self.db, oldest),
-            self._expire_lessons,
-            self._expire_facts,
+            partial(self.learn_from_silence, before=settled),
+            *map(self._expiring, retention.EXPIRIES),
             self.snapshot,
         ]
+
+    def _check_clock(self) -> None:
+        with self._transaction() as begun:
+            now = self.clock()
+            left = clock.observe(begun.db, begun.head, now)
+        if left and not self.doubts_clock:
+            log.warning(
+                "clock_doubted",
+                jump_hours=round((now - begun.head.clock) / HOUR, 1),
+                believed_in_hours=round(left / HOUR, 1),
+                effect="nothing expires by age",
+            )
+        elif self.doubts_clock and not left:
+            log.info("clock_believed")
+        self.doubts_clock = bool(left)
+
+    def _believes_clock(self, head: journal.Head) -> bool:
+        """Asked at every step, since the clock can jump in the middle of a pass."""
+        return not clock.has_jumped(head, self.clock())
+
+    def _expiring(self, expiry: retention.Expiry) -> Chore:
+        left = expiry.per_pass
+
+        def step() -> bool:
+            nonlocal left
+            with self._transaction() as begun:
+                if expiry.cause == retention.AGE and not self._believes_clock(begun.head):
+                    return False
+                count = expiry.step(begun, self.settings, min(left, expiry.per_step))
+            if count:
+                log.info("expired", what=expiry.what, cause=expiry.cause, count=count)
+                self.on_expiry(expiry.what, count)
+            left -= count
+            return count > 0 and left > 0
+
+        return step
 
     def adopt_some(self) -> bool:
         if not adoption.is_due(self.db):
@@ -169,7 +221,8 @@ class Learner:
             self.hold_out()
         elif calibrating.is_due(self.counts, self.clock()):
             with self._transaction() as begun:
-                calibrating.move(begun, self.settings)
+                if self._believes_clock(begun.head):
+                    calibrating.move(begun, self.settings)
             self.follow()
         return False
 
@@ -179,6 +232,11 @@ class Learner:
             return False
         with self._transaction() as begun:
             head, labels = begun.head, self.counts.model.spec.labels
+            if not self._believes_clock(head):
+                return False
+            if head.silence_cursor > first_id(begun.now + HOUR):
+                # A clock that was ahead left it there.
+                head.silence_cursor = first_id(before)
             rows = verdicts.between(begun.db, head.silence_cursor, first_id(before), SILENCE_STEP)
             undisputed = [
                 Report(row.label, Source.SILENCE, Reference(row.id), rank=Rank.SELF_TAUGHT)
@@ -197,14 +255,6 @@ class Learner:
         with self._transaction() as begun:
             following.save_snapshot(begun.db, self.counts, begun.head)
         return True
-
-    def _expire_lessons(self) -> bool:
-        with self._transaction() as begun:
-            return retention.expire_lessons(begun, self.settings)
-
-    def _expire_facts(self) -> bool:
-        with self._transaction() as begun:
-            return people.expire_some(begun, self.settings)
 
     def _transaction(self) -> contextlib.AbstractContextManager[Transaction]:
         return transaction(

@@ -1,6 +1,6 @@
 """The facts that come from no lesson: whom users write to, and the operator's lists."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
@@ -14,7 +14,6 @@ from hamsift.settings import Settings
 
 # Past these, the oldest go first. Each takes ten bytes in every worker.
 MOST = {Kind.CORRESPONDENT: 2_000_000, Kind.SENT: 1_000_000}
-EXPIRY_STEP = 1000
 # A process that is further behind than this loads all the facts again.
 REMOVED_DAYS = 1
 
@@ -46,24 +45,36 @@ def remove_listing(transaction: Transaction, scope: str, sender: str) -> bool:
 def purge_user(transaction: Transaction, user: str) -> int:
     """Says how many facts there were."""
     facts.delete_wishes_of(transaction.db, key_of(user))
-    owned = facts.owned_by(transaction.db, key_of(user))
-    for kind, key in owned:
-        transaction.facts.set(Fact(kind, key, None))
-    return len(owned)
+    return _remove(transaction, facts.owned_by(transaction.db, key_of(user)))
 
 
-def expire_some(transaction: Transaction, settings: Settings) -> bool:
-    """False when there were none left."""
-    db, head, now, found = transaction.db, transaction.head, transaction.now, False
+def expire_old(transaction: Transaction, settings: Settings, limit: int) -> int:
+    db, head, now = transaction.db, transaction.head, transaction.now
     days = {
         Kind.CORRESPONDENT: settings.outgoing.correspondent_days,
         Kind.SENT: settings.outgoing.reply_days,
     }
-    for kind, most in MOST.items():
-        surplus = facts.count(db, kind) - most
-        for place, (key, at) in enumerate(facts.oldest(db, kind, EXPIRY_STEP)):
-            if place < surplus or at < now - days[kind] * DAY:
-                transaction.facts.set(Fact(kind, key, None))
-                found = True
     head.facts_erased = max(head.facts_erased, facts.erase_removed(db, now - REMOVED_DAYS * DAY))
-    return found
+    old = [
+        (kind, key)
+        for kind in MOST
+        for key, at in facts.oldest(db, kind, limit)
+        if at < now - days[kind] * DAY
+    ]
+    return _remove(transaction, old[:limit])
+
+
+def expire_surplus(transaction: Transaction, _: Settings, limit: int) -> int:
+    db = transaction.db
+    surplus = [
+        (kind, key)
+        for kind, most in MOST.items()
+        for key, _ in facts.oldest(db, kind, min(limit, max(0, facts.count(db, kind) - most)))
+    ]
+    return _remove(transaction, surplus[:limit])
+
+
+def _remove(transaction: Transaction, keys: Sequence[tuple[int, int]]) -> int:
+    for kind, key in keys:
+        transaction.facts.set(Fact(kind, key, None))
+    return len(keys)

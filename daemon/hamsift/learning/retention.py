@@ -1,58 +1,82 @@
-"""What expires, and purging on request. Expiry goes in short steps, to keep the lock short."""
+"""What expires. Each kind goes in short steps, to keep the lock short, and up to a bound in a pass.
+
+A step is given a transaction and the most that it may remove, and says how many it did.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 from hamsift.domain.ids import DAY, HOUR, first_id
 from hamsift.domain.report import Rank
+from hamsift.learning import people
 from hamsift.learning.transaction import Transaction
-from hamsift.ledger import Database, calibration, messages, reports, tallies, verdicts
+from hamsift.ledger import calibration, reports, tallies, verdicts
 from hamsift.settings import Settings
 
-VERDICTS_PER_STEP = 2000
 # The longest quality window, and a day for its edges.
 DETAILED_TALLY_DAYS = 31
 
 
-def oldest_verdict_to_keep(db: Database, settings: Settings, now: float) -> str:
-    """The id below which verdicts are past their age, or do not fit in their space."""
-    by_age = first_id(now - settings.ledger.verdict_days * DAY)
-    room = int(settings.ledger.verdict_megabytes * 2**20 / verdicts.estimated_row_bytes(db))
-    if (surplus := verdicts.count(db) - room) <= 0:
-        return by_age
-    return max(by_age, verdicts.nth_oldest_id(db, surplus) or first_id(now))
+class Expiry(NamedTuple):
+    what: str
+    cause: str
+    step: Callable[[Transaction, Settings, int], int]
+    per_step: int
+    per_pass: int
 
 
-def expire_verdicts(db: Database, before: str) -> bool:
-    """False when there were none left."""
-    if ids := verdicts.oldest_ids(db, before, VERDICTS_PER_STEP):
-        with db.writing(durable=False):
-            verdicts.delete(db, ids[0], ids[-1])
-    return bool(ids)
+def _old_verdicts(transaction: Transaction, settings: Settings, limit: int) -> int:
+    db, before = transaction.db, first_id(transaction.now - settings.ledger.verdict_days * DAY)
+    if ids := verdicts.oldest_ids(db, before, limit):
+        verdicts.delete(db, ids[0], ids[-1])
+    return len(ids)
 
 
-def expire_lessons(transaction: Transaction, settings: Settings) -> bool:
-    """False when there were none left. The quality totals stay as they are."""
-    ledger, found = settings.ledger, False
+def _surplus_verdicts(transaction: Transaction, settings: Settings, limit: int) -> int:
+    db, ids = transaction.db, []
+    surplus = verdicts.total_bytes(db) - settings.ledger.verdict_megabytes * 2**20
+    for verdict_id, size in verdicts.oldest_sizes(db, limit) if surplus > 0 else ():
+        if surplus > 0:
+            ids.append(verdict_id)
+            surplus -= size
+    if ids:
+        verdicts.delete(db, ids[0], ids[-1])
+    return len(ids)
+
+
+def _old_lessons(transaction: Transaction, settings: Settings, limit: int) -> int:
+    """The quality totals stay as they are."""
+    ledger, removed = settings.ledger, 0
     for rank in Rank:
         days = ledger.self_taught_days if rank is Rank.SELF_TAUGHT else ledger.lesson_days
-        for old in reports.older_than(transaction.db, rank, transaction.now - days * DAY):
+        before = transaction.now - days * DAY
+        for old in reports.older_than(transaction.db, rank, before, limit - removed):
             history = transaction.open_by_report(old)
             history.reports = [report for report in history.reports if report.id != old.id]
             transaction.save(history, regrade=False)
-            found = True
-    return found
+            removed += 1
+    return removed
 
 
-def expire_tallies(db: Database, settings: Settings, now: float) -> None:
-    with db.writing(durable=False):
-        calibration.prune_scores(db, now - DETAILED_TALLY_DAYS * DAY)
-        tallies.prune(db, now - DETAILED_TALLY_DAYS * DAY - settings.quality.settle_hours * HOUR)
+def _old_tallies(transaction: Transaction, settings: Settings, limit: int) -> int:
+    kept = DETAILED_TALLY_DAYS * DAY + settings.quality.settle_hours * HOUR
+    return tallies.prune(transaction.db, transaction.now - kept, limit)
 
 
-def purge(transaction: Transaction, name: str) -> bool:
-    """Remove a verdict and all that was learned from it. Says whether there was anything."""
-    taught, verdict = messages.named(transaction.db, name), verdicts.get(transaction.db, name)
-    if taught:
-        history = transaction.open(taught)
-        history.reports = []
-        transaction.save(history, regrade=False)
-    verdicts.delete(transaction.db, name, name)
-    return bool(taught or verdict)
+def _old_scores(transaction: Transaction, _: Settings, limit: int) -> int:
+    before = transaction.now - DETAILED_TALLY_DAYS * DAY
+    return calibration.prune_scores(transaction.db, before, limit)
+
+
+AGE, SIZE = "age", "size"
+
+# There is a pass every minute, so each bound is above what a busy site adds in that time.
+EXPIRIES = (
+    Expiry("verdicts", AGE, _old_verdicts, 2000, 500_000),
+    Expiry("verdicts", SIZE, _surplus_verdicts, 2000, 500_000),
+    Expiry("lessons", AGE, _old_lessons, 500, 20_000),
+    Expiry("tallies", AGE, _old_tallies, 2000, 20_000),
+    Expiry("scores", AGE, _old_scores, 2000, 20_000),
+    Expiry("facts", AGE, people.expire_old, 1000, 100_000),
+    Expiry("facts", SIZE, people.expire_surplus, 1000, 100_000),
+)

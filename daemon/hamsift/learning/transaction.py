@@ -16,6 +16,7 @@ from collections.abc import Collection, Iterator
 
 from hamsift.domain.records import NOT_STORED, StoredMessage, StoredReport
 from hamsift.domain.report import Rank
+from hamsift.learning import clock
 from hamsift.learning.facts import FactChanges
 from hamsift.learning.following import follow, follow_facts
 from hamsift.learning.history import History
@@ -42,7 +43,7 @@ def transaction(
             db.lock()
             head = journal.read_head(db)
             follow(db, counts, head, known_labels)
-            begun = Transaction(db, counts, head, now, junk)
+            begun = Transaction(db, counts, head, clock.stamp(head, now), junk)
             yield begun
             begun.finish()
     except BaseException:

@@ -41,13 +41,14 @@ def hourly_scores(db: Database, start: float, end: float) -> list[Bins]:
     return list(hours.values())
 
 
-def scores_since(db: Database, start: float) -> Bins:
-    rows = db.run("SELECT bin, sum(n) FROM scores WHERE hour > ? GROUP BY bin", int(start))
+def scores_between(db: Database, start: float, end: float) -> Bins:
+    sql = "SELECT bin, sum(n) FROM scores WHERE hour > ? AND hour <= ? GROUP BY bin"
+    rows = db.run(sql, int(start), int(end))
     return {score_bin: int(amount) for score_bin, amount in rows}
 
 
-def prune_scores(db: Database, before: float) -> None:
-    db.run("DELETE FROM scores WHERE hour < ?", int(before))
+def prune_scores(db: Database, before: float, limit: int) -> int:
+    return db.delete_some("scores", "hour, bin", limit, "hour < ?", int(before))
 
 
 def uncounted_scores(db: Database, since: float, limit: int) -> list[tuple[float, float]]:

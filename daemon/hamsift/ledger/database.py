@@ -136,6 +136,13 @@ class Database(ABC):
             rows += self.run(f"{sql} {placeholders(batch)}", *batch)
         return rows
 
+    def delete_some(self, table: str, key: str, limit: int, where: str, *parameters: Any) -> int:
+        """At most `limit` rows, found by the columns of their key. Says how many."""
+        some = f"SELECT {key} FROM {table} WHERE {where} LIMIT {limit}"
+        with self._connected():
+            cursor = self._execute(f"DELETE FROM {table} WHERE ({key}) IN ({some})", parameters)
+            return int(cursor.rowcount)
+
     def among(self, table: str, column: str, values: Sequence[Any]) -> set[Any]:
         """Those of the values that some row has."""
         rows = self.run_in(f"SELECT {column} FROM {table} WHERE {column} IN", values)

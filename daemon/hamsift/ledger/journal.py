@@ -40,6 +40,14 @@ class Head:
     """The serial number of the latest change to the facts."""
     facts_erased: int
     """A follower that is behind this serial number has missed a removal."""
+    clock: float
+    """The last time that `learning.clock` believed, or 0."""
+    clock_seen: float
+    """The last time that it was shown."""
+    clock_doubted: float
+    """For how many seconds a clock that it doubts has run steadily."""
+    scrub_due: int
+    """1 from a purge until its rows have been overwritten."""
 
 
 class Change(NamedTuple):

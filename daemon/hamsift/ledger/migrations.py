@@ -125,6 +125,17 @@ ALTER TABLE head ADD COLUMN adopted BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE head ADD COLUMN calibrations BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE head ADD COLUMN last_fact BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE head ADD COLUMN facts_erased BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE head ADD COLUMN clock DOUBLE PRECISION NOT NULL DEFAULT 0;
+ALTER TABLE head ADD COLUMN clock_seen DOUBLE PRECISION NOT NULL DEFAULT 0;
+ALTER TABLE head ADD COLUMN clock_doubted DOUBLE PRECISION NOT NULL DEFAULT 0;
+ALTER TABLE head ADD COLUMN scrub_due SMALLINT NOT NULL DEFAULT 0;
+ALTER TABLE head ADD COLUMN verdict_bytes BIGINT NOT NULL DEFAULT 0;
+UPDATE head SET
+    verdict_bytes = (SELECT coalesce(sum(length(excerpt) + 400), 0) FROM verdicts),
+    clock = (SELECT coalesce(max(at), 0) FROM (
+        SELECT at FROM verdicts WHERE id = (SELECT max(id) FROM verdicts)
+        UNION ALL SELECT max(at) FROM reports
+    ) AS latest);
 
 ALTER TABLE verdicts ADD COLUMN envelope {blob};
 ALTER TABLE verdicts ADD COLUMN fate TEXT;

@@ -30,6 +30,10 @@ def add(db: Database, name: str, amounts: Record) -> None:
     db.insert(f"reporters (name, {COLUMNS})", [(name, *amounts)], suffix)
 
 
+def delete(db: Database, name: str) -> None:
+    db.run("DELETE FROM reporters WHERE name = ?", name)
+
+
 def everyone(db: Database) -> dict[str, Record]:
     rows = db.run(f"SELECT name, {COLUMNS} FROM reporters ORDER BY reports DESC, name")
     return {row[0]: Record(*row[1:]) for row in rows}

@@ -6,6 +6,7 @@ from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
+from hamsift.domain.ids import DAY
 from hamsift.domain.records import StoredReport
 from hamsift.domain.report import FORGET, Rank, Selection, Source
 from hamsift.ledger.damage import excerpt_of
@@ -117,8 +118,13 @@ def was_delivered(db: Database, delivery: int) -> bool:
     return bool(db.run("SELECT 1 FROM reports WHERE delivery = ? LIMIT 1", delivery))
 
 
-def older_than(db: Database, rank: Rank, before: float) -> list[StoredReport]:
-    return select(db, "WHERE rank = ? AND at < ? LIMIT ?", int(rank), before, PAGE_ROWS)
+def older_than(db: Database, rank: Rank, before: float, limit: int) -> list[StoredReport]:
+    return select(db, "WHERE rank = ? AND at < ? LIMIT ?", int(rank), before, limit)
+
+
+def first_time(db: Database) -> float | None:
+    at: float | None = db.value("SELECT at FROM reports ORDER BY id LIMIT 1")
+    return at
 
 
 def labels_in_use(db: Database) -> set[str]:
@@ -205,9 +211,14 @@ def reporter_names(db: Database) -> list[str]:
     return [name for (name,) in db.run("SELECT DISTINCT reporter FROM reports")]
 
 
+def rename_reporter(db: Database, old: str, new: str) -> None:
+    db.run("UPDATE reports SET reporter = ? WHERE reporter = ?", new, old)
+
+
 def count_since(db: Database, reporter: str, since: float) -> int:
-    sql = "SELECT count(*) FROM reports WHERE reporter = ? AND at > ?"
-    return int(db.value(sql, reporter, since))
+    """For a time up to a day ago. Those that a wrong clock dated far ahead are left out."""
+    sql = "SELECT count(*) FROM reports WHERE reporter = ? AND at > ? AND at < ?"
+    return int(db.value(sql, reporter, since, since + 2 * DAY))
 
 
 def count_standing(db: Database, reporter: str, at_most: int) -> int:

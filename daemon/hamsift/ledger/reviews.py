@@ -1,5 +1,6 @@
 """The review queue: verdicts drawn for the audit, and reports picked to check their reporter."""
 
+from hamsift.domain.ids import DAY
 from hamsift.ledger.database import Database
 
 
@@ -30,7 +31,7 @@ def count(db: Database) -> int:
 
 
 def queued_since(db: Database, since: float) -> tuple[int, int]:
-    """How many in all, and how many of them are checks."""
-    sql = "SELECT count(*), coalesce(sum(is_check), 0) FROM reviews WHERE queued_at >= ?"
-    total, checks = db.run(sql, since)[0]
+    """How many in the day from then, and how many of them are checks."""
+    sql = "SELECT count(*), coalesce(sum(is_check), 0) FROM reviews WHERE queued_at BETWEEN ? AND ?"
+    total, checks = db.run(sql, since, since + DAY)[0]
     return int(total), int(checks)

@@ -66,7 +66,7 @@ def _cover(start: int, end: int, spans: tuple[int, ...]) -> Iterator[tuple[int, 
     yield from _cover(last, end, smaller)
 
 
-def prune(db: Database, before: float) -> None:
-    """Drop minutes and hours. Days stay, as the site's long-term record."""
-    for span in (MINUTE, HOUR):
-        db.run("DELETE FROM tallies WHERE span = ? AND start < ?", span, int(before))
+def prune(db: Database, before: float, limit: int) -> int:
+    """Drop minutes and hours, and say how many. Days stay, as the site's long-term record."""
+    old = f"span IN ({MINUTE}, {HOUR}) AND start < ?"
+    return db.delete_some("tallies", f"span, start, {CELL}", limit, old, int(before))

@@ -18,6 +18,7 @@ COLUMNS = ", ".join(name.removeprefix("packed_") for name in StoredVerdict._fiel
 PAGE_ROWS = 500
 # Columns other than the excerpt, and index entries.
 ROW_OVERHEAD_BYTES = 400
+_SIZE = f"length(excerpt) + coalesce(length(envelope), 0) + {ROW_OVERHEAD_BYTES}"
 HEADLINE_HEADERS = ("from", "to", "subject", "author")
 HEADLINE_LENGTH = 300
 
@@ -92,6 +93,11 @@ def store(db: Database, rows: Sequence[StoredVerdict]) -> None:
         for row in rows:
             if row.drawn:
                 reviews.add(db, row.id, row.at)
+        _add_bytes(db, sum(packed_bytes(row) + ROW_OVERHEAD_BYTES for row in rows))
+
+
+def packed_bytes(row: StoredVerdict) -> int:
+    return len(row.packed_excerpt) + len(row.packed_envelope or b"")
 
 
 def select(db: Database, clause: str, *parameters: object) -> list[StoredVerdict]:
@@ -157,17 +163,9 @@ def count(db: Database) -> int:
     return int(db.value("SELECT count(*) FROM verdicts"))
 
 
-def estimated_row_bytes(db: Database) -> float:
-    mean = db.value(
-        "SELECT avg(size) FROM "
-        "(SELECT length(excerpt) AS size FROM verdicts ORDER BY id DESC LIMIT 2000) AS recent"
-    )
-    return float(mean or 0) + ROW_OVERHEAD_BYTES
-
-
-def nth_oldest_id(db: Database, skipped: int) -> str | None:
-    found: str | None = db.value("SELECT id FROM verdicts ORDER BY id LIMIT 1 OFFSET ?", skipped)
-    return found
+def total_bytes(db: Database) -> int:
+    """A running total, since adding up the rows would read every one."""
+    return int(db.value("SELECT verdict_bytes FROM head"))
 
 
 def oldest_ids(db: Database, before: str, limit: int) -> list[str]:
@@ -175,6 +173,18 @@ def oldest_ids(db: Database, before: str, limit: int) -> list[str]:
     return [row[0] for row in rows]
 
 
+def oldest_sizes(db: Database, limit: int) -> list[tuple[str, int]]:
+    """Each with its id."""
+    return db.run(f"SELECT id, {_SIZE} FROM verdicts ORDER BY id LIMIT ?", limit)
+
+
 def delete(db: Database, first: str, last: str) -> None:
+    """Call it under `Database.lock`, so that no row is taken off the total twice."""
+    freed = db.value(f"SELECT sum({_SIZE}) FROM verdicts WHERE id BETWEEN ? AND ?", first, last)
     db.run("DELETE FROM verdicts WHERE id BETWEEN ? AND ?", first, last)
     db.run("DELETE FROM reviews WHERE verdict BETWEEN ? AND ?", first, last)
+    _add_bytes(db, -int(freed or 0))
+
+
+def _add_bytes(db: Database, amount: int) -> None:
+    db.run("UPDATE head SET verdict_bytes = verdict_bytes + ?", amount)

@@ -20,6 +20,7 @@ from prometheus_client import (
 
 from hamsift.domain.decision import UNSURE, Decision, Deferral, Note
 from hamsift.domain.message import Inlet
+from hamsift.learning.retention import EXPIRIES
 from hamsift.metrics.sharing import RESTARTS, collect_shared
 from hamsift.settings import Settings
 
@@ -58,6 +59,12 @@ class Counters:
         )
         self.log_lines_dropped = self._counter(
             "log_lines_dropped", "Lines that standard error did not take."
+        )
+        self._expired = self._counter(
+            "expired", "Rows removed for their age or size.", what=[e.what for e in EXPIRIES]
+        )
+        self.clock_doubted = self._gauge(
+            "clock_doubted", "1 while the clock has jumped, and is not believed.", "livesum"
         )
         self.dead_letters = self._counter(
             "dead_letters", "Deliveries moved to the dead queue.", queue=["messages", "feedback"]
@@ -104,6 +111,9 @@ class Counters:
     def count_shadowed(self, ours_is_junk: bool, theirs_is_junk: bool) -> None:
         sides = ("spam" if junk else "ham" for junk in (ours_is_junk, theirs_is_junk))
         self._shadow_messages.labels(*sides).inc()
+
+    def count_expired(self, what: str, count: int) -> None:
+        self._expired.labels(what).inc(count)
 
     def collect(self) -> Iterable[Metric]:
         """Of all this node's workers."""

@@ -1,14 +1,14 @@
 """Finding verdicts and stored messages."""
 
-import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from hamsift.content.senders import addresses_in
 from hamsift.domain.addresses import plain
 from hamsift.domain.ids import digest
 from hamsift.domain.message import NO_ENVELOPE, Envelope, Incoming
 from hamsift.domain.records import StoredVerdict
-from hamsift.ledger import messages, reports, verdicts
+from hamsift.ledger import Database, messages, reports, verdicts
 from hamsift.queries.view import View
 from hamsift_filters.message import Excerpt
 
@@ -40,21 +40,27 @@ def first_delivery(view: View, incoming: Incoming, excerpt: Excerpt) -> StoredVe
     return None
 
 
-def names_matching(view: View, fingerprints: Collection[int], address: str) -> set[str]:
-    """Every copy of these messages, and every one with the address in a header or its envelope."""
-    whole = re.compile(rf"(?<![\w.+-]){re.escape(address)}(?![\w-]|\.\w)", re.IGNORECASE)
+def names_matching(db: Database, fingerprints: Collection[int], address: str) -> set[str]:
+    """Every copy of these messages, and every one with the address in a header or its envelope.
+
+    A name that is no address, such as a text's author, must be the whole of a header's value.
+    """
+    user, whole = plain(address), address.casefold()
+
+    def is_in(header: str, value: str) -> bool:
+        if "@" in user and "@" in value:
+            return user in addresses_in(value)
+        return header != "subject" and value.strip().casefold() == whole
 
     def matches(excerpt: Excerpt, envelope: Envelope = NO_ENVELOPE) -> bool:
         people = [envelope.sender or "", envelope.login, *envelope.recipients]
-        texts = people + [value for _, value in excerpt.headers]
-        tagged = plain(address) in map(plain, people)
-        named = bool(address) and (tagged or any(map(whole.search, texts)))
+        named = bool(user) and (
+            user in map(plain, people) or any(is_in(*header) for header in excerpt.headers)
+        )
         return named or excerpt.fingerprint in fingerprints
 
-    taught = {message.name for message in messages.every(view.db) if matches(message.excerpt)}
-    return taught | {
-        row.id for row in verdicts.every(view.db) if matches(row.excerpt, row.envelope)
-    }
+    taught = {message.name for message in messages.every(db) if matches(message.excerpt)}
+    return taught | {row.id for row in verdicts.every(db) if matches(row.excerpt, row.envelope)}
 
 
 def _hits(view: View, rows: list[StoredVerdict]) -> list[Hit]:

@@ -34,7 +34,7 @@ class WhatIf:
     def __init__(self, view: View) -> None:
         self._policy = view.policy
         self._calibration = view.counts.calibration
-        self._week = calibration.scores_since(view.db, view.clock() - WEEK)
+        self._week = calibration.scores_between(view.db, view.clock() - WEEK, view.clock())
         self.messages = sum(self._week.values())
         outlook = self._calibration.outlook
         self.labelled_ham = outlook.labelled_ham if outlook else 0

@@ -75,7 +75,7 @@ def test_purging_erases_the_excerpt_and_followers_catch_up(scratch):
     untaught, verdict = scratch.train().digest(), scratch.deliver("phishing", 1)
     scratch.report(verdict, "spam")
     follower = scratch.open()
-    assert scratch.learner.purge([verdict.id, "0" * 32]) == (1, 0)
+    assert scratch.learner.purge([verdict.id, "0" * 32]) == (1, 0, 0)
     assert scratch.digest() == scratch.digest(follower) == untaught
     assert scratch.learner.db.value("SELECT count(*) FROM messages") == 60
     excerpts = "SELECT excerpt FROM messages UNION ALL SELECT excerpt FROM verdicts"

@@ -1,0 +1,50 @@
+"""Erasing messages and users on request."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hamsift.domain.addresses import plain
+from hamsift.domain.facts import key_of
+from hamsift.learning import people
+from hamsift.learning.transaction import Transaction
+from hamsift.ledger import Database, facts, messages, reporters, reports, verdicts
+
+NOBODY = "(purged)"
+"""The reporter of the reports that a purged user made on other people's mail."""
+
+
+class Purged(NamedTuple):
+    messages: int
+    facts: int
+    reporters: int
+    """The names under which the user has reported."""
+
+
+def preview(db: Database, names: Sequence[str], user: str) -> Purged:
+    owned = facts.owned_by(db, key_of(user)) if user else []
+    return Purged(len(stored_among(db, names)), len(owned), len(_reporter_names(db, user)))
+
+
+def stored_among(db: Database, names: Sequence[str]) -> list[str]:
+    return sorted(db.among("verdicts", "id", names) | db.among("messages", "name", names))
+
+
+def purge(transaction: Transaction, names: Sequence[str], user: str) -> Purged:
+    """Remove verdicts with all that was learned from them, and every trace of a user."""
+    found, aliases = stored_among(transaction.db, names), _reporter_names(transaction.db, user)
+    owned = people.purge_user(transaction, user) if user else 0
+    for name in found:
+        if taught := messages.named(transaction.db, name):
+            history = transaction.open(taught)
+            history.reports = []
+            transaction.save(history, regrade=False)
+        verdicts.delete(transaction.db, name, name)
+    for alias in aliases:
+        reporters.delete(transaction.db, alias)
+        reports.rename_reporter(transaction.db, alias, NOBODY)
+    return Purged(len(found), owned, len(aliases))
+
+
+def _reporter_names(db: Database, user: str) -> list[str]:
+    names = {*reporters.everyone(db), *reports.reporter_names(db)} if user else set()
+    return [name for name in names if plain(name) == user]
