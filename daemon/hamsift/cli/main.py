@@ -9,7 +9,6 @@ import signal
 import sys
 from pathlib import Path
 
-from hamsift.cli.parser import build_parser
 from hamsift.system.errors import UserError
 from hamsift.system.ownership import handed_over
 
@@ -27,13 +26,16 @@ MODULES = {
 
 
 def main() -> int:
+    # For the daemon, held until it has a handler. Any thread started before this would die of it.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     _tune_process()
+    from hamsift.cli.parser import build_parser
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     args = build_parser().parse_args()
-    if args.command == "serve":
-        # Held until there is a handler, since by default it would end the process.
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    if args.command != "serve":
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
     try:
         from hamsift.settings import load_settings
 
