@@ -15,7 +15,7 @@ from hamsift.cli.inputs import references_in
 from hamsift.domain.addresses import plain
 from hamsift.learning import purging
 from hamsift.learning.learner import Learner
-from hamsift.ledger import backups, open_database, open_unchanged
+from hamsift.ledger import backups
 from hamsift.queries import status, verdicts
 from hamsift.queries.view import open_view
 from hamsift.server.reloading import tls_context
@@ -48,11 +48,10 @@ def check(args: Namespace, settings: Settings) -> None:
 
 def _check_database(settings: Settings) -> None:
     """One that is out of reach is no fault in the settings, and the daemon would wait for it."""
-    with contextlib.closing(open_database(settings)) as db:
-        try:
-            db.check_encoding()
-        except LedgerError as error:
-            print(f"hamsift: the database was not checked: {error}", file=sys.stderr)
+    try:
+        status.check_encoding(settings)
+    except LedgerError as error:
+        print(f"hamsift: the database was not checked: {error}", file=sys.stderr)
 
 
 def backup(args: Namespace, settings: Settings) -> None:
@@ -84,10 +83,10 @@ def purge(args: Namespace, settings: Settings) -> int:
             names.add(reference.verdict_id)
             if reference.excerpt:
                 fingerprints.add(reference.excerpt.fingerprint)
-    user = plain(args.address)
-    with contextlib.closing(open_unchanged(settings)) as db:
+    view, user = open_view(settings), plain(args.address)
+    with contextlib.closing(view.db) as db:
         if fingerprints or args.address:
-            names |= verdicts.names_matching(db, fingerprints, args.address)
+            names |= verdicts.names_matching(view, fingerprints, args.address)
         found = purging.stored_among(db, list(filter(None, names)))
         if args.dry_run:
             for name in found:

@@ -172,9 +172,9 @@ class Learner:
             log.info("clock_believed")
         self.doubts_clock = bool(left)
 
-    def _believes_clock(self, head: journal.Head) -> bool:
+    def _believes_clock(self, begun: Transaction) -> bool:
         """Asked at every step, since the clock can jump in the middle of a pass."""
-        return not clock.has_jumped(head, self.clock())
+        return not any(clock.has_jumped(begun.head, at) for at in (begun.now, self.clock()))
 
     def _expiring(self, expiry: retention.Expiry) -> Chore:
         left = expiry.per_pass
@@ -182,7 +182,7 @@ class Learner:
         def step() -> bool:
             nonlocal left
             with self._transaction() as begun:
-                if expiry.cause == retention.AGE and not self._believes_clock(begun.head):
+                if expiry.cause == retention.AGE and not self._believes_clock(begun):
                     return False
                 count = expiry.step(begun, self.settings, min(left, expiry.per_step))
             if count:
@@ -221,7 +221,7 @@ class Learner:
             self.hold_out()
         elif calibrating.is_due(self.counts, self.clock()):
             with self._transaction() as begun:
-                if self._believes_clock(begun.head):
+                if self._believes_clock(begun):
                     calibrating.move(begun, self.settings)
             self.follow()
         return False
@@ -232,7 +232,7 @@ class Learner:
             return False
         with self._transaction() as begun:
             head, labels = begun.head, self.counts.model.spec.labels
-            if not self._believes_clock(head):
+            if not self._believes_clock(begun):
                 return False
             if head.silence_cursor > first_id(begun.now + HOUR):
                 # A clock that was ahead left it there.

@@ -1,14 +1,16 @@
 """The site as a whole: its model, its traffic and its quality."""
 
+import contextlib
 from collections import Counter
 from typing import NamedTuple
 
 from hamsift.domain.decision import UNSURE
 from hamsift.learning import following
-from hamsift.ledger import journal, reporters, tallies, verdicts
+from hamsift.ledger import journal, open_database, reporters, tallies, verdicts
 from hamsift.policy import Policy
 from hamsift.quality.windows import Quality, quality_by_window, quality_over
 from hamsift.queries.view import View
+from hamsift.settings import Settings
 from hamsift_filters.quality import Cell
 
 
@@ -45,6 +47,11 @@ def digests(view: View) -> tuple[str, str]:
         following.follow(view.db, view.counts, journal.read_head(view.db))
         rebuilt = following.rebuilt(view.db, view.counts.model.spec, view.settings)
     return view.counts.digest(), rebuilt.digest()
+
+
+def check_encoding(settings: Settings) -> None:
+    with contextlib.closing(open_database(settings)) as db:
+        db.check_encoding()
 
 
 def ledger_name(view: View) -> str:

@@ -8,7 +8,7 @@ from hamsift.domain.addresses import plain
 from hamsift.domain.ids import digest
 from hamsift.domain.message import NO_ENVELOPE, Envelope, Incoming
 from hamsift.domain.records import StoredVerdict
-from hamsift.ledger import Database, messages, reports, verdicts
+from hamsift.ledger import messages, reports, verdicts
 from hamsift.queries.view import View
 from hamsift_filters.message import Excerpt
 
@@ -40,7 +40,7 @@ def first_delivery(view: View, incoming: Incoming, excerpt: Excerpt) -> StoredVe
     return None
 
 
-def names_matching(db: Database, fingerprints: Collection[int], address: str) -> set[str]:
+def names_matching(view: View, fingerprints: Collection[int], address: str) -> set[str]:
     """Every copy of these messages, and every one with the address in a header or its envelope.
 
     A name that is no address, such as a text's author, must be the whole of a header's value.
@@ -59,8 +59,10 @@ def names_matching(db: Database, fingerprints: Collection[int], address: str) ->
         )
         return named or excerpt.fingerprint in fingerprints
 
-    taught = {message.name for message in messages.every(db) if matches(message.excerpt)}
-    return taught | {row.id for row in verdicts.every(db) if matches(row.excerpt, row.envelope)}
+    taught = {message.name for message in messages.every(view.db) if matches(message.excerpt)}
+    return taught | {
+        row.id for row in verdicts.every(view.db) if matches(row.excerpt, row.envelope)
+    }
 
 
 def _hits(view: View, rows: list[StoredVerdict]) -> list[Hit]:
