@@ -50,6 +50,22 @@ groups:
           summary: "A worker on {{ $labels.instance }} died and was replaced."
           action: Find `worker_died` in the log. If it was killed, check the memory limit.
 
+      - alert: HamsiftVerdictsDropped
+        expr: increase(hamsift_verdicts_dropped_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} lost verdicts, so that mail cannot be reported by its id."
+          action: Find `ledger_failing` or `verdict_dropped` in the log, and mend its cause.
+
+      # `for` lets the short doubt after a restart pass unremarked.
+      - alert: HamsiftClockDoubted
+        expr: hamsift_clock_doubted > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The clock on {{ $labels.instance }} has jumped, so nothing expires by age."
+          action: Put the clock right. If it is right, and the site was off, this ends by itself.
+
       - alert: HamsiftDeadLetters
         expr: increase(hamsift_dead_letters_total[1h]) > 0
         labels: {severity: warning}

@@ -90,6 +90,31 @@ tests:
               action: Find `worker_died` in the log. If it was killed, check the memory limit.
       - {alertname: HamsiftWorkerDied, eval_time: 70m, exp_alerts: []}
 
+  - name: dropped verdicts are noticed at once, and a doubted clock after an hour
+    interval: 1m
+    input_series:
+      - {series: 'hamsift_verdicts_dropped_total{instance="a"}', values: 0x5 40x70}
+      - {series: 'hamsift_verdicts_dropped_total{instance="b"}', values: 0x75}
+      - {series: 'hamsift_clock_doubted{instance="a"}', values: 1x75}
+      - {series: 'hamsift_clock_doubted{instance="restarted"}', values: 1x20 0x55}
+    alert_rule_test:
+      - alertname: HamsiftVerdictsDropped
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: "a lost verdicts, so that mail cannot be reported by its id."
+              action: Find `ledger_failing` or `verdict_dropped` in the log, and mend its cause.
+      - {alertname: HamsiftVerdictsDropped, eval_time: 70m, exp_alerts: []}
+      - {alertname: HamsiftClockDoubted, eval_time: 10m, exp_alerts: []}
+      - alertname: HamsiftClockDoubted
+        eval_time: 62m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: "The clock on a has jumped, so nothing expires by age."
+              action: Put the clock right. If it is right, and the site was off, this ends by itself.
+
   - name: two untrained nodes raise one alert
     interval: 1m
     input_series:
