@@ -39,10 +39,10 @@ class Server:
     def url(self, database="postgres"):
         return f"postgresql://hamsift:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self, encoding="UTF8"):
         name = f"site{next(self._numbers)}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} ENCODING '{encoding}' TEMPLATE template0")
         return self.url(name)
 
     def start(self):
@@ -72,9 +72,26 @@ class Server:
         self.process.wait()
         wait_for(lambda: not any(map(_is_running, pids)), "PostgreSQL to die")
 
+    @contextlib.contextmanager
+    def frozen(self):
+        """Its sockets stay open, and nothing answers on them."""
+        self.process.send_signal(signal.SIGSTOP)
+        pids = family(self.process.pid)
+        try:
+            _signal(pids, signal.SIGSTOP)
+            yield
+        finally:
+            _signal(pids, signal.SIGCONT)
+
     def stop(self):
         self.process.send_signal(signal.SIGQUIT)
         self.process.wait()
+
+
+def _signal(pids, number):
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
 def _is_running(pid):
