@@ -119,7 +119,7 @@ groups:
 
       # The budget is NaN under a fixed threshold, and then nothing exceeds it.
       - alert: HamsiftHamLossOverBudget
-        expr: |
+        expr: |2
             max by (job) (hamsift_ham_loss_interval{window="7d", bound="lower"})
           > max by (job) (hamsift_ham_loss_budget)
           or

@@ -315,7 +315,7 @@ tests:
       - {series: 'hamsift_ham_loss{job="one-slip", window="7d", basis="assumed"}', values: 0.01x70}
       - series: 'hamsift_confusion_messages{job="one-slip", window="7d", basis="assumed", outcome="false_positive"}'
         values: 1x70
-      - {series: 'hamsift_ham_loss_budget{job="fixed"}', values: NaNx70}
+      - {series: 'hamsift_ham_loss_budget{job="fixed"}', values: NaN+0x70}
       - {series: 'hamsift_ham_loss_interval{job="fixed", window="7d", bound="lower"}', values: 0.005x70}
       - {series: 'hamsift_ham_loss{job="fixed", window="7d", basis="assumed"}', values: 0.01x70}
       - series: 'hamsift_confusion_messages{job="fixed", window="7d", basis="assumed", outcome="false_positive"}'
