@@ -48,7 +48,7 @@ async def test_a_report_that_cannot_be_stored_is_refused_alone(scratch):
 
 
 def test_a_damaged_excerpt_is_named_and_the_rest_works(scratch, capfd):
-    db = scratch.train().learner.db
+    db, untaught = scratch.train().learner.db, scratch.digest()
     bad = scratch.deliver("ham", 100)
     scratch.report(bad, "spam")
     queue.add(db, bad.id, scratch.now, check=True)
@@ -64,9 +64,8 @@ def test_a_damaged_excerpt_is_named_and_the_rest_works(scratch, capfd):
     assert scratch.report(bad, "ham").reason is Reason.DAMAGED
     scratch.learner.impose_model(even_if_current=True)
     scratch.upkeep()
-    retrained = scratch.digest()
     assert scratch.learner.purge([bad.id]).messages == 1
-    assert scratch.digest() == retrained
+    assert scratch.digest() == untaught
 
 
 def test_commands_and_the_daemon_work_around_a_damaged_lesson(site):
