@@ -1,0 +1,73 @@
+"""What a browser does with an element before any style sheet has its say."""
+
+import re
+
+from hamsift_filters.message.markup.values import NAMED_COLOURS
+
+Attributes = dict[str, str | None]
+
+# The parser lets no NUL into the text, and splitting at white space leaves it alone.
+LINE_BREAK = "\0"
+
+_BLOCKS = (
+    *("address", "article", "aside", "blockquote", "body", "br", "caption", "center", "dd", "div"),
+    *("details", "dialog", "dir", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form"),
+    *("h1", "h2", "h3", "h4", "h5", "h6", "header", "hgroup", "hr", "html", "legend", "li", "main"),
+    *("listing", "marquee", "menu", "nav", "ol", "option", "p", "pre", "section", "summary"),
+    *("table", "text", "tr", "ul", "xmp"),
+)
+# Any other element, known or not, is inline and does not split a word.
+SEPARATORS = dict.fromkeys(_BLOCKS, LINE_BREAK) | dict.fromkeys(
+    ("td", "th", "button", "select", "textarea", "svg"), " "
+)
+TABLE_PARTS = frozenset({"table", "thead", "tbody", "tfoot", "tr", "td", "th"})
+# What these hold is not prose, hidden or otherwise.
+UNREAD = frozenset({"style", "script", "title", "iframe", "noembed", "noframes"})
+
+_CONTROL = "color:black;background:?;font-size:medium;"
+_DEFAULTS = {
+    **dict.fromkeys(("button", "select"), _CONTROL),
+    **dict.fromkeys(("pre", "listing", "xmp", "plaintext"), "white-space:pre;"),
+    **dict.fromkeys(("datalist", "rp"), "display:none;"),
+    "textarea": _CONTROL + "white-space:pre;",
+    "mark": "color:black;background:yellow;",
+    # A drawing has shapes behind its text, and a scale of its own.
+    "svg": "background:?;color:?;font-size:medium;",
+}
+_DRAWN = frozenset({"svg", "g", "text", "tspan"})
+_PAINTED = TABLE_PARTS | {"body", "marquee"}
+HAS_DEFAULTS = frozenset({*_DEFAULTS, *_DRAWN, *_PAINTED, "a", "font", "dialog"})
+_HEX = re.compile(r"#?([0-9a-f]{6})|#([0-9a-f]{3})")
+
+
+def default_style(name: str, attributes: Attributes) -> str:
+    """The browser's own declarations for one of HAS_DEFAULTS, and those its attributes imply."""
+    if name in _PAINTED:
+        colour = attributes.get("bgcolor")
+        css = f"background-color:{_colour(colour)};" if colour else ""
+        if attributes.get("background"):
+            css += "background-image:?;"
+        if name == "body" and (colour := attributes.get("text")):
+            css += f"color:{_colour(colour)};"
+        return css
+    if name == "font":
+        colour = attributes.get("color")
+        css = f"color:{_colour(colour)};" if colour else ""
+        return css + "font-size:medium;" if "size" in attributes else css
+    if name == "a":
+        return "color:?;" if "href" in attributes else ""
+    if name == "dialog":
+        return "" if "open" in attributes else "display:none;"
+    css = _DEFAULTS.get(name, "")
+    if name in _DRAWN:
+        for key in ("display", "visibility", "opacity"):
+            if (value := attributes.get(key)) and value.replace(".", "").isalnum():
+                css += f"{key}:{value};"
+    return css
+
+
+def _colour(value: str) -> str:
+    value = value.strip().lower()
+    if found := _HEX.fullmatch(value):
+        return f"#{found[1] or found[2]}"
+    return value if value in NAMED_COLOURS else "?"

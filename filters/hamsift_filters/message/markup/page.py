@@ -1,0 +1,107 @@
+"""One walk over the tree, which sorts its text into visible and hidden and gathers its links."""
+
+import msgspec
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from hamsift_filters.message.markup.cascade import Cascade
+from hamsift_filters.message.markup.elements import LINE_BREAK, SEPARATORS, UNREAD
+from hamsift_filters.message.markup.looks import PLAIN, Look, restyle
+from hamsift_filters.message.markup.targets import LINKING, resolve, target_of
+
+MAX_LINKS = 1000
+# Anchors can nest, so each takes only the beginning of what it holds.
+_LABEL_PIECES, _LABEL_CHARS = 100, 2000
+
+
+class Page(msgspec.Struct, gc=False):
+    flow: str
+    """Visible text, with the white space of the source and LINE_BREAK around blocks."""
+    hidden_text: str
+    links: list[tuple[str, str]]
+    """Targets with their labels, in the order of the document."""
+    tags: int = 0
+
+    def text(self) -> str:
+        """One line for each paragraph."""
+        lines = " ".join(self.flow.split()).split(LINE_BREAK)
+        return "\n".join(filter(None, map(str.strip, lines)))
+
+    lines = text
+
+
+def walk(tree: LexborHTMLParser, cascade: Cascade | None, names: set[str]) -> Page:  # noqa: C901
+    """Adds the name of each element to `names`. Without a cascade, all text is visible.
+
+    It is one loop without recursion, since trees can be deep and calls are costly.
+    """
+    shown: list[str] = []
+    hidden: list[str] = []
+    links: list[tuple[str, str]] = []
+    base = ""
+    # For each open element: the node, its parent's look, its separator, and if it is a link,
+    # the link's number and where its label begins.
+    stack: list[tuple[LexborNode, Look, str, tuple[int, int] | None]] = []
+    node, look = tree.root, PLAIN
+    while True:
+        while node is not None:
+            if (text := node.text_content) is not None:
+                if not look.hidden:
+                    shown.append(text.replace("\n", LINE_BREAK) if look.keeps_lines else text)
+                else:
+                    hidden.append(text)
+                    if look.takes_room and text != text.strip():
+                        shown.append(" ")
+                node = node.next
+                continue
+            name = node.tag or ""
+            names.add(name)
+            link = None
+            if name in LINKING and (target := target_of(name, node.attributes)):
+                if name == "base":
+                    base = base or target
+                elif len(links) < MAX_LINKS:
+                    link = (len(links), len(shown)) if name == "a" else None
+                    links.append((target, ""))
+            child = node.first_child
+            separator = SEPARATORS.get(name, "")
+            if (child is None and not separator) or name in UNREAD:
+                node = node.next
+                continue
+            own = None
+            if cascade and not look.removed:
+                own = cascade.look(node, name, node.attributes, look)
+            if look.hidden:
+                hidden.append(separator)
+                if name == "br" and look.indent:  # Only a first line is indented.
+                    look = restyle(look, "p", "text-indent:0")
+            if look.removed or look.cropped:
+                separator = ""
+            elif own:
+                separator = own.separator
+            if separator:
+                shown.append(separator)
+            if child is None:
+                node = node.next
+                continue
+            stack.append((node, look, separator, link))
+            node, look = child, own or look
+        if not stack:
+            break
+        inner = look
+        node, look, separator, link = stack.pop()
+        if link:
+            number, start = link
+            if label := "".join(shown[start : start + _LABEL_PIECES]):
+                links[number] = links[number][0], _one_line(label[:_LABEL_CHARS])
+        if separator:
+            shown.append(separator)
+        if inner.hidden:
+            hidden.append("" if look.hidden and node.tag not in SEPARATORS else " ")
+        node = node.next
+    if base:
+        resolve(links, base)
+    return Page("".join(shown), _one_line("".join(hidden)), links)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.replace(LINE_BREAK, " ").split())

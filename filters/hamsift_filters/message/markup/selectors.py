@@ -1,0 +1,116 @@
+"""CSS selectors: how specific each is, and whether it picks an element.
+
+lexbor finds the elements that a compound selector such as `td.note[align]` picks. Combinators are
+followed here, because a search that backtracks has to be paid for step by step.
+"""
+
+import re
+from functools import cached_property, lru_cache
+
+import msgspec
+from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+
+from hamsift_filters.message.markup.limits import Budget
+
+_MAX_CHARS, _MAX_COMPOUNDS = 500, 20
+_NAME = r"-?[^\W\d][\w-]*+"
+_SIMPLE = rf"[.#]{_NAME}|\[[^\[\]]*+\]|:(?:root|link|empty|(?:first|last|only)-(?:child|of-type))"
+_PART = rf"{_SIMPLE}|:nth-(?:last-)?(?:child|of-type)\([\w +-]*+\)|:not\((?:{_SIMPLE}|{_NAME})\)"
+_STEP = re.compile(rf"(^|\s*+[>+~]\s*+|\s++)((?:\*|{_NAME}|{_PART})(?:{_PART})*+)")
+# These pick no element's own text while the reader only looks.
+_IDLE = re.compile(r"::|:(?:before|after|hover|active|focus|visited|checked|target)(?![^(]*\))")
+_BRACKETED = re.compile(r"\[[^\[\]]*+\]|\([^()]*+\)")
+_KEY = re.compile(rf"[.#]{_NAME}|^{_NAME}")
+_TYPE = re.compile(rf"(?:^|:not\(){_NAME}")
+_COMMA = re.compile(r",(?![^\[\](),]*+[\])])")
+
+
+class Selector(msgspec.Struct, frozen=True, gc=False):
+    key: str
+    """A tag, .class or #id that each element it picks must have, or *."""
+    specificity: int
+    steps: tuple[tuple[str, str], ...] = ()
+    """Compound selectors, each after its combinator. Empty if the key says it all."""
+
+
+def read_selectors(source: str) -> tuple[bool, list[Selector]]:
+    """Whether the whole list was understood, and its selectors."""
+    return (_cached if len(source) < _MAX_CHARS else _read)(source)
+
+
+def _read(source: str) -> tuple[bool, list[Selector]]:
+    understood, selectors = True, []
+    for text in _COMMA.split(source):
+        text = text.strip()
+        if _KEY.fullmatch(text) or text == "*":
+            selectors.append(Selector(_key(text), _specificity(text)))
+        elif len(text) > _MAX_CHARS:
+            understood = False
+        elif not _IDLE.search(text):
+            steps = _STEP.findall(text)
+            if 0 < len(steps) <= _MAX_COMPOUNDS and "".join(map("".join, steps)) == text:
+                specificity = sum(_specificity(compound) for _, compound in steps)
+                path = tuple((combinator.strip(), compound) for combinator, compound in steps)
+                selectors.append(Selector(_key(steps[-1][1]), specificity, path))
+            else:
+                understood = False
+                # It may outrank any other, and pick whatever its last part could.
+                last = text.replace(">", " ").split()[-1:]
+                selectors += [Selector(_key(part), 1 << 30) for part in last]
+    return understood, selectors
+
+
+_cached = lru_cache(maxsize=1024)(_read)
+
+
+def _key(compound: str) -> str:
+    keys = _KEY.findall(_BRACKETED.sub("", compound))
+    return "*" if not keys else keys[-1] if keys[-1][0] in ".#" else keys[-1].lower()
+
+
+def _specificity(compound: str) -> int:
+    bare = re.sub(r"\[[^\]]*+\]", "[", compound) if "[" in compound else compound
+    classes = bare.count(".") + bare.count("[") + bare.count(":") - bare.count(":not")
+    return (bare.count("#") << 20) + (classes << 10) + len(_TYPE.findall(bare))
+
+
+class Matcher:
+    def __init__(self, tree: LexborHTMLParser, budget: Budget) -> None:
+        self._tree, self._budget = tree, budget
+        self._picked: dict[str, set[int]] = {}
+
+    @cached_property
+    def _tags(self) -> int:
+        return self._tree.raw_html.count(b"<")
+
+    def picks(self, steps: tuple[tuple[str, str], ...], node: LexborNode) -> bool:
+        self._budget.spend(0.05)
+        combinator, compound = steps[-1]
+        if node.mem_id not in self._find(compound):
+            return False
+        if len(steps) == 1:
+            return True
+        if not self._find(steps[-2][1]):
+            return False
+        upwards = combinator in ("", ">")
+        other: LexborNode | None = node
+        while other and (other := other.parent if upwards else other.prev):
+            if not other.is_element_node:
+                self._budget.spend(0.01)
+            elif self.picks(steps[:-1], other):
+                return True
+            elif combinator in (">", "+"):
+                break
+        return False
+
+    def _find(self, compound: str) -> set[int]:
+        if compound not in self._picked:
+            # To number an element, lexbor counts its siblings.
+            counting = self._tags**2 / 5000 * (compound.count("nth-") + compound.count("-of-type"))
+            reading = len(self._tree.raw_html) / 5000 * compound.count("[")
+            self._budget.spend(1 + self._tags * (1 + len(compound) / 50) / 100 + counting + reading)
+            try:
+                self._picked[compound] = {node.mem_id for node in self._tree.css(compound)}
+            except SelectolaxError:
+                self._picked[compound] = set()
+        return self._picked[compound]

@@ -1,0 +1,141 @@
+"""Style sheets to rules, as they hold for a reader at a desktop with a light theme.
+
+A rule that may or may not hold is kept with "?" for each of its values. No such value hides
+anything, so the rule can show text again and never hide it.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+import msgspec
+from selectolax.lexbor import LexborHTMLParser
+
+from hamsift_filters.message.markup.declarations import (
+    COMMENT,
+    STRING,
+    bearing_declarations,
+)
+from hamsift_filters.message.markup.limits import Budget
+from hamsift_filters.message.markup.selectors import Selector, read_selectors
+from hamsift_filters.message.markup.values import HEIGHT, WIDTH, length
+
+_CACHED_CHARS = 32 * 1024
+_NOISE = re.compile(rf"{COMMENT}|<!--|-->|{STRING}|\\[{{}}\"']", re.DOTALL)
+_BLOCK = re.compile(r"([^{}]*+)(?:\{([^{}]*+)(?:\}|\Z)|(\{)|\}|\Z)")
+_STATEMENTS = re.compile(r"(?:\s*+@[^;]*+;)*+\s*+")
+_EXTENT = re.compile(r"\(\s*(min|max)-(?:device-)?(width|height)\s*:\s*([\w.]{1,20})\s*\)")
+_MEDIA = {
+    **dict.fromkeys(("", "all", "screen", "(prefers-color-scheme:light)"), True),
+    **dict.fromkeys(("print", "speech", "handheld", "(prefers-color-scheme:dark)"), False),
+}
+
+
+class Rule(msgspec.Struct, frozen=True, order=True, gc=False):
+    specificity: int
+    position: int
+    selector: Selector
+    css: str
+
+
+Sheets = dict[str, list[Rule]]
+"""By the key of the selector."""
+
+
+def read_sheets(tree: LexborHTMLParser, quirks: bool, budget: Budget) -> Sheets:
+    sources = []
+    chars = 0
+    for node in tree.tags("style"):
+        attributes, text = node.attributes, node.text(deep=False)
+        if (attributes.get("type") or "text/css").lower() == "text/css":
+            media = attributes.get("media") or ""
+            sources.append((text, media))
+            chars += len(text) + len(media)
+            budget.spend(text.count("{") / 3 + text.count(",") + text.count(":") / 3)
+    budget.spend(chars / 50)
+    return (_cached if chars < _CACHED_CHARS else _read)(tuple(sources), quirks)
+
+
+def _read(sources: tuple[tuple[str, str], ...], quirks: bool) -> Sheets:
+    sheets: Sheets = {}
+    position = 0
+    for text, media in sources:
+        for source, block, surely in _blocks(_NOISE.sub(_quieten, text), _media_holds(media)):
+            if not (declarations := bearing_declarations(block)):
+                continue
+            understood, selectors = read_selectors(source)
+            if not (surely and understood):
+                declarations = [
+                    f"{text.partition(':')[0]}:?{'!important' * ('!' in text)}"
+                    for text in declarations
+                ]
+            css = ";".join(declarations) + ";"
+            for selector in selectors:
+                position += 1
+                key = selector.key.lower() if quirks else selector.key
+                rule = Rule(selector.specificity, position, selector, css)
+                sheets.setdefault(key, []).append(rule)
+    return sheets
+
+
+_cached = lru_cache(maxsize=16)(_read)
+
+
+def _quieten(noise: re.Match[str]) -> str:
+    """Keep only the strings that a selector may need and that cannot be taken for structure."""
+    text = noise[0]
+    if text[0] in "/<-":
+        return ""
+    return text if text[0] == text[-1] and "{" not in text and "}" not in text else "?"
+
+
+def _blocks(sheet: str, holds: bool | None) -> Iterator[tuple[str, str, bool]]:
+    """Selectors, declarations and whether they surely apply. None stands for doubt."""
+    outer = [holds]
+    stray_brace = False
+    for found in _BLOCK.finditer(sheet):
+        prelude, block, opens = found.groups()
+        prelude = _STATEMENTS.sub("", prelude, 1) if "@" in prelude else prelude.strip()
+        holds = outer[-1]
+        if block is None and not opens:
+            # A browser drops the rule that follows a brace too many.
+            stray_brace = len(outer) == 1
+            del outer[max(len(outer) - 1, 1) :]
+            continue
+        if prelude.startswith("@"):
+            holds = _both(holds, _condition_holds(prelude.lower()))
+        elif opens:  # Rules nested in a rule.
+            holds = _both(holds, None)
+        elif holds is not False:
+            yield prelude, block, bool(holds) and not stray_brace
+        if opens:
+            outer.append(holds)
+        stray_brace = False
+
+
+def _condition_holds(prelude: str) -> bool | None:
+    if prelude.startswith("@media"):
+        return _media_holds(prelude.removeprefix("@media"))
+    return False if "keyframes" in prelude else None
+
+
+def _media_holds(queries: str) -> bool | None:
+    answers = set()
+    for query in queries[:1000].lower().split(","):
+        query = " ".join(query.split()).removeprefix("only ")
+        holds: bool | None = True
+        for term in query.removeprefix("not ").split(" and "):
+            holds = _both(holds, _term_holds(term))
+        answers.add(not holds if query.startswith("not ") and holds is not None else holds)
+    return True if True in answers else None if None in answers else False
+
+
+def _term_holds(term: str) -> bool | None:
+    if (found := _EXTENT.fullmatch(term)) and (limit := length(found[3])) is not None:
+        extent = WIDTH if found[2] == "width" else HEIGHT
+        return extent >= limit if found[1] == "min" else extent <= limit
+    return _MEDIA.get(term.replace(" ", ""))
+
+
+def _both(one: bool | None, other: bool | None) -> bool | None:
+    return False if one is False or other is False else one and other

@@ -1,0 +1,58 @@
+"""CSS colours and lengths. A value that is not understood, such as "?" or var(), is None."""
+
+import re
+from functools import lru_cache
+
+from tinycss2 import color3, color4
+
+Colour = tuple[float, float, float, float]
+"""Red, green, blue and alpha, each from 0 to 1."""
+
+MEDIUM = 16.0
+WIDTH, HEIGHT = 1024, 768
+"""The reader's window."""
+NAMED_COLOURS = frozenset(color3._COLOR_KEYWORDS) - {"currentcolor"}
+
+_LENGTH = re.compile(r"([+-]?(?:[0-9]{1,20}(?:\.[0-9]+)?|\.[0-9]+)(?:e[+-]?[0-9]{1,2})?)([a-z%]*)")
+_PIXELS = {
+    "px": 1,
+    "pt": 4 / 3,
+    "pc": 16,
+    "in": 96,
+    "cm": 37.8,
+    "mm": 3.78,
+    "rem": MEDIUM,
+    "vw": WIDTH / 100,
+    "vh": HEIGHT / 100,
+}
+
+
+@lru_cache(maxsize=2048)
+def colour(value: str) -> Colour | None:
+    try:
+        found = color4.parse_color(value)
+        red, green, blue = (min(max(part, 0), 1) for part in found.to("srgb").coordinates)
+    except (AttributeError, ArithmeticError, NotImplementedError, TypeError, ValueError):
+        return None
+    return red, green, blue, found.alpha
+
+
+@lru_cache(maxsize=2048)
+def length(value: str, em: float = MEDIUM, whole: float = WIDTH / 2) -> float | None:
+    """In pixels. A percentage is of `whole`."""
+    if not (found := _LENGTH.fullmatch(value)):
+        return None
+    count, unit = float(found[1]), found[2]
+    if unit in _PIXELS:
+        return count * _PIXELS[unit]
+    if unit in ("em", "%"):
+        return count * (em if unit == "em" else whole / 100)
+    return 0 if count == 0 and unit in ("", "ex", "ch", "vmin", "vmax") else None
+
+
+def factor(value: str) -> float:
+    """A number or a percentage, such as an opacity. In doubt, 1."""
+    found = _LENGTH.fullmatch(value.strip())
+    if not found or found[2] not in ("", "%"):
+        return 1
+    return float(found[1]) / (100 if found[2] else 1)
