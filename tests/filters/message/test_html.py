@@ -89,6 +89,7 @@ def test_styles_that_hide(style):
     "source",
     [
         '<div style="height:0">',
+        '<div style="margin-top:9999px">',
         '<div style="left:-9999px">',
         '<div style="height:0;overflow:hidden;padding-bottom:50%">',
         '<span style="height:0;overflow:hidden">',

@@ -147,9 +147,8 @@ def _set_box(look: Look, name: str, style: Style) -> None:
 
 
 def _is_off(look: Look) -> bool:
-    return not (
-        _OFF_BEFORE < look.x + look.indent < _OFF_AFTER and _OFF_BEFORE < look.y < _OFF_AFTER
-    )
+    """Not downwards, where a reader scrolls."""
+    return not (_OFF_BEFORE < look.x + look.indent < _OFF_AFTER and look.y > _OFF_BEFORE)
 
 
 def _is_faint(look: Look) -> bool:
