@@ -100,7 +100,7 @@ class Body:
         if page.hidden_text:
             self.hidden_texts.append(page.hidden_text)
         self.links += page.links
-        text = page.lines()
+        text = page.text()
         self._add_text(text, " ".join([label for _, label in page.links if "." in label]))
         return any(map(str.isalnum, text))
 

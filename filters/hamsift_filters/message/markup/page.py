@@ -26,8 +26,6 @@ class Page(msgspec.Struct, gc=False):
         lines = " ".join(self.flow.split()).split(LINE_BREAK)
         return "\n".join(filter(None, map(str.strip, lines)))
 
-    lines = text
-
 
 def walk(tree: LexborHTMLParser, cascade: Cascade | None, names: set[str]) -> Page:  # noqa: C901
     """Adds the name of each element to `names`. Without a cascade, all text is visible.
