@@ -7,7 +7,7 @@ import signal
 import socket
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NoReturn
 
 from hamsift.metrics.sharing import SharedMetrics
@@ -16,10 +16,8 @@ from hamsift.server.reloading import Reloadable
 from hamsift.server.sockets import Sockets
 from hamsift.server.worker import SIGNALS, Assignment
 from hamsift.system import log
+from hamsift.system.backoff import Backoff
 
-FIRST_PAUSE_SECONDS, LAST_PAUSE_SECONDS = 0.1, 30.0
-# A worker that lived this long was not failing at start, so its pause starts afresh.
-STEADY_SECONDS = 30.0
 # Among the signal numbers that wake the supervisor, this says that a worker is ready.
 READY = 0
 
@@ -29,7 +27,7 @@ class Slot:
     number: int
     pid: int | None = None
     starts_at: float = 0.0
-    pause: float = 0.0
+    backoff: Backoff = field(default_factory=lambda: Backoff(last=30.0, steady=30.0))
 
 
 class Supervisor:
@@ -136,8 +134,7 @@ class Supervisor:
         now, slot.pid = time.monotonic(), None
         if self._stopping:
             return
-        pause = 0.0 if now - slot.starts_at > STEADY_SECONDS else 2 * slot.pause
-        slot.pause = min(max(pause, FIRST_PAUSE_SECONDS), LAST_PAUSE_SECONDS)
-        slot.starts_at = now + slot.pause
+        pause = slot.backoff.after(now - slot.starts_at)
+        slot.starts_at = now + pause
         self._metrics.note_death(slot.number)
-        log.warning("worker_died", worker=slot.number, cause=cause, restart_in_seconds=slot.pause)
+        log.warning("worker_died", worker=slot.number, cause=cause, restart_in_seconds=pause)

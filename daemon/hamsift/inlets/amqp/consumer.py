@@ -10,8 +10,7 @@ from hamsift.inlets.amqp.session import Session
 from hamsift.service import Service
 from hamsift.settings.address import without_password
 from hamsift.system import log
-
-FIRST_PAUSE_SECONDS, LAST_PAUSE_SECONDS = 0.25, 4.0
+from hamsift.system.backoff import Backoff
 
 
 class Consumer:
@@ -37,7 +36,7 @@ class Consumer:
             await asyncio.gather(task, return_exceptions=True)
 
     async def _stay_connected(self) -> None:
-        pause = FIRST_PAUSE_SECONDS
+        backoff = Backoff(first=0.25, last=4.0, steady=4.0)
         while True:
             self._session, started = Session(self._service, self._set_state), time.monotonic()
             # In a task of its own, since the client library reports some faults by cancelling.
@@ -49,9 +48,7 @@ class Consumer:
             finally:
                 attempt.cancel()
                 await self._session.close()
-            lasted = time.monotonic() - started > LAST_PAUSE_SECONDS
-            pause = FIRST_PAUSE_SECONDS if lasted else min(2 * pause, LAST_PAUSE_SECONDS)
-            await asyncio.sleep(pause)
+            await backoff.wait(time.monotonic() - started)
 
     def _set_state(self, hindrance: str) -> None:
         if hindrance == self._hindrance:

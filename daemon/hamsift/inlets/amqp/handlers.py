@@ -14,11 +14,12 @@ from hamsift.domain.ids import digest
 from hamsift.domain.message import Envelope, Incoming, Inlet
 from hamsift.domain.report import Outcome, Receipt, Report, Source
 from hamsift.inlets.amqp.properties import Properties
-from hamsift.inlets.amqp.publisher import FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS, Publisher
+from hamsift.inlets.amqp.publisher import Publisher
 from hamsift.inlets.shared import payloads
 from hamsift.inlets.shared.payloads import Payload, PayloadError
 from hamsift.service import Service
 from hamsift.system import log
+from hamsift.system.backoff import Backoff
 from hamsift.system.errors import LedgerError
 from hamsift.system.tasks import off_loop_if_large
 
@@ -108,15 +109,15 @@ class Handlers:
         return receipt.as_json()
 
     async def _learn(self, report: Report) -> Receipt:
-        pause = FIRST_RETRY_SECONDS
+        backoff, counted = Backoff(), False
         while True:
             try:
                 return (await self._service.learn([report]))[0]
             except LedgerError:
-                if pause == FIRST_RETRY_SECONDS:
+                if not counted:
                     self._service.deferred(Inlet.AMQP, Deferral.LEDGER)
-                await asyncio.sleep(pause)
-                pause = min(2 * pause, LAST_RETRY_SECONDS)
+                    counted = True
+                await backoff.wait()
 
     async def _bury(self, delivery: DeliveredMessage, reason: str, source: str) -> None:
         properties = _properties(delivery)

@@ -12,8 +12,8 @@ from aiormq import Channel
 from aiormq.exceptions import DeliveryError
 
 from hamsift.inlets.amqp.properties import Properties
+from hamsift.system.backoff import Backoff
 
-FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.1, 5.0
 # A frame's own header and end, and the content header's class, weight and size.
 FRAME_OVERHEAD = 20
 REPLY_SECONDS = 5
@@ -48,13 +48,12 @@ class Publisher:
 
     async def publish(self, queue: str, body: bytes, properties: Properties) -> None:
         """A queue that is full and says so is tried again until it has room."""
-        number, pause = next(self._numbers), FIRST_RETRY_SECONDS
+        number, backoff = next(self._numbers), Backoff()
         self._unconfirmed[number] = time.monotonic()
         try:
             while not await self._is_taken(queue, body, properties, mandatory=True):
                 self._on_refusal(f"the broker refused a message for {queue}")
-                await asyncio.sleep(pause)
-                pause = min(2 * pause, LAST_RETRY_SECONDS)
+                await backoff.wait()
         finally:
             del self._unconfirmed[number]
 
