@@ -1,10 +1,9 @@
 """Messages and reports as programs send them, over a queue or HTTP."""
 
 import codecs
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from email.message import Message
-from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -24,6 +23,7 @@ MAIL, TEXT, JSON = "message/rfc822", "text/plain", "application/json"
 UNSTATED = ("", "application/octet-stream", "application/x-www-form-urlencoded")
 REPORT_FIELDS = ("label", "id", "message_id", "reporter")
 LISTING_FIELDS = ("action", "recipient", "sender")
+_PARAMETER = re.compile(r';\s*([^\s;=]+)\s*=\s*("[^"]*"|[^\s;]*)')
 
 Document = dict[str, Any]
 
@@ -110,11 +110,13 @@ def _checked_type(payload: Payload, unstated: str, settings: Settings) -> tuple[
     return unstated if media_type in UNSTATED else media_type, charset
 
 
-@lru_cache(maxsize=64)
 def _parse_type(content_type: str) -> tuple[str, str | None]:
-    parsed = Message()
-    parsed["Content-Type"] = content_type
-    return content_type.partition(";")[0].strip().lower(), parsed.get_content_charset()
+    """The first charset counts. The standard library's parser raises on some parameters."""
+    parameters = _PARAMETER.findall(content_type.lower())
+    charsets = (value.strip('"') for name, value in parameters if name in ("charset", "charset*"))
+    # RFC 2231 puts `charset'language'` before the value.
+    charset = next(charsets, "").rpartition("'")[2]
+    return content_type.partition(";")[0].strip().lower(), charset or None
 
 
 def _text_paths(settings: Settings) -> tuple[str, ...]:
