@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 from queue import LifoQueue
 from typing import TypeVar
 
@@ -32,6 +33,7 @@ from hamsift.scoring.scorer import Opinion
 from hamsift.settings import Settings
 from hamsift.system import log
 from hamsift.system.errors import LedgerError
+from hamsift.system.poison import PoisonGuard, key_of
 from hamsift.system.tasks import every, in_background, off_loop_if_large
 
 T = TypeVar("T")
@@ -51,6 +53,8 @@ class Service:
         )
         self.policy = self._learner.policy
         self._batcher = Batcher(self.policy.scorer)
+        in_hand = Path(settings.data_dir) / "in-hand"
+        self._poison = PoisonGuard(in_hand, self.counters.poison_messages.inc)
         self._sampler = Sampler(settings.audit.daily_budget, random.Random())
         self._recorder = Recorder(self._store, verdicts.packed_bytes)
         self._sent = Recorder(self._remember_sent, _sent_bytes)
@@ -71,11 +75,14 @@ class Service:
             await self._publish_state()
             await self._refresh_sampler()
             try:
-                async with in_background(
-                    self._recorder.run(),
-                    self._sent.run(),
-                    every(STATE_SECONDS, self._publish_state),
-                    every(SAMPLER_SECONDS, self._refresh_sampler),
+                async with (
+                    self._poison.keeping_notes(),
+                    in_background(
+                        self._recorder.run(),
+                        self._sent.run(),
+                        every(STATE_SECONDS, self._publish_state),
+                        every(SAMPLER_SECONDS, self._refresh_sampler),
+                    ),
                 ):
                     yield
             finally:
@@ -92,6 +99,11 @@ class Service:
         """Where each recipient can have a copy: the decisions, with their recipients' places."""
         opinion = await self._opinion(incoming)
         return self.policy.decide_each(opinion, incoming.envelope, incoming.inlet)
+
+    async def parse(self, step: str, raw: bytes | bytearray, read: Callable[[], T]) -> T:
+        """Read a payload or a report. PoisonError if that step has killed workers before."""
+        async with self._poison.handling(key_of(step, raw)):
+            return await off_loop_if_large(read, len(raw))
 
     def record_outgoing(self, incoming: Incoming) -> None:
         """Once it is passed on. It is not judged, and only hashes of whom it went to are kept."""
@@ -183,8 +195,11 @@ class Service:
 
     async def _opinion(self, incoming: Incoming) -> Opinion | None:
         started, read = time.perf_counter(), partial(reading.read, incoming.content, self.settings)
+        content = incoming.content
+        key = key_of("check", content.text if isinstance(content, Text) else content)
         try:
-            opinion = await self._batcher.opinion(await off_loop_if_large(read, incoming.size))
+            async with self._poison.handling(key):
+                opinion = await self._batcher.opinion(await off_loop_if_large(read, incoming.size))
         except Exception as error:
             log.fault("scoring_failed", error)
             self.counters.failures.labels("scoring").inc()

@@ -66,6 +66,9 @@ class Counters:
         self.clock_doubted = self._gauge(
             "clock_doubted", "1 while the clock has jumped, and is not believed.", "livesum"
         )
+        self.poison_messages = self._counter(
+            "poison_messages", "Messages left unread because workers had died on them."
+        )
         self.dead_letters = self._counter(
             "dead_letters", "Deliveries moved to the dead queue.", queue=["messages", "feedback"]
         )
