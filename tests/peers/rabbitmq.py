@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pika
 import trustme
@@ -11,8 +12,10 @@ import trustme
 from tests.peers.programs import open_folder, require
 from tests.support.waiting import free_port, is_listening, wait_for
 
-# The command on Debian's PATH is a wrapper that switches user and folder.
-FOLDERS = ["/usr/lib/rabbitmq/bin"]
+# RABBITMQ_PREFIX names another installation, such as a conda environment with RabbitMQ 4.
+PREFIX = Path(os.environ.get("RABBITMQ_PREFIX") or "/usr")
+# The commands in PREFIX/bin are wrappers that switch user and folder.
+FOLDERS = [PREFIX / "lib/rabbitmq/bin", PREFIX / "lib/rabbitmq/sbin"]
 PASSWORD = "s3cret-word"
 
 CONFIG = """
@@ -52,7 +55,7 @@ class Broker:
         }
         self.env = {f"RABBITMQ_{name}": str(value) for name, value in settings.items()}
         self.env |= {"HOME": str(home), "ERL_EPMD_PORT": str(self.epmd_port), "LANG": "C.UTF-8"}
-        self.env["PATH"] = os.environ["PATH"]
+        self.env["PATH"] = os.pathsep.join([str(PREFIX / "bin"), os.environ["PATH"]])
 
     def start(self):
         self.process = subprocess.Popen(
@@ -70,6 +73,14 @@ class Broker:
         self.process.wait()
         wait_for(lambda: not is_listening(self.port))
 
+    @contextlib.contextmanager
+    def frozen(self):
+        os.killpg(self.process.pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.killpg(self.process.pid, signal.SIGCONT)
+
     def control(self, *arguments):
         command = [require("rabbitmqctl", folders=FOLDERS), *arguments]
         subprocess.run(command, env=self.env, cwd=self.home, check=True, capture_output=True)
@@ -83,6 +94,9 @@ class Client:
         self.url, self.prefix = url, prefix
         self.connection = pika.BlockingConnection(pika.URLParameters(f"{url}?heartbeat=0"))
         self.channel = self.connection.channel()
+
+    def declare(self, queue, arguments):
+        self.channel.queue_declare(self.prefix + queue, durable=True, arguments=arguments)
 
     def publish(self, queue, body, content_type=None, **properties):
         properties = pika.BasicProperties(content_type, **{"delivery_mode": 2, **properties})
@@ -104,6 +118,12 @@ class Client:
     def take(self, queue):
         return wait_for(lambda: self.poll(queue), f"a message in {queue}")
 
+    def hand_back(self, queue, times):
+        """Take the first message and go away without an answer, as a timed-out consumer does."""
+        for _ in range(times):
+            with self.connection.channel() as channel:
+                wait_for(lambda: channel.basic_get(self.prefix + queue)[0], "it to come back")
+
     def take_all(self, *queues):
         return [item for queue in queues for item in iter(lambda q=queue: self.poll(q), None)]
 
@@ -115,9 +135,11 @@ class Client:
 @contextlib.contextmanager
 def running_broker():
     require("rabbitmq-server", folders=FOLDERS)
+    assert any(map(Path.exists, FOLDERS)) or Path("/usr") == PREFIX, f"no RabbitMQ in {PREFIX}"
+    epmd_path = require("epmd", folders=[PREFIX / "bin"])
     with open_folder() as home:
         broker = Broker(home)
-        command = [require("epmd"), "-address", "127.0.0.1", "-port", str(broker.epmd_port)]
+        command = [epmd_path, "-address", "127.0.0.1", "-port", str(broker.epmd_port)]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as epmd:
             try:
                 broker.start()

@@ -9,10 +9,12 @@ from pathlib import Path
 import pytest
 
 from tests.peers.rabbitmq import PASSWORD, running_broker
+from tests.support.flawed import DEADLY, FAULTY, FLAWED_HAMSIFT
 from tests.support.mail import header, mail, text
 from tests.support.waiting import wait_for
 
 SORTED = ("ham", "unsure", "spam")
+NO_ROOM = {"x-max-length": 0, "x-overflow": "reject-publish"}
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +29,8 @@ def connect(site, broker, request):
     prefix = re.sub(r"\W", "", request.node.name) + "."
     site.set({"amqp.url": broker.url, "amqp.queue_prefix": prefix})
 
-    def connect(settings=()):
-        site.set(dict(settings)).start()
+    def connect(settings=(), **how):
+        site.set(dict(settings)).start(**how)
         wait_until(site, up=True)
         return broker.client(site.settings["amqp.queue_prefix"])
 
@@ -164,6 +166,98 @@ def test_what_cannot_be_handled_goes_to_the_dead_queue(site, connect):
     client.publish("messages", b"fine")
     wait_for(lambda: client.take("unsure")[1] == b"fine")
     wait_for(lambda: client.depth("messages") == 0)
+
+
+def test_no_message_stops_a_queue(site, connect):
+    client = connect(command=FLAWED_HAMSIFT)
+    client.publish("messages", b"odd type", "text/plain; charset*=a; charset*0=b")
+    assert client.take("unsure")[1] == b"odd type"
+
+    client.channel.exchange_declare("fan", "fanout")
+    client.channel.queue_bind(f"{client.prefix}messages", "fan")
+    client.channel.basic_publish("fan", b"\xff\xfe", b"odd routing key")
+    assert client.take("unsure")[1] == b"odd routing key"
+
+    for queue in ("messages", "feedback"):
+        client.publish(queue, json.dumps({"text": FAULTY, "label": "ham"}), "application/json")
+        reason = client.take("dead")[0].headers["x-hamsift-reason"]
+        assert reason == "body: a fault in hamsift (ValueError)"
+        assert site.metric("dead_letters_total", queue=queue) == 1
+    assert report(client, text="fine", label="ham")["outcome"] == "learned"
+    assert len(site.events("amqp_up")) == 1
+    assert FAULTY not in site.log_file.read_text()
+
+
+def test_what_kills_its_worker_harms_nothing_beside_it(site, connect):
+    client = connect()
+    site.stop()
+    bodies = {str(number): DEADLY if number == 20 else f"word {number}" for number in range(40)}
+    client.publish_safely("messages", bodies, "text/plain")
+    site.set({"workers": 2}).start(FLAWED_HAMSIFT)
+    arrived = set()
+    wait_for(lambda: arrived.add(client.take("unsure")[0].message_id) or arrived == {*bodies})
+    assert site.metric("failures_total", stage="scoring") == 1
+
+    client.publish("feedback", json.dumps({"text": DEADLY, "label": "spam"}))
+    assert "workers died" in client.take("dead")[0].headers["x-hamsift-reason"]
+    assert site.metric("poison_messages_total") == 2
+
+
+def test_quorum_queues_that_we_declare_outlast_any_delivery_limit(site, connect):
+    """Only RabbitMQ 4 has a limit by default, and only RabbitMQ 3 takes -1 for one."""
+    client = connect({"amqp.queue_type": "quorum"})
+    site.stop()
+    client.publish_safely("messages", {"kept": b"kept"})
+    client.hand_back("messages", 25)
+    site.start()
+    client.hand_back("unsure", 25)
+    assert client.take("unsure")[1] == b"kept"
+
+
+def test_quorum_queues_with_a_delivery_limit_lose_nothing_that_waits(site, broker, connect):
+    """As RabbitMQ 4 makes of those that release 1 declared."""
+    client = broker.client(site.settings["amqp.queue_prefix"])
+    client.declare("messages", {"x-queue-type": "quorum", "x-delivery-limit": 20})
+    client.declare("unsure", NO_ROOM)
+    client.publish_safely("messages", {"kept": b"kept"})
+    client.hand_back("messages", 15)
+    site.set({"amqp.queue_type": "quorum"}).start()
+    wait_for(lambda: site.metric("deferrals_total", reason="broker"))
+    site.kill()
+    client.hand_back("messages", 15)
+    client.channel.queue_delete(f"{client.prefix}unsure")
+    connect()
+    properties, body = client.take("unsure")
+    assert (body, "x-hamsift-renewed" in properties.headers) == (b"kept", False)
+    assert len(site.events("message")) == 1
+
+
+def test_large_messages_wait_in_the_broker_and_not_in_memory(site, broker, connect):
+    client = broker.client(site.settings["amqp.queue_prefix"])
+    client.declare("unsure", NO_ROOM)
+    connect({"limits.message_bytes": 2**20, "limits.buffered_bytes": 2**23})
+    client.publish_safely("messages", {str(n): f"{n}" * 400_000 for n in range(10)}, "text/plain")
+    wait_until(site, up=False)
+    assert site.metric("messages_total") == 2
+    assert report(client, text="reports still flow", label="ham")["outcome"] == "learned"
+    client.channel.queue_delete(f"{client.prefix}unsure")
+    wait_for(lambda: len(site.events("amqp_up")) == 2)
+    wait_for(lambda: client.depth("unsure") >= 10)
+
+
+def test_a_frozen_broker_is_reported_and_does_not_keep_the_daemon(site, broker, connect):
+    client = connect({"limits.drain_seconds": 600})
+    with broker.frozen():
+        wait_until(site, up=False)
+    wait_until(site, up=True)
+
+    # More than the sockets hold is on its way out when the broker stops reading.
+    client.channel.queue_delete(f"{client.prefix}dead")
+    client.declare("dead", NO_ROOM)
+    client.publish("messages", bytes(15 * 2**20), "image/gif")
+    wait_for(lambda: site.metric("deferrals_total", reason="broker"))
+    with broker.frozen():
+        site.stop()
 
 
 def test_reports_wait_for_a_locked_ledger_while_messages_flow(site, connect):

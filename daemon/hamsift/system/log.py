@@ -44,5 +44,5 @@ class _LibraryHandler(logging.Handler):
 def capture_library_logs() -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[_LibraryHandler()], force=True)
     # These quote their peers' input and URLs; the inlets log the same events themselves.
-    for name in ("mail.log", "aiohttp.server", "aio_pika", "aiormq"):
+    for name in ("mail.log", "aiohttp.server", "aiormq"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)

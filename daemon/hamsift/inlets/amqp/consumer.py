@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator
 
 from hamsift.inlets.amqp.properties import keep_properties_raw
-from hamsift.inlets.amqp.session import Session
+from hamsift.inlets.amqp.session import WATCH_SECONDS, Session
 from hamsift.service import Service
 from hamsift.settings.address import without_password
 from hamsift.system import log
@@ -31,9 +31,16 @@ class Consumer:
             yield
         finally:
             if self._session and self.flowing:
-                await self._session.drain()
+                await self._drain(self._session)
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
+
+    async def _drain(self, session: Session) -> None:
+        """For as long as the broker keeps up its side."""
+        draining = asyncio.create_task(session.drain())
+        while self.flowing and not draining.done():
+            await asyncio.wait([draining], timeout=WATCH_SECONDS)
+        draining.cancel()
 
     async def _stay_connected(self) -> None:
         backoff = Backoff(first=0.25, last=4.0, steady=4.0)

@@ -1,9 +1,14 @@
-"""What becomes of one delivery. It is acknowledged only once it is safely somewhere else."""
+"""What becomes of one delivery. It is acknowledged only once it is safely somewhere else.
+
+First its outcome is worked out, without a word to the broker, so whatever that raises is the
+delivery's own fault and sends it to the dead queue. Then the outcome is carried out, and whatever
+that raises is the broker's fault and ends the session.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import cast
+from typing import NamedTuple, cast
 from weakref import WeakValueDictionary
 
 from aiormq.abc import DeliveredMessage
@@ -11,9 +16,9 @@ from msgspec.structs import replace
 
 from hamsift.domain.decision import Deferral
 from hamsift.domain.ids import digest
-from hamsift.domain.message import Envelope, Incoming, Inlet
+from hamsift.domain.message import Envelope, Incoming, Inlet, storable
 from hamsift.domain.report import Outcome, Receipt, Report, Source
-from hamsift.inlets.amqp.properties import Properties
+from hamsift.inlets.amqp.properties import RENEWED, Properties
 from hamsift.inlets.amqp.publisher import Publisher
 from hamsift.inlets.shared import payloads
 from hamsift.inlets.shared.payloads import Payload, PayloadError
@@ -21,9 +26,21 @@ from hamsift.service import Service
 from hamsift.system import log
 from hamsift.system.backoff import Backoff
 from hamsift.system.errors import LedgerError
-from hamsift.system.tasks import off_loop_if_large
+from hamsift.system.poison import PoisonError
 
-Answer = dict[str, object]
+# Well short of the 20 after which RabbitMQ 4 drops a message from a quorum queue by default.
+RENEW_AFTER_RETURNS = 12
+
+
+class Result(NamedTuple):
+    answer: dict[str, object]
+    onward: tuple[str, Properties] | None = None
+    """The queue and the properties for its sorted copy."""
+    flaw: str = ""
+    """Why it goes to the dead queue."""
+
+
+Work = Callable[[DeliveredMessage, Payload], Awaitable[Result]]
 
 
 class Handlers:
@@ -40,35 +57,48 @@ class Handlers:
     async def on_feedback(self, delivery: DeliveredMessage) -> None:
         await self._handle(delivery, self._teach, "feedback")
 
-    async def _handle(
-        self,
-        delivery: DeliveredMessage,
-        work: Callable[[DeliveredMessage, Payload], Awaitable[Answer]],
-        source: str,
-    ) -> None:
+    async def _handle(self, delivery: DeliveredMessage, work: Work, source: str) -> None:
         properties = _properties(delivery)
-        kind, encoding = properties.text("content_type"), properties.text("content_encoding")
-        try:
-            answer = await work(delivery, Payload(delivery.body, kind, encoding))
-        except PayloadError as error:
-            await self._bury(delivery, str(error), source)
-            answer = {"error": str(error), "field": error.field}
+        acknowledge = partial(delivery.channel.basic_ack, delivery.delivery_tag or 0, wait=False)
+        if await self._renew(delivery, self._queues[source]):
+            await acknowledge()
+            return
+        result = await _result_of(work, delivery)
+        if result.flaw:
+            await self._bury(delivery, storable(result.flaw), source)
+        elif result.onward:
+            queue, tagged = result.onward
+            await self._publisher.publish(queue, delivery.body, tagged)
         # Some reply_to values make a broker drop the connection. That must not happen for ever.
-        if not delivery.redelivered:
-            await self._publisher.reply(properties, answer)
-        await delivery.channel.basic_ack(delivery.delivery_tag or 0, wait=False)
-        if delivery.redelivered:
-            await self._publisher.reply(properties, answer)
+        if not (again := _came_before(delivery)):
+            await self._publisher.reply(properties, result.answer)
+        await acknowledge()
+        if again:
+            await self._publisher.reply(properties, result.answer)
 
-    async def _sort(self, delivery: DeliveredMessage, payload: Payload) -> Answer:
+    async def _renew(self, delivery: DeliveredMessage, queue: str) -> bool:
+        """Publish it afresh if it nears a delivery limit, which a queue does not disclose."""
+        properties = _properties(delivery)
+        if not delivery.redelivered or properties.returns < RENEW_AFTER_RETURNS:
+            return False
+        fresh = properties.passed_on({RENEWED: "yes"})
+        # Offered only once: if the queue is full, it is we who must make room.
+        if renewed := self._publisher.fits(fresh) and await self._publisher.offer(
+            queue, delivery.body, fresh
+        ):
+            log.warning("renewed", queue=queue, returns=properties.returns)
+        return renewed
+
+    async def _sort(self, delivery: DeliveredMessage, payload: Payload) -> Result:
         service, properties = self._service, _properties(delivery)
         envelope = Envelope(
             routing_key=delivery.routing_key or "", message_id=properties.text("message_id")
         )
-        content = payloads.content_of(payload, self._settings)
+        read = partial(payloads.content_of, payload, self._settings)
+        content = await service.parse("payload", payload.body, read)
         incoming = Incoming(Inlet.AMQP, content, len(payload.body), envelope)
         decision, earlier = await service.check(incoming), None
-        if delivery.redelivered:
+        if _came_before(delivery):
             earlier = await service.earlier_decision(incoming, decision)
         decision = earlier or decision
         tagged = properties.passed_on(
@@ -87,26 +117,28 @@ class Handlers:
         # Another node may have added a label that this one has no queue for yet.
         side = "spam" if decision.junk else "ham"
         queue = self._queues.get(decision.label) or self._queues[side]
-        await self._publisher.publish(queue, payload.body, tagged)
-        return decision.as_json()
+        return Result(decision.as_json(), onward=(queue, tagged))
 
-    async def _teach(self, delivery: DeliveredMessage, payload: Payload) -> Answer:
-        properties = _properties(delivery)
-        outside = {name: properties.header_text(name) for name in payloads.REPORT_FIELDS}
-        outside["id"] = outside["id"] or properties.header_text("x-hamsift-id")
-        read = partial(payloads.read_report, payload, outside, Source.QUEUE, self._settings)
-        report = await off_loop_if_large(read, len(payload.body))
-        if own_id := properties.fields.get("message_id"):
-            token = digest(own_id + repr(outside).encode() + payload.body)
-            report = replace(report, delivery=token, redelivered=bool(delivery.redelivered))
+    async def _teach(self, delivery: DeliveredMessage, payload: Payload) -> Result:
+        read = partial(self._read_report, delivery, payload)
+        report = await self._service.parse("report", payload.body, read)
         # Reports on one message keep their order, and a wait for its verdict holds up no others.
         about = report.about
         subject = about.verdict_id or about.message_id or hash(about.excerpt)
         async with self._turns.setdefault(subject, asyncio.Lock()):
             receipt = await self._learn(report)
-        if receipt.outcome is Outcome.REFUSED:
-            await self._bury(delivery, f"{about.field}: {receipt.reason}", "feedback")
-        return receipt.as_json()
+        refused = receipt.outcome is Outcome.REFUSED
+        return Result(receipt.as_json(), flaw=f"{about.field}: {receipt.reason}" if refused else "")
+
+    def _read_report(self, delivery: DeliveredMessage, payload: Payload) -> Report:
+        properties = _properties(delivery)
+        outside = {name: properties.header_text(name) for name in payloads.REPORT_FIELDS}
+        outside["id"] = outside["id"] or properties.header_text("x-hamsift-id")
+        report = payloads.read_report(payload, outside, Source.QUEUE, self._settings)
+        if own_id := properties.fields.get("message_id"):
+            token = digest(own_id + repr(outside).encode() + payload.body)
+            return replace(report, delivery=token, redelivered=_came_before(delivery))
+        return report
 
     async def _learn(self, report: Report) -> Receipt:
         backoff, counted = Backoff(), False
@@ -121,7 +153,7 @@ class Handlers:
 
     async def _bury(self, delivery: DeliveredMessage, reason: str, source: str) -> None:
         properties = _properties(delivery)
-        explanation = {"x-hamsift-reason": reason[:500], "x-hamsift-queue": self._queues[source]}
+        explanation = {"x-hamsift-reason": reason, "x-hamsift-queue": self._queues[source]}
         # With headers that fill the frame, keep theirs before ours, and the body before all.
         choices = (
             properties.passed_on(explanation),
@@ -131,7 +163,26 @@ class Handlers:
         fitting = next(filter(self._publisher.fits, choices))
         await self._publisher.publish(self._queues["dead"], delivery.body, fitting)
         self._service.counters.dead_letters.labels(source).inc()
-        log.warning("dead_letter", queue=self._queues[source], reason=reason[:500])
+        log.warning("dead_letter", queue=self._queues[source], reason=reason)
+
+
+async def _result_of(work: Work, delivery: DeliveredMessage) -> Result:
+    properties = _properties(delivery)
+    kind, encoding = properties.text("content_type"), properties.text("content_encoding")
+    try:
+        return await work(delivery, Payload(delivery.body, kind, encoding))
+    except PayloadError as error:
+        field, flaw = error.field, str(error)
+    except PoisonError as error:
+        field, flaw = "body", f"body: {error}"
+    except Exception as error:
+        log.fault("amqp_fault", error)
+        field, flaw = "body", f"body: a fault in hamsift ({type(error).__name__})"
+    return Result({"error": flaw, "field": field}, flaw=flaw)
+
+
+def _came_before(delivery: DeliveredMessage) -> bool:
+    return bool(delivery.redelivered or _properties(delivery).header_text(RENEWED))
 
 
 def _properties(delivery: DeliveredMessage) -> Properties:

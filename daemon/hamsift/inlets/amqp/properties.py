@@ -1,13 +1,15 @@
 """A message's properties, kept as the bytes that the publisher sent (AMQP 0-9-1, 4.2.6.1).
 
 The client library's own decoding would round doubles to 32 bits, change timestamps, invent a
-message_id, and drop the connection, at every redelivery, on a binary correlation_id.
+message_id, and drop the connection, at every redelivery, on a binary correlation_id or
+routing key.
 """
 
 import struct
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
+from pamqp import decode
 from pamqp.header import ContentHeader
 
 SHORT_STRING, TABLE = -1, -4
@@ -41,8 +43,9 @@ PERSISTENT = b"\x02"
 # it checks user_id against our login, would expire the sorted message, and routes by CC.
 MOVED_PROPERTIES = {"user_id": "x-hamsift-user-id", "expiration": "x-hamsift-expiration"}
 MOVED_HEADERS = {b"CC": b"x-hamsift-cc", b"BCC": b"x-hamsift-bcc"}
+RENEWED = "x-hamsift-renewed"
 # What an earlier pass or a quorum queue wrote.
-STALE_HEADERS = (b"x-hamsift-reason", b"x-delivery-count")
+STALE_HEADERS = (b"x-hamsift-reason", b"x-delivery-count", RENEWED.encode())
 
 
 class Properties:
@@ -72,6 +75,11 @@ class Properties:
     def header_text(self, name: str) -> str:
         value = dict(self._headers).get(name.encode(), b"")
         return value[5:].decode(errors="replace") if value[:1] in (b"S", b"x") else ""
+
+    @property
+    def returns(self) -> int:
+        """How often a quorum queue has had it back unacknowledged."""
+        return int.from_bytes(dict(self._headers).get(b"x-delivery-count", b"")[1:9])
 
     def passed_on(self, added: Mapping[str, str]) -> "Properties":
         """For publishing the same message again, with `added` in its headers."""
@@ -103,13 +111,18 @@ class Properties:
 
 
 def keep_properties_raw() -> None:
-    """From now on, this process's deliveries carry `Properties`."""
+    """From now on, this process's deliveries carry `Properties`, and any routing key."""
 
     def unmarshal(self: ContentHeader, data: bytes) -> None:
         self.class_id, self.weight, self.body_size = struct.unpack_from(">HHQ", data)
         self.properties = Properties.parse(bytes(data[12:]))  # type: ignore[assignment]
 
+    def short_string(data: bytes) -> tuple[int, str]:
+        end = _end(data, 0, SHORT_STRING)
+        return end, bytes(data[1:end]).decode(errors="backslashreplace")
+
     ContentHeader.unmarshal = unmarshal  # type: ignore[method-assign]
+    decode.METHODS["shortstr"] = short_string
 
 
 def _end(data: bytes, offset: int, size: int) -> int:
@@ -117,10 +130,9 @@ def _end(data: bytes, offset: int, size: int) -> int:
 
 
 def _entries(table: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """The broker has parsed the table before us, so it is well formed."""
+    """The broker has parsed the table before us. It ends at a type that we do not know."""
     offset = 0
-    while offset < len(table):
-        tag = _end(table, offset, SHORT_STRING)
+    while (tag := _end(table, offset, SHORT_STRING)) < len(table) and table[tag] in _VALUE_SIZES:
         end = _end(table, tag + 1, _VALUE_SIZES[table[tag]])
         yield table[offset + 1 : tag], table[tag:end]
         offset = end

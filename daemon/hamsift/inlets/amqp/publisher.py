@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, cast
 
 import msgspec
@@ -48,14 +48,16 @@ class Publisher:
 
     async def publish(self, queue: str, body: bytes, properties: Properties) -> None:
         """A queue that is full and says so is tried again until it has room."""
-        number, backoff = next(self._numbers), Backoff()
-        self._unconfirmed[number] = time.monotonic()
-        try:
+        backoff = Backoff()
+        with self._waiting():
             while not await self._is_taken(queue, body, properties, mandatory=True):
                 self._on_refusal(f"the broker refused a message for {queue}")
                 await backoff.wait()
-        finally:
-            del self._unconfirmed[number]
+
+    async def offer(self, queue: str, body: bytes, properties: Properties) -> bool:
+        """False if the queue is full."""
+        with self._waiting():
+            return await self._is_taken(queue, body, properties, mandatory=True)
 
     async def reply(self, request: Properties, answer: dict[str, object]) -> None:
         """An asker that has gone, or whose queue is full, goes without."""
@@ -65,6 +67,15 @@ class Publisher:
                 async with asyncio.timeout(REPLY_SECONDS):
                     body = msgspec.json.encode(answer)
                     await self._is_taken(queue, body, request.for_reply(), mandatory=False)
+
+    @contextlib.contextmanager
+    def _waiting(self) -> Iterator[None]:
+        number = next(self._numbers)
+        self._unconfirmed[number] = time.monotonic()
+        try:
+            yield
+        finally:
+            del self._unconfirmed[number]
 
     async def _is_taken(
         self, queue: str, body: bytes, properties: Properties, *, mandatory: bool

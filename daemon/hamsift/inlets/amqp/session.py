@@ -4,27 +4,28 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Callable
-from typing import cast
 
-import aio_pika
-from aio_pika.abc import AbstractConnection
 from aiormq import Channel
 from aiormq.abc import DeliveredMessage
-from aiormq.exceptions import ChannelNotFoundEntity
 
 from hamsift.domain.decision import Deferral
 from hamsift.domain.message import Inlet
+from hamsift.inlets.amqp.declaring import ensure_queue
 from hamsift.inlets.amqp.handlers import Handlers
+from hamsift.inlets.amqp.intake import Intake
+from hamsift.inlets.amqp.link import Link
 from hamsift.inlets.amqp.publisher import Publisher
 from hamsift.service import Service
 
 SETUP_SECONDS = 30
-CLOSE_SECONDS = 3
 WATCH_SECONDS = 0.2
-# A publish unconfirmed for this long means that messages are not flowing.
+PROBE_SECONDS = 1
+# A publish or a probe unanswered for this long means that messages are not flowing.
 STALLED_SECONDS = 3
-# A quorum queue that has lost its leader never answers.
+# A frozen broker never answers, nor does a quorum queue that has lost its leader.
 SILENT_SECONDS = 60
+# Each queue's part of limits.buffered_bytes. Passing a body on makes up to three more copies.
+BUFFER_PARTS = 8
 
 Handler = Callable[[DeliveredMessage], Awaitable[None]]
 
@@ -35,24 +36,26 @@ class Session:
         self._amqp = service.settings.amqp
         self._queues = service.settings.queues
         self._set_state = set_state
-        self._connections: list[AbstractConnection] = []
-        self._wrappers: list[object] = []
-        """aio-pika's channels, whose callbacks last only while they are held."""
+        self._links: list[Link] = []
         self._consumers: list[tuple[Channel, str]] = []
         self._busy: set[asyncio.Task[None]] = set()
+        self._probing: asyncio.Task[None] | None = None
+        self._probed_at = time.monotonic()
         self._fault: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
 
     async def run(self) -> None:
         """Consumes until a fault, which it raises."""
         async with asyncio.timeout(SETUP_SECONDS):
-            # The broker stops reading a blocked publisher, and our acks must still get through.
-            incoming, outgoing = await self._connect("in"), await self._connect("out")
+            # The broker stops reading a blocked publisher, and we stop reading a queue whose
+            # deliveries have filled their memory. So each has a connection to itself.
+            outgoing = await self._connect("out")
             for queue in self._queues.values():
-                await self._ensure_queue(incoming, queue)
+                await ensure_queue(outgoing, queue, self._amqp)
             publisher = Publisher(await self._channel(outgoing), self._note_refusal, self._fail)
+            self._probing = asyncio.create_task(self._probe(await self._channel(outgoing)))
             handlers = Handlers(self._service, publisher)
-            await self._consume(incoming, "messages", handlers.on_message)
-            await self._consume(incoming, "feedback", handlers.on_feedback)
+            await self._consume("messages", handlers.on_message)
+            await self._consume("feedback", handlers.on_feedback)
         while not self._fault.done():
             self._set_state(await self._hindrance(outgoing, publisher))
             await asyncio.wait([self._fault], timeout=WATCH_SECONDS)
@@ -68,43 +71,24 @@ class Session:
                 await asyncio.gather(*self._busy, return_exceptions=True)
 
     async def close(self) -> None:
-        for task in self._busy:
+        for task in filter(None, [self._probing, *self._busy]):
             task.cancel()
-        closing = [asyncio.create_task(_close(connection)) for connection in self._connections]
-        if closing:
-            await asyncio.wait(closing, timeout=CLOSE_SECONDS)
-        for task in closing:
-            task.cancel()
+        await asyncio.gather(*(link.close() for link in self._links))
 
-    async def _connect(self, purpose: str) -> AbstractConnection:
-        name = {"connection_name": f"hamsift {purpose}"}
-        connection = await aio_pika.connect(self._amqp.url, client_properties=dict(name))
-        self._connections.append(connection)
-        return connection
+    async def _connect(self, purpose: str) -> Link:
+        self._links.append(link := Link(self._amqp.url, purpose))
+        await link.connection.connect()
+        return link
 
-    async def _ensure_queue(self, connection: AbstractConnection, queue: str) -> None:
-        """One that exists is used as it is, whatever its arguments."""
-        try:
-            async with connection.channel() as channel:
-                await channel.declare_queue(queue, passive=True)
-        except ChannelNotFoundEntity:
-            if not self._amqp.declare:
-                raise ConnectionError(
-                    f"there is no queue {queue}, and amqp.declare is off"
-                ) from None
-            quorum = self._amqp.queue_type == "quorum"
-            async with connection.channel() as channel:
-                await channel.declare_queue(
-                    queue, durable=True, arguments={"x-queue-type": "quorum"} if quorum else None
-                )
+    async def _channel(self, link: Link) -> Channel:
+        def on_close(closing: asyncio.Future[None]) -> None:
+            self._fail((None if closing.cancelled() else closing.exception()) or ConnectionError())
 
-    async def _channel(self, connection: AbstractConnection) -> Channel:
-        wrapper = await connection.channel()
-        wrapper.close_callbacks.add(lambda _, error: self._fail(error or ConnectionError()))
-        self._wrappers.append(wrapper)
-        return cast(Channel, await wrapper.get_underlay_channel())
+        channel = await link.channel()
+        channel.closing.add_done_callback(on_close)
+        return channel
 
-    async def _consume(self, connection: AbstractConnection, role: str, handle: Handler) -> None:
+    async def _consume(self, role: str, handle: Handler) -> None:
         async def on_delivery(delivery: DeliveredMessage) -> None:
             task = asyncio.current_task()
             assert task
@@ -115,25 +99,39 @@ class Session:
                 self._fail(error)
             finally:
                 self._busy.remove(task)
+                intake.release(delivery)
 
-        channel, queue = await self._channel(connection), self._queues[role]
+        channel, queue = await self._channel(await self._connect(role)), self._queues[role]
+        intake = Intake(channel, self._service.settings.limits.buffered_bytes // BUFFER_PARTS)
         deleted = ConnectionError(f"queue {queue} is gone")
         channel.on_consumer_cancel_callbacks.add(lambda _: self._fail(deleted))
         await channel.basic_qos(prefetch_count=self._amqp.prefetch)
         consuming = await channel.basic_consume(queue, on_delivery)
         self._consumers.append((channel, consuming.consumer_tag or ""))
 
-    async def _hindrance(self, outgoing: AbstractConnection, publisher: Publisher) -> str:
+    async def _probe(self, channel: Channel) -> None:
+        """Asks something harmless, since an idle broker and a frozen one are equally quiet."""
+        with contextlib.suppress(Exception):  # The channel's closing reports it.
+            while True:
+                self._probed_at = time.monotonic()
+                await asyncio.sleep(PROBE_SECONDS)
+                await channel.basic_qos(prefetch_count=1)
+
+    async def _hindrance(self, outgoing: Link, publisher: Publisher) -> str:
         """Why messages are not flowing, or an empty string."""
         try:
             async with asyncio.timeout(WATCH_SECONDS):
-                if outgoing.transport:
-                    await outgoing.transport.connection.ready()
+                await outgoing.connection.ready()
         except TimeoutError:
-            publisher.answered_at = time.monotonic()
+            publisher.answered_at = self._probed_at = time.monotonic()
             return "the broker is blocking publishers"
-        if min(publisher.longest_wait, time.monotonic() - publisher.answered_at) > SILENT_SECONDS:
-            self._fail(TimeoutError("the broker stopped confirming"))
+        now = time.monotonic()
+        unanswered = now - self._probed_at - PROBE_SECONDS
+        unconfirmed = min(publisher.longest_wait, now - publisher.answered_at)
+        if max(unanswered, unconfirmed) > SILENT_SECONDS:
+            self._fail(TimeoutError("the broker stopped answering"))
+        if unanswered > STALLED_SECONDS:
+            return "the broker is not answering"
         return (
             "the broker is not taking messages" if publisher.longest_wait > STALLED_SECONDS else ""
         )
@@ -144,8 +142,3 @@ class Session:
     def _fail(self, error: BaseException) -> None:
         if not self._fault.done():
             self._fault.set_result(error)
-
-
-async def _close(connection: AbstractConnection) -> None:
-    with contextlib.suppress(Exception):
-        await connection.close()
