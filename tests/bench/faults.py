@@ -1,28 +1,43 @@
-"""Two nodes of two workers carry mail and reports while each part of the site is killed in turn."""
+"""Two nodes of two workers carry mail and reports while each part of the site fails in turn."""
 
+import argparse
 import contextlib
 import os
 import signal
 import subprocess
+import tempfile
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import pytest
 
 from hamsift.ledger import messages, reports
 from hamsift.ledger.postgresql import Postgresql
-from tests.bench.meter import show
+from tests.bench.meter import family, show
 from tests.bench.next_hop import running_next_hop
-from tests.bench.traffic import REPORT_EVERY, Traffic, label_of, number_of
+from tests.bench.traffic import POISONED, Traffic, is_reported, label_of, number_of
 from tests.peers.postgresql import running_postgresql
 from tests.peers.rabbitmq import running_broker
+from tests.support.flawed import FLAWED_HAMSIFT
 from tests.support.site import Site
 from tests.support.waiting import wait_for
 
+FULL_SIZE = 250_000
 FIRST_NUMBER = 1000
 RATE = 300
 LEAST_PHASE_SECONDS = 3
 OUTAGE_SECONDS = 1.5
+# Longer than ledger.lesson_days.
+CLOCK_ERROR = "+3y"
+
+
+class Node(Site):
+    def start(self, env=None):
+        return super().start(FLAWED_HAMSIFT, env)
 
 
 class Cluster(contextlib.ExitStack):
@@ -30,11 +45,16 @@ class Cluster(contextlib.ExitStack):
         super().__init__()
         self.mailbox = folder / "mailbox"
         self.mailbox.touch()
-        self.nodes = [Site(folder / name) for name in "ab"]
+        self.nodes = [Node(folder / name) for name in "ab"]
 
-    def start(self):
+    def start(self, count):
+        self.faketime = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
+        if not self.faketime:
+            pytest.skip("libfaketime is not installed")
         self.next_hop = self.enter_context(running_next_hop(self.mailbox))
         self.database = self.enter_context(running_postgresql(own_disk=True))
+        size = f"remount,size={600 + count // 150}m"
+        subprocess.run(["mount", "-o", size, self.database.disk], check=True)
         self.broker = self.enter_context(running_broker())
         peers = {"ledger.url": self.database.url(), "amqp.url": self.broker.url, "workers": 2}
         for node in self.nodes:
@@ -42,10 +62,51 @@ class Cluster(contextlib.ExitStack):
             node.set(peers).relay_to(self.next_hop.port).train().start()
             wait_for(lambda node=node: node.metric("amqp_up"), "the queues")
 
-    def faults(self):
+    def faults(self, traffic):
         """Each breaks something, and mends it after an outage."""
         parts = [self.next_hop, self.nodes[0], self.database, self.broker, self.nodes[1]]
-        return [self._kill_workers, *map(_killing, parts), self._fill_disk]
+        return [
+            self._kill_workers,
+            partial(self._poison, traffic),
+            *map(_killing, parts),
+            partial(self._freeze, lambda: _frozen(self.database.process.pid)),
+            partial(self._freeze, self.broker.frozen),
+            self._fill_disk,
+            self._jump_clock,
+        ]
+
+    def _poison(self, traffic, outage):
+        traffic.publish(POISONED[1:], 0)
+        traffic.send_mail(POISONED[:1], 0)
+        wait_for(lambda: traffic.arrived.keys() >= {*POISONED}, "the poison to pass", 180)
+
+    def _freeze(self, frozen, outage):
+        for node in self.nodes:
+            wait_for(lambda node=node: node.get("/readyz")[0] == 200, "the last fault to pass", 90)
+        with frozen():
+            for node in self.nodes:
+                wait_for(lambda node=node: node.get("/readyz")[0] == 503, "it to be noticed", 60)
+            time.sleep(outage)
+
+    def _jump_clock(self, outage):
+        """One node starts years ahead, and its clock is put right while it runs."""
+        node = self.nodes[0]
+        clock, right = node.folder / "clock", node.folder / "right"
+        clock.write_text(CLOCK_ERROR)
+        right.write_text("+0")
+        node.stop()
+        node.start(
+            {
+                "LD_PRELOAD": str(self.faketime),
+                "FAKETIME_TIMESTAMP_FILE": str(clock),
+                "FAKETIME_CACHE_DURATION": "1",
+                "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+                "FAKETIME_FORCE_MONOTONIC_FIX": "0",
+            }
+        )
+        assert node.events("ready")[-1]["time"] > time.time() + 2 * 365 * 86400
+        time.sleep(outage)
+        right.replace(clock)
 
     def _kill_workers(self, outage):
         for node in self.nodes:
@@ -65,6 +126,20 @@ class Cluster(contextlib.ExitStack):
             self.database.start()
 
 
+@contextlib.contextmanager
+def _frozen(parent):
+    """With its children. It is stopped first, so that it starts no more."""
+    os.kill(parent, signal.SIGSTOP)
+    pids = family(parent)
+    try:
+        for pid in pids:
+            os.kill(pid, signal.SIGSTOP)
+        yield
+    finally:
+        for pid in reversed(pids):
+            os.kill(pid, signal.SIGCONT)
+
+
 def _killing(part):
     def fault(outage):
         part.kill()
@@ -76,7 +151,7 @@ def _killing(part):
 
 def drive(cluster, traffic, numbers):
     """Half by SMTP and half by queue, in as many phases as there are faults."""
-    faults = cluster.faults()
+    faults = cluster.faults(traffic)
     size = -(-len(numbers) // len(faults))
     seconds = max(LEAST_PHASE_SECONDS, size / RATE)
     with ThreadPoolExecutor(4) as pool:
@@ -110,7 +185,7 @@ def run(folder, count):
         cluster.mailbox.open("rb") as file,
         ThreadPoolExecutor() as pool,
     ):
-        cluster.start()
+        cluster.start(count)
         traffic, url = Traffic(cluster.nodes, cluster.broker), cluster.database.url()
         readers = [
             pool.submit(traffic.read_next_hop, file, finished.is_set),
@@ -118,8 +193,9 @@ def run(folder, count):
         ]
         try:
             drive(cluster, traffic, numbers)
-            wait_for(lambda: traffic.arrived.keys() == {*numbers}, "every message", 180)
-            wait_for(lambda: len(traffic.reported) == count // REPORT_EVERY, "the reports", 180)
+            sent, reported = {*numbers, *POISONED}, set(filter(is_reported, numbers))
+            wait_for(lambda: traffic.arrived.keys() == sent, "every message", 180)
+            wait_for(lambda: traffic.reported == reported, "the reports", 180)
             wait_for(lambda: learned(url).keys() == traffic.reported, "every lesson", 180)
         finally:
             finished.set()
@@ -130,13 +206,15 @@ def run(folder, count):
             held = node.through_each_worker(node.live_digest)
             assert held == [rebuilt] * 2
         assert not traffic.damaged
+        blamed = {each["hash"] for node in cluster.nodes for each in node.events("poison_message")}
+        assert len(blamed) == len(POISONED)
         assert set(learned(url).values()) == {1}
         assert not cluster.broker.client().depth("dead")
     return traffic
 
 
-def measure(_, folder):
-    traffic = run(folder, 50_000)
+def measure(_, folder, count=FULL_SIZE):
+    traffic = run(folder, count)
     show("arrived intact", f"{len(traffic.arrived):,} messages")
     show("learned once", f"{len(traffic.reported):,} reports; all four workers equal a rebuild")
     show("sent again", dict(traffic.retries))
@@ -145,3 +223,10 @@ def measure(_, folder):
         extra = sum(len(ids) - 1 for ids in copies)
         renamed = sum(len(set(ids)) - 1 for ids in copies)
         show(f"duplicates by {name}", f"{extra}, of which {renamed} under a new verdict id")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m tests.bench.faults", description=__doc__)
+    parser.add_argument("--messages", type=int, default=FULL_SIZE)
+    with tempfile.TemporaryDirectory(prefix="bench") as scratch:
+        measure(None, Path(scratch), parser.parse_args().messages)

@@ -8,12 +8,17 @@ import time
 from collections import Counter, defaultdict
 
 import pika
+from pika.adapters.utils.connection_workflow import AMQPConnectorException
 
+from tests.support.flawed import DEADLY
 from tests.support.mail import forward, header, mail, untagged
 
 REPORT_EVERY = 10
 PATIENCE_SECONDS = 180
 SORTED = ("ham", "unsure", "spam")
+# These kill the worker that reads them. One goes by SMTP and one by queue, and neither is reported.
+POISONED = (4, 6)
+BROKER_ERRORS = (pika.exceptions.AMQPError, AMQPConnectorException, OSError)
 
 
 def label_of(number):
@@ -21,7 +26,11 @@ def label_of(number):
 
 
 def message(number):
-    return mail(label_of(number), number)
+    return mail(label_of(number), number, body=DEADLY if number in POISONED else None)
+
+
+def is_reported(number):
+    return number // 4 % REPORT_EVERY == 0
 
 
 def number_of(message_id):
@@ -95,7 +104,7 @@ class Traffic:
         return number
 
     def _to_report(self, number):
-        return number // 4 % REPORT_EVERY == 0 and number not in self.reported
+        return is_reported(number) and number not in self.reported
 
     def _smtp(self, first_node, raw, to, section):
         for attempt in self._attempts(section):
@@ -118,8 +127,8 @@ class Traffic:
         """A client, once the broker is up. Losing the broker ends the block quietly."""
         client = None
         while not client:
-            with contextlib.suppress(pika.exceptions.AMQPError, OSError):
+            with contextlib.suppress(*BROKER_ERRORS):
                 client = self._broker.client()
             time.sleep(0 if client else 0.2)
-        with contextlib.suppress(pika.exceptions.AMQPError, OSError), client.connection:
+        with contextlib.suppress(*BROKER_ERRORS), client.connection:
             yield client
