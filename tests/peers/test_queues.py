@@ -245,6 +245,24 @@ def test_large_messages_wait_in_the_broker_and_not_in_memory(site, broker, conne
     wait_for(lambda: client.depth("unsure") >= 10)
 
 
+def test_a_message_over_the_brokers_new_limit_waits_alone(site, broker, connect):
+    client = broker.client(site.settings["amqp.queue_prefix"])
+    client.declare("messages", {})
+    client.publish_safely("messages", {"large": bytes(16_000_001)}, "image/gif")
+    # RabbitMQ 3 keeps the setting in one place, and 4 in the other.
+    broker.control(
+        "eval",
+        "application:set_env(rabbit, max_message_size, 16000000),"
+        "persistent_term:put(max_message_size, 16000000).",
+    )
+    site.start()
+    wait_for(lambda: site.events("too_large_to_pass_on"))
+    client.publish("messages", b"small")
+    assert client.take("unsure")[1] == b"small"
+    site.stop()
+    wait_for(lambda: client.depth("messages") == 1)
+
+
 def test_a_frozen_broker_is_reported_and_does_not_keep_the_daemon(site, broker, connect):
     client = connect({"limits.drain_seconds": 600})
     with broker.frozen():

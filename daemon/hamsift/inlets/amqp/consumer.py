@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import time
 from collections.abc import AsyncIterator
 
@@ -11,6 +12,9 @@ from hamsift.service import Service
 from hamsift.settings.address import without_password
 from hamsift.system import log
 from hamsift.system.backoff import Backoff
+
+# The broker tells its limit only by closing the channel.
+_SIZE_LIMIT = re.compile(r"is larger than (?:configured )?max size (\d+)")
 
 
 class Consumer:
@@ -45,7 +49,10 @@ class Consumer:
     async def _stay_connected(self) -> None:
         backoff = Backoff(first=0.25, last=4.0, steady=4.0)
         while True:
-            self._session, started = Session(self._service, self._set_state), time.monotonic()
+            limit, started = _SIZE_LIMIT.search(self._hindrance), time.monotonic()
+            self._session = Session(
+                self._service, self._set_state, int(limit[1]) if limit else None
+            )
             # In a task of its own, since the client library reports some faults by cancelling.
             attempt = asyncio.create_task(self._session.run())
             try:

@@ -16,6 +16,7 @@ from hamsift.inlets.amqp.intake import Intake
 from hamsift.inlets.amqp.link import Link
 from hamsift.inlets.amqp.publisher import Publisher
 from hamsift.service import Service
+from hamsift.system import log
 
 SETUP_SECONDS = 30
 WATCH_SECONDS = 0.2
@@ -31,7 +32,11 @@ Handler = Callable[[DeliveredMessage], Awaitable[None]]
 
 
 class Session:
-    def __init__(self, service: Service, set_state: Callable[[str], None]) -> None:
+    def __init__(
+        self, service: Service, set_state: Callable[[str], None], largest: int | None
+    ) -> None:
+        """`largest` is the broker's limit on a body, if the last session ran into it."""
+        self._largest = largest
         self._service = service
         self._amqp = service.settings.amqp
         self._queues = service.settings.queues
@@ -94,7 +99,11 @@ class Session:
             assert task
             self._busy.add(task)
             try:
-                await handle(delivery)
+                if self._largest is None or len(delivery.body) <= self._largest:
+                    await handle(delivery)
+                else:
+                    # Not even the dead queue would take it, so it stays unacknowledged.
+                    log.warning("too_large_to_pass_on", queue=queue, bytes=len(delivery.body))
             except Exception as error:
                 self._fail(error)
             finally:
