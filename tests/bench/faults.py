@@ -117,7 +117,13 @@ class Cluster(contextlib.ExitStack):
     def _fill_disk(self, outage):
         ballast = self.database.disk / "ballast"
         subprocess.run(["dd", "if=/dev/zero", f"of={ballast}", "bs=1M"], stderr=subprocess.DEVNULL)
-        wait_for(lambda: "No space left" in self.database.log(), "the database to feel it")
+
+        def is_felt():
+            # A short phase's own traffic may be over before the disk is full.
+            self.nodes[0].api("/v1/score", {"text": os.urandom(2000).hex(" ", 4)})
+            return "No space left" in self.database.log()
+
+        wait_for(is_felt, "the database to feel it")
         time.sleep(outage)
         ballast.unlink()
         # With no room for its journal, PostgreSQL may have stopped.
