@@ -12,8 +12,8 @@ from hamsift.domain.decision import Deferral
 from hamsift.domain.message import Inlet
 from hamsift.inlets.amqp.declaring import ensure_queue
 from hamsift.inlets.amqp.handlers import Handlers
-from hamsift.inlets.amqp.intake import Intake
 from hamsift.inlets.amqp.link import Link
+from hamsift.inlets.amqp.prefetch import ByteLimit
 from hamsift.inlets.amqp.publisher import Publisher
 from hamsift.service import Service
 from hamsift.system import log
@@ -108,10 +108,12 @@ class Session:
                 self._fail(error)
             finally:
                 self._busy.remove(task)
-                intake.release(delivery)
+                byte_limit.release(delivery)
 
         channel, queue = await self._channel(await self._connect(role)), self._queues[role]
-        intake = Intake(channel, self._service.settings.limits.buffered_bytes // BUFFER_PARTS)
+        byte_limit = ByteLimit(
+            channel, self._service.settings.limits.buffered_bytes // BUFFER_PARTS
+        )
         deleted = ConnectionError(f"queue {queue} is gone")
         channel.on_consumer_cancel_callbacks.add(lambda _: self._fail(deleted))
         await channel.basic_qos(prefetch_count=self._amqp.prefetch)

@@ -12,7 +12,7 @@ from aiormq.abc import DeliveredMessage
 from pamqp.header import ContentHeader
 
 
-class Intake:
+class ByteLimit:
     def __init__(self, channel: Channel, limit: int) -> None:
         self._limit = limit
         self._held = 0
