@@ -60,6 +60,7 @@ class Reason(StrEnum):
     TOO_MANY = "too many attached messages; send the rest in another report"
     CONTRADICTORY = "it was sent to more than one feedback address"
     BOUNCE = "a bounce or an automatic reply is not a report"
+    POISON = "workers died while they were reading it"
     DISTRUSTED = "reviews have overruled this reporter too often"
     DAILY_LIMIT = "the public path has reached feedback.public_daily_limit"
     UNSTORABLE = "the ledger cannot store this report; see `report_failed` in the log"

@@ -13,13 +13,16 @@ import time
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from hamsift.content.reading import reference_to
 from hamsift.domain.ids import digest
-from hamsift.domain.report import FORGET, Report, Source
+from hamsift.domain.report import FORGET, Reference, Report, Source
 from hamsift.service import Service
 from hamsift.system import log
 from hamsift.system.disk import Disk
 from hamsift.system.errors import LedgerError
+from hamsift.system.poison import PoisonError
 
 POLL_SECONDS = 0.2
 DISK_SECONDS = 30
@@ -75,7 +78,7 @@ class Spool:
         for start in range(0, len(names), BATCH):
             reports = {}
             for name in names[start : start + BATCH]:
-                if report := await self._disk.run(partial(self._read_or_set_aside, name)):
+                if report := await self._read_or_set_aside(name):
                     reports[name] = report
             if reports:
                 await self._learn(reports)
@@ -110,23 +113,27 @@ class Spool:
                 if path.lstat().st_ctime < self._swept_at - LEFTOVER_SECONDS:
                     path.unlink()
 
-    def _read_or_set_aside(self, name: str) -> Report | None:
+    async def _read_or_set_aside(self, name: str) -> Report | None:
         try:
-            return self._read(name)
+            report, raw = await self._disk.run(partial(self._read, name))
+            read = partial(reference_to, raw, self._service.settings)
+            return replace(report, about=await self._service.parse("report", raw, read))
         except FileNotFoundError:
-            pass
-        except BadReportError as error:
-            self._set_aside(name, str(error))
+            return None
+        except (BadReportError, PoisonError) as error:
+            cause = str(error)
         except OSError as error:
-            if error.errno in SHORTAGES:
+            if isinstance(error, TimeoutError) or error.errno in SHORTAGES:
                 raise
-            self._set_aside(name, str(error))
+            cause = str(error)
         except Exception as error:
             log.fault("spool_fault", error)
-            self._set_aside(name, "a fault in hamsift")
+            cause = "a fault in hamsift"
+        await self._disk.run(partial(self._set_aside, name, cause))
         return None
 
-    def _read(self, name: str) -> Report:
+    def _read(self, name: str) -> tuple[Report, bytes]:
+        """The report, which does not yet say what it is about, and the message."""
         path, settings = self._folder / name, self._service.settings
         status = path.lstat()
         if not stat.S_ISREG(status.st_mode):
@@ -142,15 +149,16 @@ class Spool:
         label, user = (line.decode(errors="replace").strip() for line in lines)
         if label not in (*settings.label_names, FORGET):
             raise BadReportError("the first line is not a label")
-        return Report(
+        report = Report(
             label,
             Source.SPOOL,
-            reference_to(raw, settings),
+            Reference(),
             user,
             # A file outlives its lesson if the daemon stops in between.
             delivery=digest(f"spool {name!a} {status.st_mtime_ns}"),
             redelivered=True,
         )
+        return report, raw
 
     def _set_aside(self, name: str, cause: str) -> None:
         log.warning("spool_set_aside", file=name + SET_ASIDE, cause=cause)

@@ -20,6 +20,7 @@ from hamsift.queries.lists import Entry, entries
 from hamsift.service import Service
 from hamsift.system import log
 from hamsift.system.errors import LedgerError
+from hamsift.system.poison import PoisonError
 from hamsift.system.tasks import off_loop_if_large
 
 Handler = Callable[[web.Request], Awaitable[web.Response]]
@@ -57,6 +58,8 @@ class Api:
                 headers = {401: {"WWW-Authenticate": "Bearer"}, 503: RETRY_LATER}.get(error.status)
                 body = {"error": str(error), "field": error.field}
                 return web.json_response(body, status=error.status, headers=headers)
+            except PoisonError as error:
+                return web.json_response({"error": f"body: {error}", "field": "body"}, status=422)
             except LedgerError:
                 self._service.deferred(Inlet.HTTP, Deferral.LEDGER)
                 body = {"error": "the ledger is unavailable; try again later"}
@@ -78,8 +81,8 @@ class Api:
         envelope = Envelope(message_id=message_id)
         with Intake(self._admission, Inlet.HTTP) as intake:
             payload = await self._payload(request, intake)
-            content = await off_loop_if_large(
-                lambda: payloads.content_of(payload, self._settings), len(payload.body)
+            content = await self._service.parse(
+                "payload", payload.body, lambda: payloads.content_of(payload, self._settings)
             )
             incoming = Incoming(Inlet.HTTP, content, len(payload.body), envelope)
             decision = await self._service.check(incoming)
@@ -94,9 +97,10 @@ class Api:
             self._require(Role.ADMINISTRATOR, request)
         with Intake(self._admission, Inlet.HTTP) as intake:
             payload = await self._payload(request, intake)
-            report = await off_loop_if_large(
+            report = await self._service.parse(
+                "report",
+                payload.body,
                 lambda: payloads.read_report(payload, request.query, Source.API, self._settings),
-                len(payload.body),
             )
             (receipt,) = await self._service.learn([replace(report, rank=Rank[rank.upper()])])
         if receipt.outcome is not Outcome.REFUSED:

@@ -1,6 +1,5 @@
 """Finds the messages that a mail to a feedback address is about. The wrapper is never one."""
 
-import asyncio
 import re
 from collections.abc import Sequence
 from functools import partial
@@ -12,6 +11,7 @@ from hamsift.domain.ids import ID_PATTERN
 from hamsift.domain.report import Reason, Receipt, Reference, Report, Source
 from hamsift.service import Service
 from hamsift.settings import Settings
+from hamsift.system.poison import PoisonError
 from hamsift_filters.message import Forward, header_values, unwrap
 
 MAX_HEADER_CHARS = 10_000
@@ -38,7 +38,11 @@ async def learn_from_mail(
         # Spam sent in the name of the ham address would bounce to it, with its id attached.
         found = [Reason.BOUNCE]
     else:
-        found = await asyncio.to_thread(_originals_in, raw, sender, trusted, service.settings)
+        find = partial(_originals_in, raw, sender, trusted, service.settings)
+        try:
+            found = await service.parse("report", raw, find)
+        except PoisonError:
+            found = [Reason.POISON]
     report = partial(
         Report, min(labels), Source.MAIL if trusted else Source.PUBLIC_MAIL, reporter=reporter or ""
     )

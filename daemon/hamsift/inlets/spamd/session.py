@@ -7,12 +7,13 @@ from functools import partial
 from hamsift.content.reading import reference_to
 from hamsift.domain.decision import Deferral, Fate
 from hamsift.domain.message import Envelope, Incoming, Inlet
-from hamsift.domain.report import FORGET, Outcome, Report, Source
+from hamsift.domain.report import FORGET, Outcome, Reason, Report, Source
 from hamsift.inlets.shared.admission import Refusal
 from hamsift.inlets.shared.streams import StreamClient
 from hamsift.inlets.spamd import replies
 from hamsift.inlets.spamd.request import Request, RequestParser, Status
 from hamsift.system.errors import LedgerError
+from hamsift.system.poison import PoisonError
 from hamsift.system.tasks import off_loop_if_large
 
 
@@ -79,7 +80,10 @@ class SpamdSession(StreamClient):
             raise Status.EX_PROTOCOL.error("TELL needs one of Set: local and Remove: local")
         if setting and label not in service.settings.label_names:
             raise Status.EX_PROTOCOL.error("Message-class must be spam or ham")
-        about = await off_loop_if_large(lambda: reference_to(raw, service.settings), len(raw))
+        try:
+            about = await service.parse("report", raw, lambda: reference_to(raw, service.settings))
+        except PoisonError:
+            raise Status.EX_NOPERM.error(Reason.POISON) from None
         report = Report(label, Source.SPAMD, about, request.headers.get("user", ""))
         try:
             (receipt,) = await service.learn([report])
