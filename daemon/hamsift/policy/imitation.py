@@ -68,7 +68,7 @@ def _label_for(sender: Sender, habits: Habits) -> str | None:
     if sender.failed or ("spf" in methods and not sender.proofs):
         return "spam"
     # It may come from a new mailing service, or pass a check that the site does not record.
-    is_unusual = "spf" in methods or (methods == {"dkim"} and habits.signs)
+    is_unusual = "spf" in methods or (habits.signs and not methods.isdisjoint(CHECKS))
     return UNSURE if habits.usually_passes and is_unusual else None
 
 

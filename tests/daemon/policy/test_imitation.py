@@ -74,7 +74,7 @@ def site(plain_site):
         (passes("esp.test"), SUSPECT),
         ("dkim=none", SUSPECT),
         ("dkim=temperror header.d=northwind.test; spf=none smtp.mailfrom=esp.test", LEFT),
-        ("dmarc=none", LEFT),
+        ("dmarc=none", SUSPECT),
         ("auth=pass smtp.auth=user", LEFT),
         ("", LEFT),
     ],
