@@ -119,7 +119,7 @@ def test_a_second_node_adds_its_mail_but_does_not_double_the_site(server):
     assert server.query('max(hamsift_recall{job="hamsift", basis="labelled"})') == {(): 0.75}
 
 
-def test_the_alerts_read_series_that_exist_and_notice_only_the_dead_node(server):
+def test_the_alerts_read_series_that_exist_and_notice_only_what_is_wrong(server):
     for rule in RULES:
         for selector in re.findall(r"hamsift_\w+(?:{[^}]*})?", rule["expr"]):
             assert server.query(selector), selector
@@ -128,6 +128,8 @@ def test_the_alerts_read_series_that_exist_and_notice_only_the_dead_node(server)
         alerts = server.api("alerts")["alerts"]
         return {(alert["labels"]["alertname"], alert["labels"]["job"]) for alert in alerts}
 
-    wait_for(lambda: raised() == {("HamsiftDown", "hamsift-gone")}, "only one alert")
+    # One of the site's few ham was junked, which is far over any budget.
+    wrong = {("HamsiftHamLossOverBudget", job) for job in ("hamsift", "hamsift-one")}
+    wait_for(lambda: raised() == {("HamsiftDown", "hamsift-gone"), *wrong}, "just these alerts")
     loaded = [rule for group in server.api("rules")["groups"] for rule in group["rules"]]
     assert [rule["health"] for rule in loaded] == ["ok"] * len(RULES)

@@ -136,6 +136,9 @@ def test_mail_is_only_ever_text(site, open_tab, other_site):
     tab = open_tab()
     for path in ("/review", "/verdicts", f"/verdicts/{verdict_id}", "/lessons"):
         tab.page.goto(path)
+        # The queue's order is random.
+        while path == "/review" and verdict_id not in tab.page.content() and "Skip" in tab.text:
+            tab.press("n")
         assert f"<img src={other_site.url}>" in tab.text
         assert not tab.page.locator("main img, main script, a:not([href^='/'])").count()
     assert all(url.startswith(tab.origin) for url in tab.requests)
