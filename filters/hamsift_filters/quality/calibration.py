@@ -53,9 +53,9 @@ _STAND_IN_PERIODS = 3
 _HEAVIEST_PERIOD, _WORST_FACTOR, _WORST_MARGIN = 2, 2, 0.002
 
 # With few ham expected over the threshold, it aims under the budget by about this many.
-_SPARE_HAM = 0.4
+_SPARE_HAM = 0.25
 # The budget is a ceiling. Up to this share of the junk is given up to junk only at these odds.
-_JUNK_GIVEN_UP, _SAFE_ODDS = 0.015, 10
+_JUNK_GIVEN_UP, _SAFE_ODDS = 0.03, 15
 # The threshold goes half way up from the shipped one with this many labelled ham. It goes half way
 # down with this share of the number among which the budget would lose one.
 _HAM_TO_RISE, _SHARE_TO_FALL = 10, 0.3
