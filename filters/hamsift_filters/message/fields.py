@@ -22,6 +22,7 @@ _EMLX_LENGTH = re.compile(rb"[0-9]{1,10} {0,10}\r?\n(?=[!-9;-~]+:)")
 _FIELD_LINES = re.compile(rb"(?:[!-9;-~]++[ \t]*+:.*+\n?(?:[ \t].*+\n?)*+)*+")
 _BLANK_LINE = re.compile(rb"\n\r*+\n")
 _LINE_END = re.compile(rb"\r{0,8}\n")
+_TABS_AS_SPACES = bytes.maketrans(b"\t", b" ")
 _TELLTALE_FIELD = re.compile(rb"\n(?:from|subject|message-id|content-type):", re.IGNORECASE)
 
 
@@ -69,7 +70,7 @@ def _split_huge_header(raw: Buffer, start: int, end: int) -> tuple[str, int]:
 
 
 def _unfold(header: Buffer) -> str:
-    return header.replace(b"\r", b"").replace(b"\t", b" ").replace(b"\n ", b" ").decode("latin-1")
+    return header.translate(_TABS_AS_SPACES, b"\r").replace(b"\n ", b" ").decode("latin-1")
 
 
 def header_values(raw: Buffer, name: str) -> list[str]:

@@ -4,6 +4,8 @@ Whatever is not understood counts for visible: wrongly hidden text is lost to th
 wrongly visible text only dilutes the rest.
 """
 
+from functools import lru_cache
+
 import msgspec
 
 from hamsift_filters.message.markup import boxes
@@ -51,6 +53,8 @@ class Look(msgspec.Struct, gc=False, eq=False):
 
 
 PLAIN = Look()
+# Equal looks are one object, so that what is cached for the children of one serves them all.
+_shared = lru_cache(maxsize=4096)(Look)
 
 
 def restyle(parent: Look, name: str, css: str) -> Look:
@@ -69,7 +73,7 @@ def restyle(parent: Look, name: str, css: str) -> Look:
     )
     look.hidden = not look.takes_room or look.invisible or _is_faint(look)
     look.separator = _separator(parent, look, name, style)
-    return look
+    return _shared(*msgspec.structs.astuple(look))
 
 
 def _has_wide_margin(style: Style) -> bool:

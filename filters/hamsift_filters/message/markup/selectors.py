@@ -6,6 +6,7 @@ followed here, because a search that backtracks has to be paid for step by step.
 
 import re
 from functools import cached_property, lru_cache
+from itertools import takewhile
 
 import msgspec
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
@@ -78,30 +79,39 @@ class Matcher:
     def __init__(self, tree: LexborHTMLParser, budget: Budget) -> None:
         self._tree, self._budget = tree, budget
         self._picked: dict[str, set[int]] = {}
+        self._paths: dict[tuple[tuple[str, str], ...], list[set[int]]] = {}
 
     @cached_property
     def _tags(self) -> int:
         return self._tree.raw_html.count(b"<")
 
     def picks(self, steps: tuple[tuple[str, str], ...], node: LexborNode) -> bool:
-        self._budget.spend(0.05)
-        combinator, compound = steps[-1]
-        if node.mem_id not in self._find(compound):
-            return False
-        if len(steps) == 1:
+        # Most rules are for templates' other pages, and have a step that picks nothing here.
+        if (path := self._paths.get(steps)) is None:
+            picked = list(takewhile(bool, (self._find(compound) for _, compound in steps)))
+            path = self._paths[steps] = picked if len(picked) == len(steps) else []
+        return (
+            bool(path)
+            and node.mem_id in path[-1]
+            and self._follows(steps, path, node, len(path) - 1)
+        )
+
+    def _follows(
+        self, steps: tuple[tuple[str, str], ...], path: list[set[int]], node: LexborNode, step: int
+    ) -> bool:
+        """Whether the steps before this one lead to the node."""
+        if not step:
             return True
-        if not self._find(steps[-2][1]):
-            return False
-        upwards = combinator in ("", ">")
+        combinator, wanted = steps[step][0], path[step - 1]
+        upwards, tried, found = combinator in ("", ">"), 1, False
         other: LexborNode | None = node
-        while other and (other := other.parent if upwards else other.prev):
-            if not other.is_element_node:
-                self._budget.spend(0.01)
-            elif self.picks(steps[:-1], other):
-                return True
-            elif combinator in (">", "+"):
+        while not found and other and (other := other.parent if upwards else other.prev):
+            tried += 1
+            found = other.mem_id in wanted and self._follows(steps, path, other, step - 1)
+            if combinator in (">", "+") and other.is_element_node:
                 break
-        return False
+        self._budget.spend(0.03 * tried)
+        return found
 
     def _find(self, compound: str) -> set[int]:
         if compound not in self._picked:

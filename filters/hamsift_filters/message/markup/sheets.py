@@ -78,7 +78,7 @@ def _read(sources: tuple[tuple[str, str], ...], quirks: bool) -> Sheets:
     return sheets
 
 
-_cached = lru_cache(maxsize=16)(_read)
+_cached = lru_cache(maxsize=64)(_read)
 
 
 def _quieten(noise: re.Match[str]) -> str:
