@@ -1,6 +1,7 @@
 """`hamsift evaluate`"""
 
 import importlib.util
+import random
 from argparse import Namespace
 from dataclasses import fields
 from pathlib import Path
@@ -9,9 +10,10 @@ from typing import Any, get_args
 from msgspec.structs import replace
 from tqdm import tqdm
 
+from hamsift.cli import texts
 from hamsift.cli.evaluate_report import print_summary
 from hamsift.cli.inputs import content_of, labelled_paths, warn_of
-from hamsift.cli.output import print_json
+from hamsift.cli.output import print_json, warn
 from hamsift.content import reading
 from hamsift.evaluation import corpus
 from hamsift.evaluation.corpus import Sample
@@ -69,19 +71,38 @@ def _check_outputs(args: Namespace) -> None:
 
 
 def _samples(args: Namespace, settings: Settings) -> list[Sample]:
+    samples = (_rows if texts.wants_rows(args) else _messages)(args, settings)
+    if len(samples) <= args.warmup:
+        raise UserError(f"nothing to measure: {len(samples)} messages, {args.warmup} of warm-up")
+    # Lists come one label after the other, and have no order of arrival.
+    if args.shuffle or args.lines:
+        random.Random(f"order {args.seed}").shuffle(samples)
+    elif args.table and corpus.is_sorted_by_label(samples):
+        warn("the rows are sorted by label, so these figures say little; add --shuffle")
+    return samples
+
+
+def _rows(args: Namespace, settings: Settings) -> list[Sample]:
+    reader, rows = texts.open_rows(args, settings)
+    samples = list(corpus.from_rows(rows))
+    texts.warn_of_rows(reader)
+    return samples
+
+
+def _messages(args: Namespace, settings: Settings) -> list[Sample]:
     sources = labelled_paths(args, settings)
     if bool(args.index) == bool(sources):
-        raise UserError("evaluate needs either an INDEX, or --spam and --ham mailboxes")
+        raise UserError("evaluate needs either an INDEX, or --spam and --ham mailboxes, or --table")
+    texts.refuse_tables(path for _, path in sources)
 
     def read(raw: bytes) -> Excerpt:
         return reading.read(content_of(raw, args.kind), settings)
 
     if args.index:
-        samples = list(corpus.from_index(args.index, settings.label_names, read, args.kind))
-    else:
-        skipped = Skipped()
-        samples = corpus.from_mailboxes(sources, args.kind, read, skipped)
-        warn_of(skipped)
-    if len(samples) <= args.warmup:
-        raise UserError(f"nothing to measure: {len(samples)} messages, {args.warmup} of warm-up")
+        return list(corpus.from_index(args.index, settings.label_names, read, args.kind))
+    skipped = Skipped()
+    samples = corpus.from_mailboxes(sources, args.kind, read, skipped)
+    warn_of(skipped)
+    if args.kind == "text" and len(samples) == len(dict(sources)):
+        warn("each file is taken as one text; for one text a line, add --lines")
     return samples

@@ -22,6 +22,7 @@ MODULES = {
     **dict.fromkeys(["allow", "block", "unlist", "lists"], "lists"),
     "what-if": "budget",
     "evaluate": "evaluate",
+    "export": "export",
 }
 
 

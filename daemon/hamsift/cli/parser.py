@@ -1,15 +1,15 @@
 """The commands and their arguments."""
 
 import argparse
+import io
 import math
 import re
-import time
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
-from datetime import datetime
 
 from hamsift import __version__
 from hamsift.domain.addresses import parse_pattern
+from hamsift.domain.moments import parse_moment
 
 CONFIG_HELP = "TOML settings (default: $HAMSIFT_CONFIG, or /etc/hamsift/hamsift.toml if it exists)"
 PATH_HELP = "a Maildir, an mbox, a folder, a file, imaps://USER@HOST/FOLDER, or - for stdin"
@@ -44,6 +44,7 @@ def build_parser() -> ArgumentParser:
     _add_everyday(add)
     _add_model_tools(add)
     _add_lessons(add)
+    _add_export(add)
     _add_lists(add)
     _add_evaluate(add)
     _add_upkeep(add)
@@ -51,7 +52,8 @@ def build_parser() -> ArgumentParser:
 
 
 def _add_everyday(add: AddCommand) -> None:
-    _add_mailboxes(train := add("train", "import mailboxes as lessons", reads=True))
+    _add_mailboxes(train := add("train", "import mailboxes or tables as lessons", reads=True))
+    _add_tables(train)
     _add_whole_server(train)
 
     score = add("score", "judge messages without recording them", reads=True, json=True)
@@ -101,9 +103,24 @@ def _add_lessons(add: AddCommand) -> None:
         option("ids", nargs="*", metavar="ID", help="a lesson's number, or a verdict id")
         option("--reporter", default="", metavar="NAME")
         option("--label", type=str.lower, default="")
-        for edge in ("--since", "--until"):
-            option(edge, type=_moment, metavar="TIME", help="2026-03-01T14:00, or ago: 90m, 2h, 7d")
+        _add_period(command)
     add("reporters", "show how far each reporter is trusted", json=True)
+
+
+def _add_export(add: AddCommand) -> None:
+    export = add("export", "write verdicts or lessons to standard output, oldest first")
+    option = export.add_argument
+    option("what", type=str.lower, choices=["verdicts", "lessons"])
+    option("--format", type=str.lower, choices=["jsonl", "csv"], default="jsonl")
+    option("--label", type=str.lower, default="", help="only this label")
+    _add_period(export)
+
+
+def _add_period(command: ArgumentParser) -> None:
+    for edge in ("--since", "--until"):
+        command.add_argument(
+            edge, type=_moment, metavar="TIME", help="2026-03-01T14:00, or ago: 90m, 2h, 7d"
+        )
 
 
 def _add_lists(add: AddCommand) -> None:
@@ -130,6 +147,8 @@ def _add_evaluate(add: AddCommand) -> None:
     option, share, count = command.add_argument, _within(float, 0, 1), _within(int, 0)
     option("index", nargs="?", metavar="INDEX", help="lines of `LABEL PATH`, as in TREC")
     _add_mailboxes(command)
+    _add_tables(command)
+    option("--shuffle", action="store_true", help="take the messages in a random order, by --seed")
     option("--scores", metavar="FILE", help="write `path label score` for every message")
     option("--ham-loss", type=share, metavar="R", help="in place of thresholds.ham_loss")
     option("--compare", action="store_true", help="run every kind of model")
@@ -190,6 +209,37 @@ def _add_mailboxes(command: ArgumentParser) -> None:
     )
 
 
+def _add_tables(command: ArgumentParser) -> None:
+    option = command.add_argument_group("tables and lists of texts").add_argument
+    option(
+        "--table",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="FILE",
+        help="CSV, TSV or JSON Lines with the columns text, label and author, or - for stdin",
+    )
+    option(
+        "--column",
+        action="append",
+        default=[],
+        type=_column,
+        metavar="FIELD=NAME",
+        help="where text, label, author or another field is: a column's name, or its number",
+    )
+    option(
+        "--map",
+        action="append",
+        default=[],
+        type=_mapping,
+        metavar="VALUE=LABEL",
+        help="what a value in the label column means, such as 2=spam or pending=skip",
+    )
+    option("--no-quotes", action="store_true", help="quotes in the table are plain text")
+    option("--lines", action="store_true", help="each line of --spam, --ham or --label is a text")
+    option("--encoding", type=_encoding, metavar="NAME", help="such as cp1252 (default: utf-8)")
+
+
 def _add_whole_server(train: ArgumentParser) -> None:
     option = train.add_argument_group("a whole server").add_argument
     option("--mailboxes", metavar="ROOT", help="every user's Maildir under this folder")
@@ -216,6 +266,28 @@ def _folder_role(text: str) -> tuple[str, str]:
     return found[1].lower(), found[2]
 
 
+def _column(text: str) -> tuple[str, str]:
+    field, _, name = text.partition("=")
+    if not (field.strip() and name.strip()):
+        raise ArgumentTypeError(f"expected FIELD=NAME, such as text=Comment, not {text!r}")
+    return field, name
+
+
+def _mapping(text: str) -> tuple[str, str]:
+    value, equals, label = text.rpartition("=")
+    if not (equals and label.strip()):
+        raise ArgumentTypeError(f"expected VALUE=LABEL, such as 2=spam, not {text!r}")
+    return value, label
+
+
+def _encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except LookupError:
+        raise ArgumentTypeError(f"unknown encoding {name!r}; try utf-16 or cp1252") from None
+    return name
+
+
 def _within(kind: type[float], low: float, high: float = math.inf) -> Callable[[str], float]:
     def number(text: str) -> float:
         if not low <= (value := kind(text)) <= high:
@@ -234,9 +306,7 @@ def _pattern(text: str) -> str:
 
 
 def _moment(text: str) -> float:
-    if ago := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhd])", text.strip().lower()):
-        return time.time() - float(ago[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[ago[2]]
     try:
-        return datetime.fromisoformat(text.strip()).timestamp()
-    except ValueError:
-        raise ArgumentTypeError(f"{text!r} is not like 2026-03-01T14:00, 90m, 2h or 7d") from None
+        return parse_moment(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None

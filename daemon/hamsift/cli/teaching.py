@@ -1,38 +1,33 @@
 """`hamsift train` and `hamsift report`"""
 
-import heapq
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from itertools import islice
-from typing import NamedTuple
 
 from tqdm import tqdm
 
-from hamsift.cli import whole_server
+from hamsift.cli import texts, whole_server
 from hamsift.cli.budget import expectation
+from hamsift.cli.importing import FirstLabels, Stream, interleaved, spooled
 from hamsift.cli.inputs import content_of, known_label, labelled_paths, references_in, warn_of
 from hamsift.cli.output import print_json, printable, readiness, warn
 from hamsift.content.reading import reference_to
-from hamsift.domain.report import FORGET, Outcome, Rank, Report, Source
+from hamsift.domain.report import FORGET, Outcome, Rank, Reference, Report, Source
 from hamsift.learning.learner import Learner
-from hamsift.learning.lookup import content_name, wait_for_verdict
+from hamsift.learning.lookup import wait_for_verdict
 from hamsift.queries.view import View
 from hamsift.settings import Settings
 from hamsift.sources.mailboxes import Kind, Mail, count_messages, learnable, read_messages
 from hamsift.sources.plan import Chosen
 from hamsift.sources.roles import Role
 from hamsift.sources.skipped import Skipped
+from hamsift.sources.table_text import place
 from hamsift.system.errors import UserError
 
 # A running daemon's reports wait for one batch at most.
 BATCH = 200
-
-
-class Stream(NamedTuple):
-    label: str
-    mails: Iterable[Mail]
-    size: int
 
 
 def report(args: Namespace, settings: Settings) -> int:
@@ -57,28 +52,62 @@ def report(args: Namespace, settings: Settings) -> int:
     return int(refused or bool(skipped))
 
 
-def train(args: Namespace, settings: Settings) -> None:
-    sources, skipped = labelled_paths(args, settings), Skipped()
+def train(args: Namespace, settings: Settings) -> int:
+    sources, skipped, has_rows = labelled_paths(args, settings), Skipped(), texts.wants_rows(args)
     if args.mailboxes is not None:
         if sources or args.kind != "mail":
             raise UserError("--mailboxes takes its labels from the folders; import the rest apart")
         _train_on_server(args, settings, skipped)
-        return
+        return 0
     if args.dry_run or args.folder or args.per_user:
         raise UserError("--dry-run, --folder and --per-user need --mailboxes ROOT")
+    if has_rows:
+        return _train_on_rows(args, settings)
     if not sources:
         raise UserError(
-            "train needs --spam PATH, --ham PATH, --label NAME PATH or --mailboxes ROOT"
+            "train needs --spam PATH, --ham PATH, --label NAME PATH, --mailboxes ROOT "
+            "or --table FILE"
         )
-    streams = []
+    texts.refuse_tables(path for _, path in sources)
+    streams, lists = [], texts.ListsTakenWhole(args.kind)
     for label, path in sources:
         if not (size := count_messages(path, args.kind)):
             warn(f"{path} holds no messages")
-        streams.append(Stream(label, read_messages(path, args.kind), size))
+        mails = lists.watch(path, read_messages(path, args.kind))
+        streams.append(Stream(label, _references(mails, args.kind, settings, skipped), size))
     learner = _importer(settings)
-    taught = _teach(learner, streams, args.kind, skipped)
+    taught = _teach(learner, streams)
+    lists.warn()
     # A folder with no files is no fault: a nightly import of Junk often finds one.
     _conclude(learner, skipped, in_vain=bool(skipped) and not taught)
+    return 0
+
+
+def _train_on_rows(args: Namespace, settings: Settings) -> int:
+    """All are read before any is learned, so a table that is refused changes nothing."""
+    reader, rows = texts.open_rows(args, settings)
+
+    def labelled() -> Iterator[tuple[str, Reference]]:
+        with closing(FirstLabels()) as first:
+            for row in tqdm(rows, "reading", unit=" rows", leave=False, disable=None):
+                # The ids in an export may be those of another ledger.
+                if first.admits(row.label, row.about, by_content=True):
+                    yield row.label, row.about
+                else:
+                    reader.skipped.add(place(row.path, row.line), "given before with another label")
+
+    with spooled(labelled()) as streams:
+        if not streams:
+            texts.warn_of_rows(reader)
+            raise UserError(
+                "nothing was learned, since no row has a text and a label; --column names others"
+            )
+        streams.sort(key=lambda stream: (stream.label != "spam", stream.label))
+        learner = _importer(settings)
+        _teach(learner, streams)
+    texts.warn_of_rows(reader)
+    _conclude(learner, Skipped(), in_vain=False)
+    return int(reader.has_bad_rows)
 
 
 def _train_on_server(args: Namespace, settings: Settings, skipped: Skipped) -> None:
@@ -94,9 +123,12 @@ def _train_on_server(args: Namespace, settings: Settings, skipped: Skipped) -> N
         print("This is a dry run: nothing was learned or written.")
         return
     chosen = {role.value: plan.chosen(role) for role in (Role.SPAM, Role.HAM)}
-    streams = [Stream(label, map(Chosen.read, each), len(each)) for label, each in chosen.items()]
+    streams = [
+        Stream(label, _references(map(Chosen.read, each), "mail", settings, skipped), len(each))
+        for label, each in chosen.items()
+    ]
     learner = _importer(settings)
-    taught = _teach(learner, streams, "mail", skipped)
+    taught = _teach(learner, streams)
     sent = whole_server.remember_correspondents(learner, plan)
     print(f"sent: {sent} gave correspondents")
     _conclude(learner, skipped, in_vain=not (taught or sent))
@@ -110,15 +142,19 @@ def _importer(settings: Settings) -> Learner:
     return learner
 
 
-def _teach(learner: Learner, streams: list[Stream], kind: Kind, skipped: Skipped) -> bool:
+def _teach(learner: Learner, streams: list[Stream]) -> bool:
     """Prints the outcomes, and says whether there was any message."""
     outcomes: Counter[tuple[str, Outcome]] = Counter()
-    conflicts: list[Report] = []
-    imports = _first_label_wins(_interleaved(streams, kind, learner.settings, skipped), conflicts)
+    imports, conflicts = interleaved(streams), 0
     total = sum(stream.size for stream in streams)
-    with tqdm(total=total, unit=" messages", disable=None) as progress:
+    with (
+        tqdm(total=total, unit=" messages", disable=None) as progress,
+        closing(FirstLabels()) as first,
+    ):
         while batch := list(islice(imports, BATCH)):
-            outcomes.update((receipt.label, receipt.outcome) for receipt in learner.learn(batch))
+            agreed = [each for each in batch if first.admits(each.label, each.about)]
+            conflicts += len(batch) - len(agreed)
+            outcomes.update((receipt.label, receipt.outcome) for receipt in learner.learn(agreed))
             progress.update(len(batch))
     learner.snapshot(after_changes=BATCH)
     changed = any(outcome is not Outcome.UNCHANGED for _, outcome in outcomes)
@@ -128,7 +164,7 @@ def _teach(learner: Learner, streams: list[Stream], kind: Kind, skipped: Skipped
         counts = (f"{n} {outcome}" for outcome in Outcome if (n := outcomes[label, outcome]))
         print(f"{label}: {', '.join(counts) or 'nothing to learn'}")
     if conflicts:
-        warn(f"{len(conflicts)} messages were given under two labels; each kept the first met")
+        warn(f"{conflicts} messages were given under two labels; each kept the first met")
     return bool(outcomes)
 
 
@@ -141,27 +177,8 @@ def _conclude(learner: Learner, skipped: Skipped, *, in_vain: bool) -> None:
         print(expectation(View(learner.db, learner.settings, learner.policy)))
 
 
-def _interleaved(
-    streams: list[Stream], kind: Kind, settings: Settings, skipped: Skipped
-) -> Iterator[Report]:
-    """Every source at the same pace, since a model learns best with both classes in view."""
-
-    def paced(label: str, mails: Iterable[Mail], size: int) -> Iterator[tuple[float, Report]]:
-        for number, mail in enumerate(learnable(mails, skipped)):
-            about = reference_to(content_of(mail.raw, kind), settings)
-            yield (number + 0.5) / max(size, 1), Report(label, Source.IMPORT, about)
-
-    merged = heapq.merge(*(paced(*stream) for stream in streams), key=lambda entry: entry[0])
-    return (each for _, each in merged)
-
-
-def _first_label_wins(imports: Iterator[Report], conflicts: list[Report]) -> Iterator[Report]:
-    """Otherwise a message in two folders would be relearned at every import."""
-    labels: dict[int, str] = {}
-    for each in imports:
-        assert each.about.excerpt
-        identity = hash(each.about.verdict_id or content_name(each.about.excerpt))
-        if labels.setdefault(identity, each.label) == each.label:
-            yield each
-        else:
-            conflicts.append(each)
+def _references(
+    mails: Iterable[Mail], kind: Kind, settings: Settings, skipped: Skipped
+) -> Iterator[Reference]:
+    for mail in learnable(mails, skipped):
+        yield reference_to(content_of(mail.raw, kind), settings)

@@ -1,15 +1,21 @@
 """Labelled messages in the order they arrived."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from hamsift.sources.files import read_one
 from hamsift.sources.mailboxes import Kind, learnable, read_index, read_messages
 from hamsift.sources.skipped import Skipped
+from hamsift.sources.tables import Row
 from hamsift.system.errors import UserError
 from hamsift_filters.message import Excerpt
 
 Reader = Callable[[bytes], Excerpt]
+
+# Campaigns make runs of one label too, but leave far more than this share of chance's changes.
+SORTED_BELOW = 0.1
 
 
 class Sample(NamedTuple):
@@ -31,6 +37,20 @@ def from_index(
         if label not in labels:
             raise UserError(f"{index}: {name} has the label {label!r}; use {', '.join(labels)}")
         yield Sample(name, label, read(read_one(str(path), kind).raw).to_bytes())
+
+
+def from_rows(rows: Iterable[Row]) -> Iterator[Sample]:
+    for row in rows:
+        assert row.about.excerpt
+        yield Sample(f"{row.path}:{row.line}", row.label, row.about.excerpt.to_bytes())
+
+
+def is_sorted_by_label(samples: list[Sample]) -> bool:
+    """Whether the label changes far less often from row to row than it would by chance."""
+    counts = Counter(sample.label for sample in samples).values()
+    by_chance = len(samples) - sum(count**2 for count in counts) / len(samples)
+    changes = sum(one.label != other.label for one, other in pairwise(samples))
+    return changes < SORTED_BELOW * by_chance
 
 
 def from_mailboxes(

@@ -78,7 +78,7 @@ def read_index(path: str | Path) -> list[tuple[str, str, Path]]:
         if len(words) < 2:
             raise UserError(
                 f"{path}, line {number}: expected a label and a path, such as "
-                f"'spam data/1', but found {line[:80]!r}"
+                f"'spam data/1', but found {line[:80]!r}; for CSV, use --table"
             )
         label, written = words
         file = folder / written

@@ -53,7 +53,10 @@ def why_not_mail(raw: bytes, path: str = "") -> str:
         return ""
     if _BOOKKEEPING_NAME.search(path):
         return BOOKKEEPING
-    return why_not_text(raw) or "not mail: it has no mail header; for bare text, use --kind text"
+    return (
+        why_not_text(raw)
+        or "not mail: it has no mail header; for bare text, use --kind text, --lines or --table"
+    )
 
 
 def why_not_text(raw: bytes) -> str:

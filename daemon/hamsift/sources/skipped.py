@@ -9,21 +9,24 @@ CUT_SHORT = "cut short or damaged"
 
 
 class Skipped:
-    def __init__(self) -> None:
+    def __init__(self, examples: int = 1) -> None:
+        self._examples = examples
         self._counts: Counter[str] = Counter()
-        self._first: dict[str, str] = {}
+        self._first: dict[str, list[str]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._counts)
 
     def add(self, name: str, cause: str) -> None:
         self._counts[cause] += 1
-        self._first.setdefault(cause, name)
+        if self._counts[cause] <= self._examples:
+            self._first.setdefault(cause, []).append(name)
 
     def lines(self, verb: str = "skipped") -> list[str]:
-        """One for each cause, with its count and an example."""
+        """One for each cause, with its count and its first examples."""
         return [
-            f"{verb} {count}: {cause} ({'such as ' * (count > 1)}{self._first[cause]})"
+            f"{verb} {count}: {cause} "
+            f"({'such as ' * (count > self._examples)}{'; '.join(self._first[cause])})"
             for cause, count in self._counts.most_common()
         ]
 

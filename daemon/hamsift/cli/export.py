@@ -1,0 +1,55 @@
+"""`hamsift export`"""
+
+import csv
+import io
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+
+import msgspec
+
+from hamsift.domain.report import Selection
+from hamsift.queries.export import EXPORTS, Export, Row
+from hamsift.queries.view import View, open_view
+from hamsift.settings import Settings
+from hamsift.sources.exported import escaped
+from hamsift.system.errors import UserError
+
+PAGE_ROWS = 500
+
+
+def export(args: Namespace, settings: Settings) -> None:
+    what = EXPORTS[args.what]
+    if args.label and args.label not in (labels := what.labels(settings)):
+        raise UserError(f"unknown label {args.label!r}; use one of {', '.join(labels)}")
+    selection = Selection(since=args.since, until=args.until, label=args.label)
+    rows = _every_row(open_view(settings), what, selection)
+    if args.format == "csv":
+        _write_csv(what.columns, rows)
+    else:
+        sys.stdout.buffer.writelines(msgspec.json.encode(row) + b"\n" for row in rows)
+
+
+def _every_row(view: View, what: Export, selection: Selection) -> Iterator[Row]:
+    after: str | None = ""
+    while after is not None:
+        rows, after = what.read(view, selection, after, PAGE_ROWS)
+        yield from rows
+
+
+def _write_csv(columns: tuple[str, ...], rows: Iterable[Row]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    csv.writer(sys.stdout).writerow(columns)
+    # Every text is quoted, since a spreadsheet may also split cells at semicolons and tabs.
+    table = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC)
+    table.writerows([_cell(column, row[column]) for column in columns] for row in rows)
+
+
+def _cell(column: str, value: object) -> object:
+    if column == "time" and isinstance(value, float):
+        return datetime.fromtimestamp(value, UTC).isoformat(timespec="milliseconds")
+    if isinstance(value, dict):
+        return msgspec.json.encode(value).decode()
+    return escaped(value) if isinstance(value, str) else value

@@ -1,0 +1,75 @@
+"""Puts an import in order, in memory that does not grow with it."""
+
+import contextlib
+import heapq
+import sqlite3
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import IO, NamedTuple
+
+import msgspec
+
+from hamsift.domain.report import Reference, Report, Source
+from hamsift.learning.lookup import content_name
+from hamsift.system.errors import UserError
+
+
+class Stream(NamedTuple):
+    label: str
+    references: Iterable[Reference]
+    size: int
+
+
+def interleaved(streams: list[Stream]) -> Iterator[Report]:
+    """Every source at the same pace, since a model learns best with both classes in view."""
+
+    def paced(stream: Stream) -> Iterator[tuple[float, Report]]:
+        for number, about in enumerate(stream.references):
+            yield (number + 0.5) / max(stream.size, 1), Report(stream.label, Source.IMPORT, about)
+
+    return (each for _, each in heapq.merge(*map(paced, streams), key=lambda entry: entry[0]))
+
+
+class FirstLabels:
+    """A message that is given under two labels would otherwise be relearned at every import."""
+
+    def __init__(self) -> None:
+        # With no name, the database is a temporary file behind a small cache.
+        self._db = sqlite3.connect("")
+        self._db.execute("CREATE TABLE met (message INTEGER PRIMARY KEY, label TEXT)")
+
+    def admits(self, label: str, about: Reference, *, by_content: bool = False) -> bool:
+        assert about.excerpt
+        message = hash(
+            content_name(about.excerpt) if by_content or not about.verdict_id else about.verdict_id
+        )
+        add, ask = (
+            "INSERT OR IGNORE INTO met VALUES (?, ?)",
+            "SELECT label FROM met WHERE message = ?",
+        )
+        try:
+            is_new = self._db.execute(add, (message, label)).rowcount == 1
+            return is_new or self._db.execute(ask, (message,)).fetchall() == [(label,)]
+        except sqlite3.Error as error:
+            raise UserError(f"cannot use a temporary file: {error}; set TMPDIR") from None
+
+    def close(self) -> None:
+        self._db.close()
+
+
+@contextlib.contextmanager
+def spooled(labelled: Iterable[tuple[str, Reference]]) -> Iterator[list[Stream]]:
+    """Reads them all, into a private temporary file for each label, which has no name."""
+    with contextlib.ExitStack() as opened:
+        files: dict[str, IO[bytes]] = {}
+        sizes: Counter[str] = Counter()
+        for label, about in labelled:
+            if label not in files:
+                files[label] = opened.enter_context(tempfile.TemporaryFile())
+            files[label].write(msgspec.json.encode(about) + b"\n")
+            sizes[label] += 1
+        decode = msgspec.json.Decoder(Reference).decode
+        for file in files.values():
+            file.seek(0)
+        yield [Stream(label, map(decode, file), sizes[label]) for label, file in files.items()]

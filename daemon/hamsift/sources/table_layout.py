@@ -1,0 +1,101 @@
+"""Which column of a table holds what, and what its labels mean."""
+
+from collections.abc import Container, Iterable
+from functools import cached_property
+
+from hamsift.settings import Settings
+from hamsift.sources.table_text import BOM
+from hamsift.system.errors import UserError
+
+TEXT, LABEL, AUTHOR, MESSAGE_ID = "text", "label", "author", "message_id"
+SKIP = "skip"
+# A column of numbers that has gaps comes out of pandas with a decimal point.
+_NUMBERED = {"1": "spam", "0": "ham", "1.0": "spam", "0.0": "ham"}
+
+
+def key_of(name: str) -> str:
+    return name.removeprefix(BOM).strip().strip('"').casefold()
+
+
+def is_number(column: str) -> bool:
+    return column.isascii() and column.isdecimal() and len(column) < 10
+
+
+def author_field(settings: Settings) -> str | None:
+    """The metadata that `author` stands for: that very field, or else the first but a subject."""
+    fields = [field for field in settings.json.metadata_fields if key_of(field) != "subject"]
+    return next((field for field in fields if key_of(field) == AUTHOR), next(iter(fields), None))
+
+
+class Layout:
+    """A field is read from the column of its own name, unless `columns` gives another."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        columns: Iterable[tuple[str, str]] = (),
+        labels: Iterable[tuple[str, str]] = (),
+        encoding: str = "utf-8",
+        *,
+        quotes: bool = True,
+    ) -> None:
+        self.encoding, self.quotes = encoding, quotes
+        self.text_fields = settings.json.text_fields
+        self.metadata_fields = settings.json.metadata_fields
+        self.author_field = author_field(settings)
+        self.label_names = settings.label_names
+        self.given = {key_of(field): key_of(column) for field, column in columns}
+        self.mapped = {key_of(value): key_of(label) for value, label in labels}
+        self._labels = _NUMBERED | {name: name for name in self.label_names} | self.mapped
+        own = (TEXT, LABEL, MESSAGE_ID, *([AUTHOR] if self.author_field else []))
+        self._columns = {
+            field: self.given.get(key_of(field), key_of(field))
+            for field in (*own, *self.text_fields, *self.metadata_fields)
+        }
+        self.field_columns = tuple(self._columns.values())
+        self._check()
+
+    def _check(self) -> None:
+        fields = dict.fromkeys(map(key_of, self._columns))
+        for field, column in self.given.items():
+            if field not in fields:
+                raise UserError(
+                    f"--column {field}: no such field; use one of {', '.join(fields)}, "
+                    "or add it to json.metadata_fields in the settings"
+                )
+            if is_number(column) and column.startswith("0"):
+                raise UserError(f"--column {field}={column}: columns are numbered 1, 2, 3")
+        if self.column(TEXT) == self.column(LABEL):
+            raise UserError("--column: the text and the label cannot be the same column")
+        for value, label in self.mapped.items():
+            if label not in (*self.label_names, SKIP):
+                raise UserError(
+                    f"--map {value}={label}: no such label; use one of "
+                    f"{', '.join(self.label_names)} or {SKIP}, or add it under [labels]"
+                )
+
+    @cached_property
+    def is_by_number(self) -> bool:
+        """If so, the table needs no header."""
+        return (
+            LABEL in self.given and len(self.given) > 1 and all(map(is_number, self.given.values()))
+        )
+
+    def column(self, field: str) -> str:
+        return self._columns[field]
+
+    def missing_from(self, columns: Container[str], *, named: bool = True) -> list[str]:
+        """The fields that must have a column, and have none. `named` counts any of --column."""
+        has_text = any(self.column(field) in columns for field in (TEXT, *self.text_fields))
+        return [
+            field
+            for field, column in self._columns.items()
+            if column not in columns
+            if field == LABEL
+            or (field == TEXT and not has_text)
+            or (named and key_of(field) in self.given)
+        ]
+
+    def label_of(self, value: str) -> str | None:
+        """One of the site's labels, or SKIP."""
+        return self._labels.get(key_of(value))

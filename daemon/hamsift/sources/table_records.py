@@ -1,0 +1,213 @@
+"""Splits a table into records: CSV with any usual separator, or JSON Lines.
+
+The separator is not guessed from the look of the file. It is the one under which the first lines
+show the columns that are wanted. A fault that stays within its row gives a record with a flaw. One
+that leaves it unknown where the next row starts, such as an open quote, raises UserError.
+"""
+
+import csv
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, dropwhile, islice
+from typing import Any, NamedTuple
+
+from hamsift.sources import exported
+from hamsift.sources.table_layout import LABEL, Layout, is_number, key_of
+from hamsift.sources.table_text import BOM, MAX_CHARS, place, read_lines
+from hamsift.system.errors import UserError
+
+SEPARATORS = ",;\t|"
+# The header is looked for in these.
+HEAD_LINES = 50
+ABOVE_HEADER = "above the header"
+TAKEN_AS_HEADER = "taken as the header, since it has no label"
+
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+_JSON_ARRAY = re.compile(r"\s*\[\s*(\{|$)")
+
+
+class Record(NamedTuple):
+    line: int
+    """The one that it starts on."""
+    cells: dict[str, Any]
+    """By `key_of` the column's name, and by its number. An empty cell of CSV is left out."""
+    flaw: str = ""
+    from_csv: bool = False
+
+
+class _Shape(NamedTuple):
+    separator: str
+    width: int
+    header: list[str]
+    header_line: int = 0
+
+
+def read_records(path: str, layout: Layout) -> Iterator[Record]:
+    numbered = enumerate(read_lines(path, layout.encoding), 1)
+    rest = dropwhile(lambda entry: not entry[1].strip(), numbered)
+    if not (head := list(islice(rest, HEAD_LINES))):
+        return
+    first_line, first = head[0]
+    if not layout.is_by_number:
+        if first.lstrip().startswith("{") and first.strip() != "{":
+            yield from _json_records(chain(head, rest))
+            return
+        if first.strip() == "{" or _JSON_ARRAY.match(first):
+            raise UserError(
+                f"{place(path, first_line)}: this is one JSON document, and a table has one "
+                "object a line; for an array, `jq -c '.[]'` makes that"
+            )
+    separators = SEPARATORS
+    if declared := _SEPARATOR_LINE.fullmatch(first):
+        separators, head, first_line = declared[1], head[1:], first_line + 1
+    table = _Csv(path, layout, first_line)
+    shape = table.shape([line for _, line in head], separators)
+    yield from table.records((line for _, line in chain(head, rest)), shape)
+
+
+def _json_records(lines: Iterable[tuple[int, str]]) -> Iterator[Record]:
+    for number, line in lines:
+        if not line.strip():
+            continue
+        try:
+            # Unlike msgspec, it takes half an emoji, and the NaN that Python programs write.
+            document = json.loads(line.removeprefix(BOM))
+            cells = dict(_flattened(document)) if isinstance(document, dict) else None
+        except (ValueError, RecursionError):
+            cells = None
+        yield Record(number, {}, "not a JSON object") if cells is None else Record(number, cells)
+
+
+def _flattened(document: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """As a spreadsheet would name the columns, such as `user.name`."""
+    for name, value in document.items():
+        yield (key := prefix + key_of(name)), value
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{key}.")
+
+
+class _Csv:
+    def __init__(self, path: str, layout: Layout, first_line: int) -> None:
+        self._path, self._layout, self._first_line = path, layout, first_line
+        csv.field_size_limit(MAX_CHARS)
+
+    def shape(self, head: list[str], separators: str) -> _Shape:
+        readings = {separator: self._first_rows(head, separator) for separator in separators}
+        if self._layout.is_by_number:
+            return self._shape_by_number(readings)
+        headers = [
+            _Shape(separator, len(cells), cells, line)
+            for separator, rows in readings.items()
+            for line, cells in rows
+            if not self._layout.missing_from(_keys(cells))
+        ]
+        if not headers:
+            raise self._no_header(readings)
+        shape = min(headers, key=lambda each: each.header_line)
+        names = Counter(map(key_of, shape.header))
+        if twice := [name for name in self._layout.field_columns if names[name] > 1]:
+            raise UserError(
+                f"{place(self._path, shape.header_line)}: two columns are named {twice[0]!r}; "
+                "rename one, or give the columns by number"
+            )
+        return shape
+
+    def records(self, lines: Iterable[str], shape: _Shape) -> Iterator[Record]:
+        wanted = {
+            key: index
+            for key, index in _keys(shape.header or [""] * shape.width).items()
+            if key in (*self._layout.field_columns, *exported.COLUMNS)
+        }
+        needed = max(wanted.values(), default=0) + 1
+        header = [key_of(cell) for cell in shape.header]
+        # Spaces after a separator belong to the text, unless the header has them too.
+        padded = len(header) > 1 and all(cell.startswith(" ") for cell in shape.header[1:])
+        for line, cells in self._rows(lines, shape.separator, padded=padded, strict=True):
+            if line < shape.header_line:
+                yield Record(line, {}, ABOVE_HEADER)
+            elif line == shape.header_line:
+                if self._layout.is_by_number:
+                    yield Record(line, {}, TAKEN_AS_HEADER)
+            elif header and key_of(cells[0]) == header[0] and list(map(key_of, cells)) == header:
+                continue  # Several files were joined.
+            elif any(cell.strip() for cell in cells[shape.width :]):
+                yield Record(line, {}, "too many cells; a text with a separator needs quotes")
+            else:
+                found = {key: cells[at] for key, at in wanted.items() if any(cells[at : at + 1])}
+                cut_short = len(cells) < needed and self._layout.missing_from(found, named=False)
+                yield Record(line, found, "too few cells" if cut_short else "", from_csv=True)
+
+    def _shape_by_number(self, readings: dict[str, list[tuple[int, list[str]]]]) -> _Shape:
+        at = int(self._layout.column(LABEL)) - 1
+
+        def has_label(cells: list[str]) -> bool:
+            return len(cells) > at and self._layout.label_of(cells[at]) is not None
+
+        def fit(separator: str) -> tuple[int, int]:
+            rows = [cells for _, cells in readings[separator]]
+            wide = [cells for cells in rows if not self._layout.missing_from(_keys(cells))]
+            return sum(map(has_label, wide)), len(wide)
+
+        separator = max(readings, key=fit)
+        if not fit(separator)[1]:
+            raise self._no_header(readings)
+        rows = readings[separator]
+        widths = Counter(len(cells) for _, cells in rows)
+        width = max(widths.most_common(1)[0][0], *map(int, self._layout.given.values()))
+        line, first = rows[0]
+        # A label has few values, so a word that is none and does not come again is a heading.
+        again = any(cells[at : at + 1] == first[at : at + 1] for _, cells in rows[1:])
+        if has_label(first) or again or len(first) < width or is_number(first[at].strip()):
+            return _Shape(separator, width, [])
+        return _Shape(separator, len(first), first, line)
+
+    def _no_header(self, readings: dict[str, list[tuple[int, list[str]]]]) -> UserError:
+        firsts = [rows[0] for rows in readings.values() if rows] or [(self._first_line, [])]
+        line, cells = max(firsts, key=lambda row: len(row[1]))
+        missing = self._layout.missing_from(_keys(cells))
+        shown = ", ".join(repr(cell[:30]) for cell in cells[:30])
+        fix = " ".join(f"--column {field}=NAME" for field in missing)
+        return UserError(
+            f"{place(self._path, line)}: no column "
+            f"{' or '.join(repr(self._layout.column(field)) for field in missing)} among {shown}; "
+            f"give {fix}, or with no header, numbers from 1"
+            + ("; for one text a line, use --lines" if len(cells) == 1 else "")
+        )
+
+    def _first_rows(self, head: list[str], separator: str) -> list[tuple[int, list[str]]]:
+        return list(self._rows(head, separator, padded=False, strict=False))
+
+    def _rows(
+        self, lines: Iterable[str], separator: str, *, padded: bool, strict: bool
+    ) -> Iterator[tuple[int, list[str]]]:
+        """Those that are not blank, each with its first line."""
+        reader = csv.reader(
+            lines,
+            delimiter=separator,
+            quoting=csv.QUOTE_MINIMAL if self._layout.quotes else csv.QUOTE_NONE,
+            skipinitialspace=padded,
+            strict=strict,
+        )
+        line = self._first_line
+        try:
+            for cells in reader:
+                if any(cell.strip() for cell in cells):
+                    yield line, cells
+                line = self._first_line + reader.line_num
+        except csv.Error as error:
+            if not strict:
+                return
+            fault = "is not closed, or has more text after it"
+            if "field limit" in str(error):
+                fault = f"is not closed within {MAX_CHARS:,} characters"
+            raise UserError(
+                f'{place(self._path, line)}: a quote (") {fault}; mend the row, or give '
+                "--no-quotes if quotes are plain text in this file"
+            ) from None
+
+
+def _keys(header: list[str]) -> dict[str, int]:
+    named = {key_of(cell): index for index, cell in enumerate(header)}
+    return named | {str(index + 1): index for index in range(len(header))}

@@ -1,0 +1,30 @@
+"""Runs a command in this process, which spares a test the interpreter's start."""
+
+import contextlib
+import importlib
+import io
+from typing import NamedTuple
+
+from hamsift.cli.main import MODULES
+from hamsift.cli.parser import build_parser
+from hamsift.system.errors import UserError
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+def run_command(settings, *arguments):
+    args = build_parser().parse_args(list(map(str, arguments)))
+    command = getattr(importlib.import_module(f"hamsift.cli.{MODULES[args.command]}"), args.command)
+    out, err = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        try:
+            status = command(args, settings) or 0
+        except UserError as error:
+            status = error.exit_status
+            err.write(str(error))
+    out.flush()
+    return Result(status, out.buffer.getvalue().decode(), err.getvalue())
