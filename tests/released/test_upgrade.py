@@ -162,6 +162,16 @@ def check_labels(site, mail):
     assert labels == {name: label for name, (label, _) in SAID["scores"].items()}
 
 
+def test_export_changes_nothing_and_its_lessons_import_as_they_were(site, ledger, released):
+    assert len(site.run("export", "verdicts").stdout.splitlines()) == SAID["stats"]["verdicts"]
+    (file := site.folder / "lessons.jsonl").write_text(site.run("export", "lessons").stdout)
+    assert not changed_tables(ledger, released / "ledger.sqlite3")
+    exported = list(map(json.loads, file.read_text().splitlines()))
+    assert len(exported) == sum(SAID["stats"]["lessons"].values())
+    assert {row["kind"] for row in exported} == {"mail", "text"}
+    assert not re.search("learned|replaced", site.run("train", "--table", file).stdout)
+
+
 def test_commands_that_read_answer_as_release_1_and_change_nothing(site, ledger, released, mail):
     check(site.json("stats"), SAID["stats"])
     assert quality_at(site, SAID["moment"]) == SAID["quality"]

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from importlib.resources import files
 
 from aiohttp import web
@@ -11,6 +12,7 @@ from hamsift.access.tokens import Role, Tokens
 from hamsift.domain.decision import Deferral
 from hamsift.domain.message import Envelope, Incoming, Inlet
 from hamsift.domain.report import Outcome, Rank, Reason, Reference, Source
+from hamsift.inlets.http.export import export_page
 from hamsift.inlets.shared import payloads
 from hamsift.inlets.shared.admission import Admission, Refusal
 from hamsift.inlets.shared.intake import Intake
@@ -44,6 +46,10 @@ class Api:
             web.get("/v1/lists", self._guarded(Role.ADMINISTRATOR, self._lists)),
             web.post("/v1/lists", self._guarded(Role.ADMINISTRATOR, self._add_listing)),
             web.delete("/v1/lists", self._guarded(Role.ADMINISTRATOR, self._unlist)),
+            web.get(
+                "/v1/export/{what}",
+                self._guarded(Role.ADMINISTRATOR, partial(export_page, self._service)),
+            ),
             web.get("/v1/counts", self._guarded(Role.ADMINISTRATOR, self._counts)),
             web.get("/v1/openapi.json", self._guarded(Role.CLIENT, self._openapi)),
         ]
