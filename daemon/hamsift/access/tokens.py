@@ -1,24 +1,19 @@
-"""The two bearer tokens, made at first start."""
+"""The two token files, made at first start. They need no ledger."""
 
 import contextlib
+import hashlib
 import hmac
 import secrets
 from dataclasses import dataclass
-from enum import IntEnum
 from pathlib import Path
 from typing import Self
 
+from hamsift.access.roles import Role, Visitor
 from hamsift.settings import Settings
 from hamsift.system.errors import UserError
 from hamsift.system.private_files import sync_folder, write_synced
 
 MIN_TOKEN_LENGTH = 16
-
-
-class Role(IntEnum):
-    NOBODY = 0
-    CLIENT = 1
-    ADMINISTRATOR = 2
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -31,11 +26,17 @@ class Tokens:
         folder = Path(settings.data_dir)
         return cls(_read_or_make(folder / "client.token"), _read_or_make(folder / "admin.token"))
 
-    def role_of(self, offered: str) -> Role:
+    def holder_of(self, offered: str) -> Visitor | None:
         given = offered.strip().encode(errors="replace")
-        if hmac.compare_digest(given, self.administrator.encode()):
-            return Role.ADMINISTRATOR
-        return Role.CLIENT if hmac.compare_digest(given, self.client.encode()) else Role.NOBODY
+        for role, token in ((Role.ADMINISTRATOR, self.administrator), (Role.CLIENT, self.client)):
+            if hmac.compare_digest(given, token.encode()):
+                return Visitor("", role, hash_of(token))
+        return None
+
+
+def hash_of(secret: str) -> str:
+    """Those that are stored have 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.strip().encode(errors="replace")).hexdigest()
 
 
 def _read_or_make(path: Path) -> str:

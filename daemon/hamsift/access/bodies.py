@@ -1,0 +1,56 @@
+"""Takes the bodies of messages out of whatever a query found.
+
+A body is the text, the hidden text, the links and the attachments. Headers stay, and so does the
+weight of each deciding passage.
+"""
+
+import dataclasses
+import operator
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+
+from hamsift.domain.records import StoredVerdict
+from hamsift_filters.message import Excerpt
+from hamsift_filters.models import Clue
+
+BODY_FIELDS = ("text", "hidden text", "link", "attachment")
+# The clues about a message's form that name a part of a link.
+LINK_FACTS = ("link to ", "link under ")
+
+
+def without_bodies(value: Any) -> Any:
+    """Cuts down every excerpt, stored verdict and clue, however deep. The rest is left as it is."""
+    match value:
+        case Excerpt():
+            return Excerpt(value.fingerprint, value.headers, marks=value.marks, reader=value.reader)
+        case Clue():
+            return _unquoted(value)
+        case StoredVerdict():
+            # The headline of a text with no subject is the text itself.
+            packed = without_bodies(value.excerpt).to_bytes()
+            return value._replace(packed_excerpt=packed, headline="")
+        case Mapping() if changes := _changes(value.items()):
+            return {**value, **changes}
+        case list() | tuple():
+            parts = list(map(without_bodies, value))
+            if any(map(operator.is_not, parts, value)):
+                return getattr(value, "_make", type(value))(parts)
+        case msgspec.Struct() if changes := _changes(msgspec.structs.asdict(value).items()):
+            return msgspec.structs.replace(value, **changes)
+        case _ if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            names = [each.name for each in dataclasses.fields(value)]
+            if changes := _changes((name, getattr(value, name)) for name in names):
+                return dataclasses.replace(value, **changes)
+    return value
+
+
+def _changes(parts: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+    return {key: cut for key, part in parts if (cut := without_bodies(part)) is not part}
+
+
+def _unquoted(clue: Clue) -> Clue:
+    if clue.field == "form" and clue.passage.startswith(LINK_FACTS):
+        return Clue("link", "", clue.pull)
+    return Clue(clue.field, "", clue.pull) if clue.field in BODY_FIELDS else clue
