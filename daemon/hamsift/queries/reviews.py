@@ -2,29 +2,32 @@
 
 from typing import NamedTuple
 
-from hamsift.domain.records import DAMAGED, StoredReport, StoredVerdict
+from hamsift.domain.records import StoredReport, StoredVerdict
 from hamsift.domain.report import Rank
-from hamsift.learning import lookup
+from hamsift.domain.reviews import Reviewer
 from hamsift.learning.history import History
-from hamsift.ledger import reports, reviews, verdicts
+from hamsift.ledger import messages, reports, reviews, verdicts
 from hamsift.queries.view import View
 from hamsift_filters.message import Excerpt
 
-# This many damaged verdicts in a row can be passed over.
-LOOK_AHEAD = 100
+
+class Progress(NamedTuple):
+    waiting: int
+    """All that are unanswered, the other two counts included."""
+    skipped: int
+    held_by_others: int
 
 
-class Question(NamedTuple):
-    """Only these two, so that nothing can give the verdict away."""
-
+class Answer(NamedTuple):
     id: str
     excerpt: Excerpt
+    label: str
 
 
-class Answered(NamedTuple):
-    excerpt: Excerpt
+class Disclosure(NamedTuple):
+    """What the filter and the users had said."""
+
     given: StoredVerdict
-    review: StoredReport
     users: list[StoredReport]
 
 
@@ -32,21 +35,28 @@ def pending(view: View) -> int:
     return reviews.count(view.db)
 
 
-def next_question(view: View, skip: int) -> Question | None:
-    waiting = reviews.pending(view.db, skip + LOOK_AHEAD)[skip:]
-    questions = (question_on(view, verdict_id) for verdict_id in waiting)
-    return next((each for each in questions if each and each.excerpt != DAMAGED), None)
+def progress(view: View, reviewer: Reviewer) -> Progress:
+    with view.db.reading():
+        return Progress(
+            reviews.count(view.db),
+            reviews.count_skipped(view.db, reviewer.key),
+            reviews.count_held_by_others(view.db, reviewer.key, view.clock()),
+        )
 
 
-def question_on(view: View, verdict_id: str) -> Question | None:
-    row = verdicts.get(view.db, verdict_id)
-    return Question(row.id, row.excerpt) if row else None
+def latest_answers(view: View, reviewer: Reviewer, limit: int) -> list[Answer]:
+    """Those that the reviewer can still undo, latest first."""
+    with view.db.reading():
+        return [
+            Answer(verdict_id, message.excerpt, label)
+            for verdict_id, label in reviews.latest_answers(view.db, reviewer.key, limit)
+            if (message := messages.named(view.db, verdict_id))
+        ]
 
 
-def answered(view: View, verdict_id: str) -> Answered | None:
-    message, given = lookup.by_name(view.db, verdict_id), verdicts.get(view.db, verdict_id)
+def disclosure(view: View, verdict_id: str) -> Disclosure | None:
+    message, given = messages.named(view.db, verdict_id), verdicts.get(view.db, verdict_id)
     if not (message and given):
         return None
     history = History(message, reports.about(view.db, message.id))
-    review = history.review
-    return Answered(message.excerpt, given, review, history.standing(Rank.USER)) if review else None
+    return Disclosure(given, history.standing(Rank.USER))
