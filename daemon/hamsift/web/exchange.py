@@ -17,7 +17,7 @@ NUMBER_DIGITS = 15
 
 
 class PageError(Exception):
-    """Shown to the administrator in place of the page."""
+    """Shown to the visitor in place of the page."""
 
     def __init__(self, advice: str, status: int = 400) -> None:
         super().__init__(advice)
@@ -35,6 +35,9 @@ class Fields:
 
     def __init__(self, values: Mapping[str, str]) -> None:
         self._values = values
+
+    def as_sent(self) -> Mapping[str, str]:
+        return self._values
 
     def text(self, name: str) -> str:
         value = self._values.get(name, "")

@@ -38,7 +38,7 @@ def moment(at: float, layout: str = "%Y-%m-%d %H:%M") -> str:
 
 
 def subject(excerpt: Excerpt) -> str:
-    title = excerpt.header("subject") or excerpt.text or "(empty message)"
+    title = excerpt.header("subject") or excerpt.text or "(no subject)"
     return title if len(title) <= TITLE_CHARS else f"{title[:TITLE_CHARS]}…"
 
 

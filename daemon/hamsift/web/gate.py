@@ -1,23 +1,28 @@
-"""Who may see a page, and what every answer carries."""
+"""Who may see a page, how much of it, and what every answer carries."""
 
-import re
-import time
+import contextlib
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from aiohttp import web
 
-from hamsift.access.tokens import Role, Tokens
+from hamsift.access import sessions
+from hamsift.access.roles import Permission, Visitor
+from hamsift.access.sessions import Ending
+from hamsift.access.tokens import Tokens
+from hamsift.queries.tokens import signed_in
 from hamsift.service import Service
 from hamsift.system import log
 from hamsift.system.errors import UserError
+from hamsift.web import navigation
 from hamsift.web.exchange import Fields, Page, PageError, read_fields, redirect
 from hamsift.web.rendering import render
-from hamsift.web.sessions import COOKIE, LIFETIME_SECONDS, Sessions
 
 Answer = Page | web.Response
-View = Callable[[Service, Fields], Awaitable[Answer]]
+View = Callable[[Service, Fields, Visitor], Awaitable[Answer]]
 Handler = Callable[[web.Request], Awaitable[web.Response]]
 
+COOKIE = "hamsift_session"
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
     "img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -26,88 +31,128 @@ HEADERS = {
     # Pages hold people's mail.
     "Cache-Control": "no-store",
 }
-# A browser takes a second slash or a backslash for the start of another host.
-LOCAL_PATH = re.compile(r"/(?!/)[\w/?=&%.+~@:,()*!'-]*", re.ASCII)
+
+
+@dataclass(slots=True)
+class Visit:
+    """One request, with as much as is known of it so far."""
+
+    request: web.Request
+    fields: Fields
+    visitor: Visitor | None = None
+
+    @property
+    def secret(self) -> str:
+        return self.request.cookies.get(COOKIE, "")
+
+    @property
+    def posting(self) -> bool:
+        return self.request.method == "POST"
+
+    @property
+    def place(self) -> str:
+        """The page that is asked for, or the one that the form was on."""
+        return navigation.local(self.fields.text("back") if self.posting else self.request.raw_path)
+
+
+Step = Callable[[Visit], Awaitable[Answer]]
 
 
 class Gate:
     def __init__(self, service: Service, tokens: Tokens) -> None:
         self._service = service
         self._tokens = tokens
-        self._sessions = Sessions(tokens.administrator)
 
-    def private(self, view: View) -> Handler:
-        async def guard(request: web.Request) -> Answer:
-            posting = request.method == "POST"
-            if not (session := self._session(request)):
-                return redirect("/sign-in", next="" if posting else request.raw_path)
-            fields = await read_fields(request)
-            if posting and not self._sessions.accepts_form(session, fields.text("form_key")):
-                raise PageError(
-                    "This form is from another site or an earlier sign-in, so nothing was changed. "
-                    "Reload the page and try again.",
-                    403,
-                )
-            return await view(self._service, fields)
+    def private(self, needed: Permission, view: View) -> Handler:
+        """Whatever the view finds, the template gets only what the visitor may see of it."""
+
+        async def guard(visit: Visit) -> Answer:
+            visitor = await self.recognise(visit)
+            if isinstance(visitor, Ending):
+                why = visitor if visit.secret or visit.posting else ""
+                return redirect("/sign-in", next=visit.place, why=why, unsaved=int(visit.posting))
+            check_form(visit)
+            if visitor.may(needed):
+                return await view(self._service, visit.fields, visitor)
+            if visit.request.path == "/":
+                return redirect(navigation.home_of(visitor))
+            raise PageError(f"With your token, {visitor.refusal(needed)}.", 403)
 
         return self.public(guard)
 
-    def public(self, answer: Callable[[web.Request], Awaitable[Answer]]) -> Handler:
+    def public(self, step: Step) -> Handler:
         async def handle(request: web.Request) -> web.Response:
+            visit, place = Visit(request, Fields({})), ""
             try:
-                result = await answer(request)
+                visit.fields = await read_fields(request)
+                place = visit.place
+                result = await step(visit)
             except PageError as error:
                 result = _problem(str(error), error.status)
             except UserError as error:
-                advice = "Mail is still filtered. Reload this page once the ledger is back."
-                result = _problem(advice, 503, str(error))
+                result = _unavailable(visit, str(error))
             except Exception as error:
                 log.fault("page_failed", error)
                 result = _problem("This is a fault in hamsift. The log says where.", 500)
             if isinstance(result, Page):
-                session, settings = self._session(request), self._service.settings
-                form_key = session and self._sessions.form_key(session)
-                result = await render(
-                    result, form_key=form_key, labels=settings.label_names, junk=settings.junk
-                )
+                result = await self._render(result, visit, place)
             result.headers.update(HEADERS)
             return result
 
         return handle
 
-    async def sign_in(self, request: web.Request) -> Answer:
-        fields = await read_fields(request)
-        wanted = fields.text("next")
-        target = wanted if LOCAL_PATH.fullmatch(wanted) else "/"
-        if request.method != "POST":
-            return Page("sign_in.html", {"next": target, "refused": False})
-        if self._tokens.role_of(fields.text("token")) is not Role.ADMINISTRATOR:
-            log.warning("sign_in_refused", peer=request.remote)
-            return Page("sign_in.html", {"next": target, "refused": True}, 403)
-        response = redirect(target)
-        response.set_cookie(
-            COOKIE,
-            self._sessions.open(time.time()),
-            max_age=LIFETIME_SECONDS,
-            httponly=True,
-            # Not Strict, so that a link from an alert or a ticket opens signed in.
-            samesite="Lax",
-            secure=request.headers.get("X-Forwarded-Proto") == "https",
+    async def recognise(self, visit: Visit) -> Visitor | Ending:
+        if not (secret := visit.secret):
+            return Ending.UNKNOWN
+        found = await self._service.read(lambda view: signed_in(view, secret, self._tokens))
+        visit.visitor = found if isinstance(found, Visitor) else None
+        return found
+
+    async def not_found(self, visit: Visit) -> Answer:
+        path, _, query = visit.request.raw_path.partition("?")
+        if path.endswith("/") and (meant := navigation.local(path.rstrip("/"))):
+            return redirect(navigation.local(f"{meant}?{query}") if query else meant)
+        with contextlib.suppress(UserError):
+            await self.recognise(visit)
+        raise PageError("There is no page at this address.", 404)
+
+    async def _render(self, page: Page, visit: Visit, place: str) -> web.Response:
+        settings = self._service.settings
+        return await render(
+            page,
+            visit.visitor,
+            form_key=sessions.form_key(visit.secret) if visit.visitor else "",
+            place=place,
+            labels=settings.label_names,
+            junk=settings.junk,
         )
-        return response
-
-    def _session(self, request: web.Request) -> str:
-        session = request.cookies.get(COOKIE, "")
-        return session if self._sessions.is_open(session, time.time()) else ""
 
 
-async def sign_out(_service: Service, _fields: Fields) -> Answer:
-    response = redirect("/sign-in")
-    response.del_cookie(COOKIE)
-    return response
+def check_form(visit: Visit) -> None:
+    if visit.posting and not sessions.accepts_form(visit.secret, visit.fields.text("form_key")):
+        raise PageError(
+            "This form is from another site or an earlier sign-in, so nothing was changed. "
+            "Reload the page and try again.",
+            403,
+        )
 
 
-def _problem(advice: str, status: int, cause: str = "") -> Page:
+def _unavailable(visit: Visit, cause: str) -> Page:
+    # The cause names the ledger, which is no stranger's business.
+    context: dict[str, object] = {"cause": cause if visit.visitor else ""}
+    advice = "Mail is still filtered. Reload this page once the ledger is back."
+    if visit.posting and visit.request.path != "/sign-in":
+        # A write whose reply was lost may have been committed.
+        advice = (
+            "What you sent was not saved, as far as hamsift can tell. Send it again once the "
+            "ledger is back: it cannot count twice. Mail is still filtered."
+        )
+        context["again"] = visit.fields.as_sent()
+    return _problem(advice, 503, **context)
+
+
+def _problem(advice: str, status: int, **more: object) -> Page:
     titles = {404: "Not found", 500: "Something broke", 503: "The ledger is unavailable"}
     title = titles.get(status, "That did not work")
-    return Page("problem.html", {"title": title, "advice": advice, "cause": cause}, status)
+    context = {"title": title, "advice": advice, "cause": "", "again": None}
+    return Page("problem.html", context | more, status)

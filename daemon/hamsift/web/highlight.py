@@ -28,7 +28,7 @@ class Marked(NamedTuple):
 
 def mark_message(excerpt: Excerpt, clues: Sequence[Clue] = ()) -> Marked:
     def marked(field: str, text: str) -> list[Piece]:
-        return mark(text, [clue for clue in clues if clue.field == field])
+        return mark(text, [clue for clue in clues if clue.field == field and clue.passage])
 
     headers = [(name, marked(name, value)) for name, value in excerpt.headers if name != "subject"]
     return Marked(

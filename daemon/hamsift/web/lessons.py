@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from aiohttp import web
 
+from hamsift.access.roles import Visitor
 from hamsift.queries import lessons
 from hamsift.service import Service
 from hamsift.web.exchange import Fields, Page, PageError, redirect
@@ -13,7 +14,7 @@ PAGE_ROWS = 50
 COUNT_LIMIT = 10_000
 
 
-async def everyone(service: Service, fields: Fields) -> Page:
+async def everyone(service: Service, fields: Fields, _visitor: Visitor) -> Page:
     query, page = fields.text("q").strip().lower(), fields.number("page", 0)
     rows = await service.read(
         lambda view: lessons.reporters_like(
@@ -23,7 +24,7 @@ async def everyone(service: Service, fields: Fields) -> Page:
     return Page("reporters.html", {"q": query, "limit": COUNT_LIMIT, **_paged(rows, page)})
 
 
-async def of_reporter(service: Service, fields: Fields) -> Page:
+async def of_reporter(service: Service, fields: Fields, _visitor: Visitor) -> Page:
     name, page = fields.text("name"), fields.number("page", 0)
     context = {
         "name": name,
@@ -37,20 +38,20 @@ async def of_reporter(service: Service, fields: Fields) -> Page:
     return Page("lessons.html", context | _paged(rows, page))
 
 
-async def undo_one(service: Service, fields: Fields) -> web.Response:
+async def undo_one(service: Service, fields: Fields, _visitor: Visitor) -> web.Response:
     name, page = fields.text("name"), fields.number("page", 0)
     if not await service.undo([fields.number("lesson")]):
         raise PageError("That lesson was already taken back, or has expired.", 404)
     return redirect("/lessons/by", name=name, page=page, undone=1)
 
 
-async def confirm_undo_all(service: Service, fields: Fields) -> Page:
+async def confirm_undo_all(service: Service, fields: Fields, _visitor: Visitor) -> Page:
     name = fields.text("name")
     numbers = await service.read(lambda view: lessons.undoable_from(view, name))
     return Page("undo.html", {"name": name, "count": len(numbers), "through": max([0, *numbers])})
 
 
-async def undo_all(service: Service, fields: Fields) -> web.Response:
+async def undo_all(service: Service, fields: Fields, _visitor: Visitor) -> web.Response:
     """Only the lessons that the confirmation counted, not those taught since."""
     name, through = fields.text("name"), fields.number("through")
     numbers = await service.read(lambda view: lessons.undoable_from(view, name))

@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from hamsift.access.roles import Visitor
 from hamsift.domain.addresses import parse_pattern
 from hamsift.domain.facts import SITE, Listing
 from hamsift.queries.lists import entries
@@ -11,14 +12,14 @@ from hamsift.web.exchange import Fields, Page, PageError, redirect
 SHOWN = 500
 
 
-async def show(service: Service, fields: Fields) -> Page:
+async def show(service: Service, fields: Fields, _visitor: Visitor) -> Page:
     query = fields.text("q").strip().lower()
     every = await service.read(entries)
     rows = [entry for entry in every if query in f"{entry.listing.sender} {entry.listing.scope}"]
     return Page("lists.html", {"q": query, "rows": rows[:SHOWN], "total": len(rows)})
 
 
-async def change(service: Service, fields: Fields) -> web.Response:
+async def change(service: Service, fields: Fields, _visitor: Visitor) -> web.Response:
     action, recipient = (
         fields.choice("action", ("allow", "block", "remove")),
         fields.text("recipient"),

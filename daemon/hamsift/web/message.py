@@ -2,15 +2,14 @@
 
 from aiohttp import web
 
-from hamsift.domain.report import Outcome, Source
+from hamsift.access.roles import Visitor
+from hamsift.domain.report import Outcome, Rank, Reason, Reference, Report, Source
 from hamsift.queries.explanation import explain_named
 from hamsift.service import Service
 from hamsift.web.exchange import Fields, Page, PageError, redirect
-from hamsift.web.highlight import mark_message
-from hamsift.web.review import teach
 
 
-async def show(service: Service, fields: Fields) -> Page:
+async def show(service: Service, fields: Fields, _visitor: Visitor) -> Page:
     name, outcome = fields.text("id").lower(), fields.choice("outcome", list(Outcome), "")
     explanation = await service.read(lambda view: explain_named(view, name))
     if not explanation:
@@ -18,13 +17,17 @@ async def show(service: Service, fields: Fields) -> Page:
     context = {
         "id": explanation.name,
         "explanation": explanation,
-        "message": mark_message(explanation.excerpt, explanation.clues_then or explanation.clues),
         "history": [report for report in reversed(explanation.reports) if report.label],
         "outcome": outcome,
     }
     return Page("message.html", context)
 
 
-async def correct(service: Service, fields: Fields) -> web.Response:
-    receipt = await teach(service, fields, Source.WEB)
+async def correct(service: Service, fields: Fields, visitor: Visitor) -> web.Response:
+    label = fields.choice("label", service.settings.label_names)
+    report = Report(label, Source.WEB, Reference(fields.text("id").lower()), rank=Rank.REVIEWER)
+    (receipt,) = await service.learn([visitor.signed(report)])
+    if receipt.outcome is Outcome.REFUSED:
+        status = 404 if receipt.reason in (Reason.UNKNOWN_ID, Reason.NO_ORIGINAL) else 409
+        raise PageError(f"Nothing was learned: {receipt.reason}.", status)
     return redirect(f"/verdicts/{receipt.id}", outcome=receipt.outcome.value)

@@ -3,6 +3,7 @@
 import asyncio
 from typing import NamedTuple
 
+from hamsift.access.roles import Visitor
 from hamsift.domain.ids import DAY, HOUR
 from hamsift.quality.windows import WINDOWS, Quality
 from hamsift.queries import reviews, status
@@ -12,6 +13,7 @@ from hamsift.service import Service
 from hamsift.web import charts
 from hamsift.web.exchange import Fields, Page
 from hamsift.web.formats import moment
+from hamsift_filters.quality.audit import LEAST_REVIEWS
 
 BASES = ("labelled", "assumed", "audited")
 
@@ -33,7 +35,7 @@ PERIODS = {
 }
 
 
-async def show(service: Service, fields: Fields) -> Page:
+async def show(service: Service, fields: Fields, _visitor: Visitor) -> Page:
     window = fields.choice("window", PERIODS, "7d")
     period = PERIODS[window]
     whole, slots = await service.read(
@@ -58,6 +60,7 @@ def _figures(whole: Quality, slots: list[Slot], period: Period) -> dict[str, obj
         "traffic": status.traffic(whole.recent, whole.junk),
         "bases": whole.bases(),
         "audit": whole.audited,
+        "least_reviews": LEAST_REVIEWS,
         "slots": slots,
         "traffic_chart": charts.bars([slot.traffic for slot in slots]),
         "quality_charts": {

@@ -6,16 +6,24 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from hamsift.web import formats
+from hamsift.access.roles import Permission, Visitor
+from hamsift.web import formats, navigation
 from hamsift.web.exchange import Page, link
+from hamsift.web.highlight import mark_message
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
 
-async def render(page: Page, **shared: object) -> web.Response:
+async def render(page: Page, visitor: Visitor | None, **shared: object) -> web.Response:
+    def may(permission: str) -> bool:
+        return visitor is not None and visitor.may(Permission[permission])
+
     def fill() -> str:
-        return _templates().get_template(page.template).render({**shared, **page.context})
+        context = visitor.shown(page.context) if visitor else page.context
+        sections = navigation.sections_for(visitor) if visitor else []
+        who = {"visitor": visitor, "may": may, "sections": sections}
+        return _templates().get_template(page.template).render({**shared, **who, **context})
 
     # In a thread, since compiling a template would hold up mail.
     html = await asyncio.to_thread(fill)
@@ -36,7 +44,7 @@ def _templates() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals["link"] = link
+    templates.globals |= {"link": link, "mark_message": mark_message}
     templates.filters |= {
         "percent": formats.percent,
         "share": formats.share,

@@ -1,55 +1,95 @@
 """The review queue, one message at a time."""
 
+import time
+
 from aiohttp import web
 
-from hamsift.domain.report import Outcome, Rank, Reason, Receipt, Reference, Report, Source
+from hamsift.access.roles import Permission, Visitor
+from hamsift.domain.reviews import Result, Reviewer
 from hamsift.queries import reviews
 from hamsift.queries.view import View
 from hamsift.service import Service
+from hamsift.system.errors import LedgerError
 from hamsift.web.exchange import Fields, Page, PageError, redirect
-from hamsift.web.highlight import mark_message
 
-# The queue is read from its head, so after this many skips it starts again.
-MAX_SKIPPED = 200
 KEYS = "hs123456789"
+ANSWERS_SHOWN = 10
+# Nobody reads a message in less, so a press that comes sooner was meant for the one before.
+GLANCE_MS = 500
+TOO_SOON = "too_soon"
+STORED = (Result.SAVED, Result.UNCHANGED, Result.CHANGED)
+UNDOING = (Result.UNDONE, Result.UNDONE_BUT_LABELLED, Result.NOTHING_TO_UNDO)
 
 
-async def show(service: Service, fields: Fields) -> Page:
-    skip = fields.number("skip", 0) % MAX_SKIPPED
-    last, again = fields.text("answered"), fields.text("again")
+async def show(service: Service, fields: Fields, visitor: Visitor) -> Page:
+    last, reviewer = fields.choice("last", [*Result, TOO_SOON], ""), _reviewer(visitor)
 
     def read(view: View) -> dict[str, object]:
-        asked = reviews.question_on(view, again) if again else reviews.next_question(view, skip)
+        answers = reviews.latest_answers(view, reviewer, ANSWERS_SHOWN)
+        # An answer can be undone, so the verdict is told only to those who could look it up.
+        told = answers and visitor.may(Permission.SEE_VERDICTS)
         return {
-            "id": asked and asked.id,
-            "message": asked and mark_message(asked.excerpt),
-            "pending": reviews.pending(view),
-            "answered": reviews.answered(view, last),
+            "progress": reviews.progress(view, reviewer),
+            "answers": answers,
+            "disclosure": reviews.disclosure(view, answers[0].id) if told else None,
         }
 
-    keys = dict(zip(service.settings.label_names, KEYS, strict=False))
-    controls = {"skip": skip, "next_skip": (skip + 1) % MAX_SKIPPED, "keys": keys}
-    return Page("review.html", controls | await service.read(read))
+    try:
+        question = await service.review(reviewer, lambda desk: desk.question())
+        found = await service.read(read)
+    except LedgerError:
+        if last not in STORED:
+            raise
+        advice = "Your answer was saved. Reload this page for the next message."
+        raise PageError(advice, 503) from None
+    context = {
+        "question": question,
+        "last": last,
+        "keys": dict(zip(service.settings.label_names, KEYS, strict=False)),
+        # Only a press that moved on to another message can spill over onto it.
+        "glance_ms": GLANCE_MS if last and last not in UNDOING else 0,
+        "now_ms": _now_ms(),
+        "daily_budget": service.settings.audit.daily_budget,
+        "place": "/review",
+    }
+    return Page("review.html", context | found)
 
 
-async def answer(service: Service, fields: Fields) -> web.Response:
-    skip = fields.number("skip", 0)
-    receipt = await teach(service, fields, Source.REVIEW)
-    return redirect("/review", answered=receipt.id, skip=skip)
+async def answer(service: Service, fields: Fields, visitor: Visitor) -> web.Response:
+    name, label = fields.text("id").lower(), fields.choice("label", service.settings.label_names)
+    if _came_too_soon(fields):
+        return redirect("/review", last=TOO_SOON)
+    result = await service.review(_reviewer(visitor), lambda desk: desk.answer(name, label))
+    return redirect("/review", last=result)
 
 
-async def undo(service: Service, fields: Fields) -> web.Response:
-    skip = fields.number("skip", 0)
-    await service.undo([fields.number("lesson")])
-    return redirect("/review", again=fields.text("id"), skip=skip)
+async def skip(service: Service, fields: Fields, visitor: Visitor) -> web.Response:
+    name = fields.text("id").lower()
+    if _came_too_soon(fields):
+        return redirect("/review", last=TOO_SOON)
+    result = await service.review(_reviewer(visitor), lambda desk: desk.skip(name))
+    return redirect("/review", last=result)
 
 
-async def teach(service: Service, fields: Fields, source: Source) -> Receipt:
-    """Learn the label that a form gives, as a reviewer's."""
-    label = fields.choice("label", service.settings.label_names)
-    about = Reference(fields.text("id").lower())
-    (receipt,) = await service.learn([Report(label, source, about, rank=Rank.REVIEWER)])
-    if receipt.outcome is Outcome.REFUSED:
-        status = 404 if receipt.reason in (Reason.UNKNOWN_ID, Reason.NO_ORIGINAL) else 409
-        raise PageError(f"Nothing was learned: {receipt.reason}.", status)
-    return receipt
+async def undo(service: Service, fields: Fields, visitor: Visitor) -> web.Response:
+    name = fields.text("id").lower()
+    result = await service.review(_reviewer(visitor), lambda desk: desk.undo(name))
+    return redirect("/review", last=result)
+
+
+async def start_again(service: Service, _fields: Fields, visitor: Visitor) -> web.Response:
+    await service.review(_reviewer(visitor), lambda desk: desk.forget_skips())
+    return redirect("/review")
+
+
+def _reviewer(visitor: Visitor) -> Reviewer:
+    return Reviewer(visitor.name, visitor.seat)
+
+
+def _came_too_soon(fields: Fields) -> bool:
+    """keys.js holds such a press back. This is for a double click where scripts are off."""
+    return abs(_now_ms() - fields.number("shown", 0)) < GLANCE_MS
+
+
+def _now_ms() -> int:
+    return int(time.time() * 1000)

@@ -4,36 +4,43 @@ from importlib.resources import files
 
 from aiohttp import web
 
+from hamsift.access.roles import Permission
 from hamsift.access.tokens import Tokens
 from hamsift.service import Service
 from hamsift.web import lessons, lists, message, overview, review, search, what_if
-from hamsift.web.gate import Gate, sign_out
+from hamsift.web.gate import Gate
+from hamsift.web.signing_in import Door
 
 ASSETS = {"style.css": "text/css", "keys.js": "text/javascript", "icon.svg": "image/svg+xml"}
+ANY_OTHER_PAGE = "/{other:(?!v1/).+}"
 
 
 def web_routes(service: Service, tokens: Tokens) -> list[web.AbstractRouteDef]:
     gate = Gate(service, tokens)
+    door, private = Door(service, tokens, gate), gate.private
     return [
-        web.get("/sign-in", gate.public(gate.sign_in)),
-        web.post("/sign-in", gate.public(gate.sign_in)),
-        web.post("/sign-out", gate.private(sign_out)),
-        web.get("/", gate.private(overview.show)),
-        web.get("/what-if", gate.private(what_if.show)),
-        web.get("/review", gate.private(review.show)),
-        web.post("/review", gate.private(review.answer)),
-        web.post("/review/undo", gate.private(review.undo)),
-        web.get("/verdicts", gate.private(search.show)),
-        web.get("/verdicts/{id}", gate.private(message.show)),
-        web.post("/verdicts/{id}", gate.private(message.correct)),
-        web.get("/lists", gate.private(lists.show)),
-        web.post("/lists", gate.private(lists.change)),
-        web.get("/lessons", gate.private(lessons.everyone)),
-        web.get("/lessons/by", gate.private(lessons.of_reporter)),
-        web.post("/lessons/undo", gate.private(lessons.undo_one)),
-        web.get("/lessons/undo-all", gate.private(lessons.confirm_undo_all)),
-        web.post("/lessons/undo-all", gate.private(lessons.undo_all)),
+        web.get("/sign-in", gate.public(door.show)),
+        web.post("/sign-in", gate.public(door.sign_in)),
+        web.post("/sign-out", gate.public(door.sign_out)),
+        web.get("/", private(Permission.SEE_FIGURES, overview.show)),
+        web.get("/what-if", private(Permission.SEE_FIGURES, what_if.show)),
+        web.get("/review", private(Permission.REVIEW, review.show)),
+        web.post("/review", private(Permission.REVIEW, review.answer)),
+        web.post("/review/skip", private(Permission.REVIEW, review.skip)),
+        web.post("/review/undo", private(Permission.REVIEW, review.undo)),
+        web.post("/review/again", private(Permission.REVIEW, review.start_again)),
+        web.get("/verdicts", private(Permission.SEE_VERDICTS, search.show)),
+        web.get("/verdicts/{id}", private(Permission.SEE_VERDICTS, message.show)),
+        web.post("/verdicts/{id}", private(Permission.CORRECT, message.correct)),
+        web.get("/lists", private(Permission.SEE_LISTS, lists.show)),
+        web.post("/lists", private(Permission.CHANGE_LISTS, lists.change)),
+        web.get("/lessons", private(Permission.SEE_LESSONS, lessons.everyone)),
+        web.get("/lessons/by", private(Permission.SEE_LESSONS, lessons.of_reporter)),
+        web.post("/lessons/undo", private(Permission.UNDO, lessons.undo_one)),
+        web.get("/lessons/undo-all", private(Permission.UNDO, lessons.confirm_undo_all)),
+        web.post("/lessons/undo-all", private(Permission.UNDO, lessons.undo_all)),
         *(_asset(name, content_type) for name, content_type in ASSETS.items()),
+        web.get(ANY_OTHER_PAGE, gate.public(gate.not_found)),
     ]
 
 

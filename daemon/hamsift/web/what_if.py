@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from hamsift.access.roles import Visitor
 from hamsift.domain.decision import log_odds
 from hamsift.queries.what_if import USUAL_BUDGETS, WhatIf
 from hamsift.service import Service
@@ -14,7 +15,7 @@ from hamsift.web.exchange import Fields, Page, PageError
 CURVE_SCORES = np.sinh(np.linspace(-1, 5, 240)) * 4
 
 
-async def show(service: Service, fields: Fields) -> Page:
+async def show(service: Service, fields: Fields, _visitor: Visitor) -> Page:
     percent = fields.decimal("budget", 0.001, 50)
     probability = fields.decimal("threshold", 1e-9, 1 - 1e-12)
     if percent and probability:

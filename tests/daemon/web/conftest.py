@@ -1,3 +1,4 @@
+import contextlib
 import re
 import time
 
@@ -6,7 +7,11 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
+from hamsift.access import named
+from hamsift.access.roles import Role
 from hamsift.access.tokens import Tokens
+from hamsift.inlets.http.api import Api
+from hamsift.inlets.shared.admission import Admission
 from hamsift.service import Service
 from hamsift.web.routes import web_routes
 from tests.support.scratch import Scratch
@@ -17,13 +22,20 @@ TOKENS = Tokens("the-client's-token", "the-administrator's-token")
 class Visitor:
     """A browser without the browser: it keeps cookies, and fills in the forms' key."""
 
-    def __init__(self, client, service):
-        self.client, self.service, self.tokens = client, service, TOKENS
+    def __init__(self, client, service, token):
+        self.client, self.service, self.tokens, self.token = client, service, TOKENS, token
         self.form_key = ""
 
+    async def api(self, method, path, status=200, body=None, **query):
+        headers = {"Authorization": f"Bearer {self.token}"}
+        response = await self.client.request(method, path, json=body, params=query, headers=headers)
+        assert response.status == status, await response.text()
+        return await response.json()
+
     async def sign_in(self):
-        page = await self.post("/sign-in", token=TOKENS.administrator)
+        page = await self.post("/sign-in", token=self.token)
         self.form_key = self.field(page, "form_key")
+        return page
 
     async def catch_up(self):
         """With the lessons that the test has taught from outside."""
@@ -68,16 +80,50 @@ def scratch(request, tmp_path):
     scratch.close()
 
 
+class Node:
+    """One process's pages and API."""
+
+    def __init__(self, service, stack):
+        self.service, self._stack = service, stack
+        admission = Admission(service.settings.limits, service.deferred)
+        self.routes = [*Api(service, TOKENS, admission).routes(), *web_routes(service, TOKENS)]
+        app = web.Application()
+        app.add_routes(self.routes)
+        self._server = TestServer(app)
+
+    async def visitor(self, token=TOKENS.administrator, *, signed_in=True):
+        client = TestClient(self._server, cookie_jar=aiohttp.CookieJar(unsafe=True))
+        visitor = Visitor(await self._stack.enter_async_context(client), self.service, token)
+        if signed_in:
+            await visitor.sign_in()
+        return visitor
+
+    async def holder(self, name, role, **options):
+        """Of a new token."""
+        return await self.visitor(named.create(self.service.settings, name, Role(role)), **options)
+
+
 @pytest.fixture
-async def visitor(scratch):
-    settings = scratch.learner.settings
-    service, app = Service(settings), web.Application()
-    app.add_routes(web_routes(service, TOKENS))
-    jar = aiohttp.CookieJar(unsafe=True)
-    async with (
-        service.running(does_upkeep=False),
-        TestClient(TestServer(app), cookie_jar=jar) as client,
-    ):
-        visitor = Visitor(client, service)
-        await visitor.sign_in()
-        yield visitor
+async def start_node(scratch):
+    async with contextlib.AsyncExitStack() as stack:
+
+        async def start(**settings):
+            service = Service(scratch.settings(**settings))
+            await stack.enter_async_context(service.running(does_upkeep=False))
+            return Node(service, stack)
+
+        yield start
+
+
+@pytest.fixture
+async def node(start_node):
+    return await start_node()
+
+
+@pytest.fixture
+async def visitor(node):
+    return await node.visitor()
+
+
+# For what does not depend on the database.
+on_sqlite = pytest.mark.parametrize("scratch", ["sqlite"], indirect=True)

@@ -1,8 +1,8 @@
 """Signing in, forged forms, bad input and a failing ledger."""
 
 from hamsift.ledger import reports
+from hamsift.web.gate import COOKIE
 from hamsift.web.routes import web_routes
-from hamsift.web.sessions import COOKIE, LIFETIME_SECONDS, Sessions
 
 
 def private_routes(visitor, verdict_id):
@@ -10,17 +10,8 @@ def private_routes(visitor, verdict_id):
     return [
         (route.method, route.path.replace("{id}", verdict_id))
         for route in routes
-        if not route.path.startswith(("/sign-in", "/static/"))
+        if not route.path.startswith(("/sign-in", "/static/", "/{other"))
     ]
-
-
-def test_a_session_is_good_in_any_process_until_it_expires_or_the_token_changes():
-    session = Sessions("token").open(1000)
-    assert Sessions("token").is_open(session, 999 + LIFETIME_SECONDS)
-    assert not Sessions("token").is_open(session, 1000 + LIFETIME_SECONDS)
-    assert not Sessions("new token").is_open(session, 1000)
-    for altered in ("", "..", f"9{session}", session[:-1], f"{session}é", "\udcff.\udcff"):
-        assert not Sessions("token").is_open(altered, 1000)
 
 
 async def test_every_page_and_form_needs_a_session(visitor, scratch):
@@ -32,11 +23,12 @@ async def test_every_page_and_form_needs_a_session(visitor, scratch):
         assert response.headers["Location"].startswith("/sign-in")
 
 
-async def test_only_the_administrators_token_signs_in(visitor):
+async def test_a_wrong_token_or_a_clients_does_not_sign_in(visitor):
     await visitor.post("/sign-out")
-    for token in ("", "wrong", visitor.tokens.client):
-        assert "not the administrator" in await visitor.post("/sign-in", 403, token=token)
-        assert not visitor.client.session.cookie_jar
+    for token in ("", "wrong", "hamsift_wröng", visitor.tokens.client):
+        why = "only with the API" if token == visitor.tokens.client else "not known here"
+        assert why in await visitor.post("/sign-in", 403, token=token)
+        assert COOKIE not in {cookie.key for cookie in visitor.client.session.cookie_jar}
     response = await visitor.client.post(
         "/sign-in",
         data={"token": f"{visitor.tokens.administrator}\n"},
@@ -70,7 +62,7 @@ async def test_a_form_without_this_sessions_key_changes_nothing(visitor, scratch
 async def test_bad_input_is_named(visitor):
     for path, name, value in [
         ("/", "window", "1y"),
-        ("/review", "skip", "-1"),
+        ("/review", "last", "-1"),
         ("/verdicts", "label", "eggs"),
         ("/verdicts", "until", "2026-02-30"),
         ("/verdicts", "before", "x"),
@@ -81,14 +73,14 @@ async def test_bad_input_is_named(visitor):
         assert f"“{name}”" in await visitor.get(path, 400, **{name: value})
     assert "at most 12 words" in await visitor.get("/verdicts", 400, q="a " * 13)
     assert "No verdict has this id" in await visitor.get(f"/verdicts/{'0' * 32}", 404)
-    assert "may have expired" in await visitor.post("/review", 404, id="0" * 32, label="ham")
+    assert "may have expired" in await visitor.post(f"/verdicts/{'0' * 32}", 404, label="ham")
     await visitor.post("/review", 400, id="0" * 32, label="forget")
     await visitor.post("/review", 413, id="0" * 20_000)
 
 
 async def test_no_odd_value_breaks_a_page(visitor, scratch):
     verdict = scratch.deliver("spam", 1)
-    names = "q id name page skip again answered until before lesson through undone outcome"
+    names = "q id name page last shown back until before lesson through undone outcome"
     for method, path in private_routes(visitor, verdict.id)[1:]:
         for value in ("", "%00", "%ff%ed%a0%80", "'%25_!", "9" * 15, "0001-01-01", "9999-12-31"):
             for chosen in (names.split(), ["q", "name", "until"]):
@@ -105,6 +97,17 @@ async def test_a_failing_ledger_is_explained_until_it_recovers(visitor, scratch)
     scratch.learner.db.run("ALTER TABLE reports RENAME TO away")
     for path in ("/verdicts", f"/verdicts/{verdict.id}", "/lessons"):
         assert "The ledger is unavailable" in await visitor.get(path, 503)
-    await visitor.post("/review", 503, id=verdict.id, label="spam")
+    page = await visitor.post("/review", 503, id=verdict.id, label="spam")
+    assert "was not saved" in page
+    assert (visitor.field(page, "id"), visitor.field(page, "label")) == (verdict.id, "spam")
     scratch.learner.db.run("ALTER TABLE away RENAME TO reports")
     assert "You said" in await visitor.post("/review", id=verdict.id, label="spam")
+
+
+async def test_a_mistyped_address_leads_on_or_is_explained(visitor):
+    assert "Nothing to review" in await visitor.get("/review/")
+    assert "No verdict matches" in await visitor.get("/verdicts/", q="x")
+    page = await visitor.get("/reviews", 404)
+    assert "There is no page at this address" in page
+    assert 'href="/review"' in page
+    assert (await visitor.client.get("/v1/score")).status == 405

@@ -5,7 +5,7 @@ import re
 
 from hamsift import service
 from hamsift.domain.report import Rank
-from hamsift.ledger import reports, reviews
+from hamsift.ledger import reports
 from hamsift.web import lessons, search
 from hamsift_filters import read_mail, read_text
 from tests.support.mail import mail, muddled
@@ -50,34 +50,13 @@ async def test_the_overview_gives_each_basis(visitor, scratch):
         assert sum(map(int, re.findall(r"<title>(\d+) \w+ from", page))) == 10
 
 
-async def test_the_queue_looks_the_same_whatever_the_filter_and_users_said(visitor, scratch):
-    excerpt = read_mail(mail("spam", 100))
-    first = scratch.deliver_excerpt(excerpt)
-    undecided = await visitor.get("/review")
-    second = scratch.train().deliver_excerpt(excerpt)
-    scratch.report(second, "ham", "ana")
-    assert (first.label, second.label) == ("unsure", "spam")
-    decided = await visitor.get("/review", answered=second.id, again=second.id)
-    assert decided == undecided.replace(first.id, second.id).replace("1 waiting", "2 waiting")
-
-
-async def test_an_answer_teaches_reveals_and_can_be_undone(visitor, scratch):
-    older, newer = scratch.train().deliver("ham", 100), scratch.deliver("spam", 100)
-    scratch.report(newer, "ham", "ana")
-    before = scratch.digest()
-    page = await visitor.post("/review", id=newer.id, label="phishing")
-    assert "You said phishing and the filter had said spam" in visitor.words(page)
-    assert "ana reported ham" in visitor.words(page)
-    assert visitor.field(page, "id") == older.id
-    (lesson,) = reports.select(scratch.learner.db, "WHERE source = 'review'")
-    assert (lesson.label, lesson.rank, lesson.in_force) == ("phishing", Rank.REVIEWER, 1)
-
-    page = await visitor.post("/review/undo", id=newer.id, lesson=visitor.field(page, "lesson"))
-    assert visitor.field(page, "id") == newer.id
-    assert (reviews.count(scratch.learner.db), scratch.digest()) == (2, before)
-    page = await visitor.get(following(page, "Skip "))
-    assert visitor.field(page, "id") == reviews.pending(scratch.learner.db, 2)[1]
-    assert "You skipped 2 messages" in await visitor.get(following(page, "Skip "))
+async def test_the_overview_says_why_it_has_no_audited_figure(visitor, start_node):
+    assert "Checks on reporters do not count" in await visitor.get("/")
+    unaudited = await (await start_node(audit__daily_budget=0)).visitor()
+    for path in ("/", "/review"):
+        page = await unaudited.get(path)
+        assert "The audit is off" in page
+        assert "answered review" not in page
 
 
 async def test_search_by_words_label_date_and_id(visitor, scratch):

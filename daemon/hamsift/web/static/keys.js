@@ -9,3 +9,15 @@ addEventListener("keydown", (event) => {
     control.click();
   }
 });
+
+// Nor must a double press. Its second half finds either the old page or one that has just come.
+const shownAt = performance.now();
+const DOUBLE_PRESS_MS = 500;
+let sentAt = -Infinity;
+addEventListener("submit", (event) => {
+  const glance = event.target.dataset.glanceMs;
+  if (glance === undefined) return;
+  const now = performance.now();
+  if (now - shownAt < Number(glance) || now - sentAt < DOUBLE_PRESS_MS) event.preventDefault();
+  else sentAt = now;
+});

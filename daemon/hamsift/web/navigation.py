@@ -1,0 +1,45 @@
+"""The sections of the site, and which of them a visitor is offered."""
+
+import re
+from typing import NamedTuple
+
+from hamsift.access.roles import Permission, Visitor
+
+# A browser takes a second slash or a backslash for the start of another host.
+LOCAL_PATH = re.compile(r"/(?!/)[\w/?=&%.+~@:,()*!'-]*", re.ASCII)
+
+
+class Section(NamedTuple):
+    path: str
+    name: str
+    needs: Permission
+
+
+SECTIONS = [
+    Section("/", "Overview", Permission.SEE_FIGURES),
+    Section("/what-if", "What if", Permission.SEE_FIGURES),
+    Section("/review", "Review", Permission.REVIEW),
+    Section("/verdicts", "Verdicts", Permission.SEE_VERDICTS),
+    Section("/lessons", "Lessons", Permission.SEE_LESSONS),
+    Section("/lists", "Lists", Permission.SEE_LISTS),
+]
+
+
+def sections_for(visitor: Visitor) -> list[Section]:
+    return [section for section in SECTIONS if visitor.may(section.needs)]
+
+
+def home_of(visitor: Visitor) -> str:
+    return sections_for(visitor)[0].path
+
+
+def local(path: str) -> str:
+    """Empty unless it is one of our own."""
+    return path if LOCAL_PATH.fullmatch(path) else ""
+
+
+def landing(visitor: Visitor, wanted: str) -> str:
+    """Where they wanted to go, if it is in a section that they may open."""
+    top = re.match(r"/[^/?]*", local(wanted))
+    allowed = top and any(section.path == top[0] for section in sections_for(visitor))
+    return wanted if allowed else home_of(visitor)
