@@ -50,14 +50,16 @@ class Desk:
                 return Result.UNCHANGED
             if answered and not (earlier and begun.open_by_report(earlier).review == earlier):
                 return Result.TAKEN
+            before = begun.head.last_report
             (receipt,) = Teacher(begun, self._learner.policy, self._learner.settings).learn(
                 [report]
             )
             if receipt.outcome is Outcome.REFUSED:
                 return Result.NOT_LEARNED
+            if (made := begun.head.last_report) == before:
+                return Result.UNCHANGED
             if earlier:
                 _withdraw(begun, earlier)
-            made = begun.head.last_report
             reviews.set_turn(begun.db, self._key, verdict_id, Turn.ANSWERED, begun.now, made)
         log.info("report", source=report.source, reporter=report.reporter_name, **receipt.as_json())
         return Result.CHANGED if earlier else Result.SAVED
