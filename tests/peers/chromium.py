@@ -1,6 +1,7 @@
 """A private, headless Chromium."""
 
 import contextlib
+import copy
 
 from playwright.sync_api import sync_playwright
 
@@ -29,7 +30,25 @@ class Tab:
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("console", self._note)
 
+    def beside(self, path):
+        """Another page in the same profile."""
+        tab = copy.copy(self)
+        tab.page = self.page.context.new_page()
+        tab.page.goto(path)
+        return tab
+
+    def sign_in(self, token):
+        self.page.get_by_label("token").fill(token)
+        self.click("button", "Sign in")
+
+    def read(self):
+        """Take the time that the review page wants between two messages."""
+        for form in self.page.locator("[data-glance-ms]").all():
+            self.page.wait_for_timeout(int(form.get_attribute("data-glance-ms")))
+
     def press(self, key):
+        if key != "u":
+            self.read()
         with self.page.expect_navigation():
             self.page.keyboard.press(key)
 

@@ -54,8 +54,7 @@ def open_tab(browser, site):
         tab = Tab(browser, f"http://127.0.0.1:{site.ports['http']}", **device)
         tabs.append(tab)
         tab.page.goto(path)
-        tab.page.get_by_label("token").fill((site.data / "admin.token").read_text().strip())
-        tab.click("button", "Sign in")
+        tab.sign_in((site.data / "admin.token").read_text().strip())
         return tab
 
     yield signed_in

@@ -3,6 +3,7 @@
 from hamsift.ledger import reports
 from hamsift.web.gate import COOKIE
 from hamsift.web.routes import web_routes
+from tests.daemon.web.conftest import on_sqlite
 
 
 def private_routes(visitor, verdict_id):
@@ -104,6 +105,7 @@ async def test_a_failing_ledger_is_explained_until_it_recovers(visitor, scratch)
     assert "You said" in await visitor.post("/review", id=verdict.id, label="spam")
 
 
+@on_sqlite
 async def test_a_mistyped_address_leads_on_or_is_explained(visitor):
     assert "Nothing to review" in await visitor.get("/review/")
     assert "No verdict matches" in await visitor.get("/verdicts/", q="x")

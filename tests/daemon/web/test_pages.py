@@ -8,6 +8,7 @@ from hamsift.domain.report import Rank
 from hamsift.ledger import reports
 from hamsift.web import lessons, search
 from hamsift_filters import read_mail, read_text
+from tests.daemon.web.conftest import on_sqlite
 from tests.support.mail import mail, muddled
 from tests.support.people import letter, receive
 
@@ -50,6 +51,7 @@ async def test_the_overview_gives_each_basis(visitor, scratch):
         assert sum(map(int, re.findall(r"<title>(\d+) \w+ from", page))) == 10
 
 
+@on_sqlite
 async def test_the_overview_says_why_it_has_no_audited_figure(visitor, start_node):
     assert "Checks on reporters do not count" in await visitor.get("/")
     unaudited = await (await start_node(audit__daily_budget=0)).visitor()

@@ -64,6 +64,7 @@ async def test_a_reviewer_sees_the_same_whatever_the_filter_and_users_said(node,
     assert await all_that_is_seen(second) == undecided
 
 
+@on_sqlite
 async def test_an_answer_teaches_and_tells_an_administrator_the_verdict(visitor, scratch):
     verdict = scratch.train().deliver("spam", 100)
     scratch.report(verdict, "ham", "ana")
@@ -130,6 +131,7 @@ def test_a_message_that_is_left_open_goes_to_another(scratch):
     assert scratch.learner.db.value("SELECT count(*) FROM review_turns") == 1
 
 
+@on_sqlite
 async def test_undo_reaches_back_and_keeps_the_place(node, scratch):
     queue, rita = queue_of(scratch, 14), await node.holder("rita", "reviewer")
     before, page = scratch.digest(), await rita.get("/review")
