@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from hamsift.access.keyring import Keyring
 from hamsift.content import reading, tagging
 from hamsift.content.outgoing import sent_mail
 from hamsift.domain.decision import Decision, Deferral, Fate, Note, finite
@@ -19,13 +20,16 @@ from hamsift.domain.facts import Listing
 from hamsift.domain.message import Envelope, Incoming, Inlet, Text
 from hamsift.domain.records import SentMail, StoredVerdict
 from hamsift.domain.report import Receipt, Reference, Report, Selection, Source
+from hamsift.domain.reviews import Reviewer
 from hamsift.learning.background import BackgroundLearner
 from hamsift.learning.learner import UNDO_STEP, Learner
-from hamsift.ledger import open_database, verdicts
+from hamsift.learning.reviewing import Desk
+from hamsift.ledger import Database, open_database, verdicts
 from hamsift.ledger.batches import store_apart
 from hamsift.ledger.recorder import Recorder
 from hamsift.metrics.counters import Counters
 from hamsift.quality.audit import Sampler
+from hamsift.queries.tokens import holders
 from hamsift.queries.verdicts import first_delivery
 from hamsift.queries.view import View
 from hamsift.scoring.batcher import Batcher
@@ -63,6 +67,7 @@ class Service:
         self._connections = [open_database(settings, create=False) for _ in range(READERS)]
         for db in self._connections:
             self._views.put(View(db, settings, self.policy))
+        self.keyring = Keyring(partial(self.read, holders))
         self._needs: dict[str, int] = {}
 
     @property
@@ -80,6 +85,7 @@ class Service:
                     in_background(
                         self._recorder.run(),
                         self._sent.run(),
+                        self.keyring.follow(),
                         every(STATE_SECONDS, self._publish_state),
                         every(SAMPLER_SECONDS, self._refresh_sampler),
                     ),
@@ -156,6 +162,14 @@ class Service:
             undone += await self._learner.write(partial(Learner.undo, selection=step))
         log.info("undo", lessons=undone)
         return undone
+
+    async def review(self, reviewer: Reviewer, step: Callable[[Desk], T]) -> T:
+        await self.verdicts_stored()
+        return await self._learner.write(lambda learner: step(Desk(learner, reviewer)))
+
+    async def write(self, change: Callable[[Database], T]) -> T:
+        """For a change that touches no lesson, such as a session."""
+        return await self._learner.write(lambda learner: change(learner.db))
 
     async def add_listing(self, listing: Listing) -> None:
         await self._learner.write(lambda learner: learner.add_listings([listing]))

@@ -30,6 +30,7 @@ class Permission(StrEnum):
     """On the routes that the role may open. Reviewers have it, so no route may rest on it alone."""
     CHANGE_LISTS = "change the lists"
     UNDO = "take lessons back"
+    EXPORT = "export verdicts and lessons"
     CHECK_COUNTS = "check the counts"
 
 

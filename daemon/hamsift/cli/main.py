@@ -20,6 +20,7 @@ MODULES = {
     **dict.fromkeys(["lessons", "undo", "reporters"], "lessons"),
     **dict.fromkeys(["serve", "check", "backup", "restore", "retrain", "purge"], "upkeep"),
     **dict.fromkeys(["allow", "block", "unlist", "lists"], "lists"),
+    "token": "tokens",
     "what-if": "budget",
     "evaluate": "evaluate",
     "export": "export",

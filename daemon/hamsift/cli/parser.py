@@ -46,6 +46,7 @@ def build_parser() -> ArgumentParser:
     _add_lessons(add)
     _add_export(add)
     _add_lists(add)
+    _add_tokens(add)
     _add_evaluate(add)
     _add_upkeep(add)
     return parser
@@ -140,6 +141,26 @@ def _add_lists(add: AddCommand) -> None:
             help="only for this address or @domain (default: the whole site)",
         )
     add("lists", "show the allowed and blocked senders", json=True)
+
+
+def _add_tokens(add: AddCommand) -> None:
+    command = add("token", "make, list and revoke named tokens for the pages and the API")
+    actions = command.add_subparsers(dest="action", required=True, metavar="ACTION")
+    roles = ["client", "reviewer", "helpdesk", "administrator"]
+    for name, summary in (
+        ("create", "make a token, and print it this once"),
+        ("list", "show each token's name and role"),
+        ("replace", "make a new token in place of the old, which stops working"),
+        ("revoke", "stop a token from working, and end its sessions"),
+    ):
+        option = actions.add_parser(name, help=summary, description=summary).add_argument
+        option("--config", metavar="FILE", help=CONFIG_HELP, default=argparse.SUPPRESS)
+        if name == "list":
+            option("--json", action="store_true", help="print JSON")
+        else:
+            option("name", metavar="NAME", help="of the person or program that holds it")
+        if name in ("create", "replace"):
+            option("--role", type=str.lower, choices=roles, required=name == "create")
 
 
 def _add_evaluate(add: AddCommand) -> None:

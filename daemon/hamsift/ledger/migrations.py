@@ -167,6 +167,30 @@ CREATE TABLE scores (
     PRIMARY KEY (hour, bin)
 );
 
+CREATE TABLE tokens (
+    name TEXT PRIMARY KEY,
+    role TEXT NOT NULL,
+    hash TEXT NOT NULL,
+    made_at DOUBLE PRECISION NOT NULL
+);
+
+CREATE TABLE sessions (
+    hash TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    seal TEXT NOT NULL,
+    seat TEXT NOT NULL,
+    began_at DOUBLE PRECISION NOT NULL
+);
+
+CREATE TABLE review_turns (
+    reviewer BIGINT NOT NULL,
+    verdict {ordered} NOT NULL,
+    state SMALLINT NOT NULL,
+    at DOUBLE PRECISION NOT NULL,
+    report BIGINT,
+    PRIMARY KEY (reviewer, verdict)
+);
+
 CREATE TABLE calibration (name TEXT PRIMARY KEY, content {blob} NOT NULL);
 
 CREATE TABLE facts (
@@ -210,6 +234,9 @@ STEPS = [VERSION_1, VERSION_2]
 TABLE_KEYS = {
     "verdicts": ("id",),
     "reviews": ("verdict",),
+    "review_turns": ("reviewer", "verdict"),
+    "tokens": ("name",),
+    "sessions": ("hash",),
     "messages": ("id",),
     "aliases": ("name", "message"),
     "reports": ("id",),

@@ -6,10 +6,12 @@ import pytest
 
 from hamsift.domain.ids import new_id
 from hamsift.domain.report import Reason, Reference, Report, Selection, Source
+from hamsift.domain.reviews import Reviewer
+from hamsift.learning.reviewing import Desk
 from hamsift.ledger import reviews as queue
 from hamsift.ledger import verdicts
 from hamsift.ledger.batches import store_apart
-from hamsift.queries import explanation, lessons, reviews
+from hamsift.queries import explanation, lessons
 from hamsift.service import Service
 from hamsift.system.errors import LedgerError
 from tests.support.mail import mail
@@ -60,7 +62,7 @@ def test_a_damaged_excerpt_is_named_and_the_rest_works(scratch, capfd):
     assert view.counts.lessons == {"spam": 30, "ham": 30}
     assert len(lessons.standing(view, Selection(), None)) == 61
     assert explanation.explain_named(view, bad.id).as_json()["id"] == bad.id
-    assert reviews.next_question(view, 0) is None
+    assert Desk(scratch.learner, Reviewer("ana")).question() is None
     assert scratch.report(bad, "ham").reason is Reason.DAMAGED
     scratch.learner.impose_model(even_if_current=True)
     scratch.upkeep()

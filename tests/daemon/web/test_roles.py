@@ -32,6 +32,7 @@ ALLOWED = {
     "DELETE /v1/reviews/{id}/answer": "reviewer",
     "POST /v1/reviews/{id}/skip": "reviewer",
     "DELETE /v1/reviews/skips": "reviewer",
+    "GET /v1/export/{what}": "",
     "GET /v1/counts": "",
     "GET /v1/openapi.json": "client reviewer helpdesk",
     "GET /": "helpdesk",
@@ -82,7 +83,7 @@ async def call(visitor, route, verdict_id, **query):
     """With the token and the session, whichever the route takes."""
     response = await visitor.client.request(
         route.method,
-        route.path.replace("{id}", verdict_id),
+        route.path.replace("{id}", verdict_id).replace("{what}", "verdicts"),
         params=query,
         data={"form_key": visitor.form_key} if route.method == "POST" else None,
         headers={"Authorization": f"Bearer {visitor.token}"},

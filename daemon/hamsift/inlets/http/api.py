@@ -8,11 +8,14 @@ from importlib.resources import files
 from aiohttp import web
 from msgspec.structs import replace
 
-from hamsift.access.tokens import Role, Tokens
+from hamsift.access.roles import Permission
+from hamsift.access.tokens import Tokens
 from hamsift.domain.decision import Deferral
 from hamsift.domain.message import Envelope, Incoming, Inlet
 from hamsift.domain.report import Outcome, Rank, Reason, Reference, Source
+from hamsift.inlets.http.bearers import Bearers
 from hamsift.inlets.http.export import export_page
+from hamsift.inlets.http.reviews import Reviews
 from hamsift.inlets.shared import payloads
 from hamsift.inlets.shared.admission import Admission, Refusal
 from hamsift.inlets.shared.intake import Intake
@@ -35,29 +38,33 @@ class Api:
     def __init__(self, service: Service, tokens: Tokens, admission: Admission) -> None:
         self._service = service
         self._settings = service.settings
-        self._tokens = tokens
+        self._bearers = Bearers(service, tokens)
         self._admission = admission
 
     def routes(self) -> list[web.RouteDef]:
+        reviews, reviewing = Reviews(self._service, self._bearers), Permission.REVIEW
+        export = partial(export_page, self._service)
         return [
-            web.post("/v1/score", self._guarded(Role.CLIENT, self._score)),
-            web.post("/v1/feedback", self._guarded(Role.CLIENT, self._feedback)),
-            web.get("/v1/verdicts/{id}", self._guarded(Role.ADMINISTRATOR, self._verdict)),
-            web.get("/v1/lists", self._guarded(Role.ADMINISTRATOR, self._lists)),
-            web.post("/v1/lists", self._guarded(Role.ADMINISTRATOR, self._add_listing)),
-            web.delete("/v1/lists", self._guarded(Role.ADMINISTRATOR, self._unlist)),
-            web.get(
-                "/v1/export/{what}",
-                self._guarded(Role.ADMINISTRATOR, partial(export_page, self._service)),
-            ),
-            web.get("/v1/counts", self._guarded(Role.ADMINISTRATOR, self._counts)),
-            web.get("/v1/openapi.json", self._guarded(Role.CLIENT, self._openapi)),
+            web.post("/v1/score", self._guarded(Permission.SCORE, self._score)),
+            web.post("/v1/feedback", self._guarded(Permission.REPORT, self._feedback)),
+            web.get("/v1/verdicts/{id}", self._guarded(Permission.SEE_VERDICTS, self._verdict)),
+            web.get("/v1/lists", self._guarded(Permission.SEE_LISTS, self._lists)),
+            web.post("/v1/lists", self._guarded(Permission.CHANGE_LISTS, self._add_listing)),
+            web.delete("/v1/lists", self._guarded(Permission.CHANGE_LISTS, self._unlist)),
+            web.post("/v1/reviews/next", self._guarded(reviewing, reviews.take)),
+            web.post("/v1/reviews/{id}/answer", self._guarded(reviewing, reviews.answer)),
+            web.delete("/v1/reviews/{id}/answer", self._guarded(reviewing, reviews.undo)),
+            web.post("/v1/reviews/{id}/skip", self._guarded(reviewing, reviews.skip)),
+            web.delete("/v1/reviews/skips", self._guarded(reviewing, reviews.forget_skips)),
+            web.get("/v1/export/{what}", self._guarded(Permission.EXPORT, export)),
+            web.get("/v1/counts", self._guarded(Permission.CHECK_COUNTS, self._counts)),
+            web.get("/v1/openapi.json", self._guarded(Permission.READ_SCHEMAS, self._openapi)),
         ]
 
-    def _guarded(self, needed: Role, handler: Handler) -> Handler:
+    def _guarded(self, needed: Permission, handler: Handler) -> Handler:
         async def guard(request: web.Request) -> web.Response:
             try:
-                self._require(needed, request)
+                await self._bearers.require(needed, request)
                 return await handler(request)
             except PayloadError as error:
                 log.warning("bad_request", inlet=Inlet.HTTP, status=error.status, field=error.field)
@@ -72,14 +79,6 @@ class Api:
                 return web.json_response(body, status=503, headers=RETRY_LATER)
 
         return guard
-
-    def _require(self, needed: Role, request: web.Request) -> None:
-        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        role = self._tokens.role_of(token) if scheme.lower() == "bearer" else Role.NOBODY
-        if role is Role.NOBODY:
-            raise PayloadError("Authorization", "needs `Bearer` and a token from data_dir", 401)
-        if role < needed:
-            raise PayloadError("Authorization", "this needs the administrator's token", 403)
 
     async def _score(self, request: web.Request) -> web.Response:
         message_id = request.query.get("message_id", "").strip()
@@ -99,8 +98,8 @@ class Api:
         rank = request.query.get("rank", "user")
         if rank not in ("user", "reviewer"):
             raise PayloadError("rank", "must be user or reviewer")
-        if rank == "reviewer":
-            self._require(Role.ADMINISTRATOR, request)
+        needed = Permission.CORRECT if rank == "reviewer" else Permission.REPORT
+        visitor = await self._bearers.require(needed, request)
         with Intake(self._admission, Inlet.HTTP) as intake:
             payload = await self._payload(request, intake)
             report = await self._service.parse(
@@ -108,7 +107,8 @@ class Api:
                 payload.body,
                 lambda: payloads.read_report(payload, request.query, Source.API, self._settings),
             )
-            (receipt,) = await self._service.learn([replace(report, rank=Rank[rank.upper()])])
+            report = visitor.signed(replace(report, rank=Rank[rank.upper()]))
+            (receipt,) = await self._service.learn([report])
         if receipt.outcome is not Outcome.REFUSED:
             return web.json_response(receipt.as_json())
         field = report.about.field
@@ -122,7 +122,8 @@ class Api:
         explanation = await self._service.read(lambda view: explain_named(view, name))
         if not explanation:
             raise PayloadError("id", Reason.UNKNOWN_ID, 404)
-        return web.json_response(explanation.as_json())
+        visitor = await self._bearers.require(Permission.SEE_VERDICTS, request)
+        return web.json_response(visitor.shown(explanation).as_json())
 
     async def _lists(self, _: web.Request) -> web.Response:
         return web.json_response([entry.as_json() for entry in await self._service.read(entries)])
