@@ -6,8 +6,9 @@ from argparse import Namespace
 from collections.abc import Iterator
 from itertools import islice
 
-from hamsift.cli.inputs import content_of, messages_at, references_in, warn_of
+from hamsift.cli.inputs import content_of, messages_at, warn_of
 from hamsift.cli.output import local_time, print_json, print_table, printable, readiness, warn
+from hamsift.cli.targets import named_messages
 from hamsift.content.reading import read
 from hamsift.domain.decision import Decision, Note
 from hamsift.domain.report import Reason
@@ -38,7 +39,7 @@ def score(args: Namespace, settings: Settings) -> int:
 
 def explain(args: Namespace, settings: Settings) -> None:
     view = _view(settings, with_outgoing_mail=True)
-    for name, reference in references_in(args.target, args.kind, settings):
+    for name, reference in named_messages([args.target], args, view):
         explanation = explain_referenced(view, reference)
         if isinstance(explanation, Reason):
             raise UserError(f"{name}: {explanation}")
@@ -94,6 +95,12 @@ def _print_facts(name: str, explanation: Explanation, model_state: str) -> None:
         if given.envelope.sender is not None:
             sender, recipients = given.envelope.sender or "<>", ", ".join(given.envelope.recipients)
             facts.append(["Envelope", printable(f"{sender} to {recipients}")])
+        for heading, value in (
+            ("Publisher", given.envelope.publisher),
+            ("Its id", given.envelope.message_id),
+        ):
+            if value:
+                facts.append([heading, printable(value)])
         against = "" if given.threshold is None else f" against {given.threshold:+.2f}"
         score = f"score {given.score:+.2f}{against}"
         judged = [given.label, score, local_time(given.at), given.fate]

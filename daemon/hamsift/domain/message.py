@@ -4,6 +4,8 @@ from enum import StrEnum
 
 import msgspec
 
+from hamsift.domain.ids import digest
+
 # RFC 5321 allows an address 254. The rest is room for publishers' ids.
 FIELD_CHARS = 500
 
@@ -36,6 +38,8 @@ class Envelope(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     routing_key: str = ""
     message_id: str = ""
     """The publisher's own name for the message."""
+    publisher: str = ""
+    """Whose `message_id` it is, where several publishers number their messages alike."""
 
     def to_bytes(self) -> bytes:
         """With each field cut to length, and with `?` for bytes that were not UTF-8."""
@@ -72,6 +76,12 @@ class Incoming(msgspec.Struct, frozen=True):
     size: int
     """In bytes, as it arrived."""
     envelope: Envelope = NO_ENVELOPE
+
+
+def origin_for(message_id: str, publisher: str = "") -> int:
+    """What the ledger finds a `message_id` by. Each publisher has ids of its own."""
+    origin = digest(message_id)
+    return digest(f"{origin} {publisher}".encode(errors="replace")) if publisher else origin
 
 
 def storable(text: str) -> str:

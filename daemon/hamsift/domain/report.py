@@ -6,6 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from hamsift.domain.decision import finite
+from hamsift.domain.message import origin_for
 from hamsift_filters.message import Excerpt
 
 FORGET = "forget"
@@ -53,6 +54,9 @@ class Reason(StrEnum):
     OUTRANKED = "a reviewer's label outranks it"
     NOTHING_TO_FORGET = "no lesson to forget"
     UNKNOWN_ID = "no verdict has this id; it may have expired"
+    UNKNOWN_MESSAGE_ID = (
+        "no verdict has this message_id; it may have expired, or have another publisher"
+    )
     AMBIGUOUS = "several different messages have this Message-ID; forward it as an attachment"
     NEEDS_ID = "on the public path a report must carry an X-Hamsift-Id issued by this site"
     NO_ORIGINAL = "the original message was not found; forward it as an attachment"
@@ -76,6 +80,12 @@ class Reference(msgspec.Struct, frozen=True):
     excerpt: Excerpt | None = None
     if_missing: Reason = Reason.NO_ORIGINAL
     """What to tell someone who reported it by mail, if it is not found."""
+    publisher: str = ""
+    """Whose `message_id` it is."""
+
+    @property
+    def origin(self) -> int:
+        return origin_for(self.message_id, self.publisher)
 
     @property
     def field(self) -> str:

@@ -5,7 +5,8 @@ import re
 import time
 from collections.abc import Sequence
 
-from hamsift.domain.ids import digest, is_id, issued_at
+from hamsift.domain.ids import is_id, issued_at
+from hamsift.domain.message import origin_for
 from hamsift.domain.records import NOT_STORED, StoredMessage, StoredVerdict
 from hamsift.domain.report import Reason, Reference, Source
 from hamsift.ledger import Database, messages, verdicts
@@ -73,10 +74,12 @@ class Finder:
         return StoredMessage(NOT_STORED, name, excerpt)
 
     def _by_message_id(self, reference: Reference, *, by_mail: bool) -> StoredMessage | Reason:
-        namesakes = verdicts.by_origin(self._db, digest(reference.message_id))
+        namesakes = verdicts.by_origin(self._db, reference.origin)
         if not namesakes:
-            return reference.if_missing if by_mail else Reason.UNKNOWN_ID
-        copies = _copies_of(namesakes[0].excerpt, namesakes)
+            return reference.if_missing if by_mail else Reason.UNKNOWN_MESSAGE_ID
+        # Ids give the order only to a millisecond, and a batch may hold a text and its edit.
+        latest = max(namesakes, key=lambda row: (row.counted, row.at))
+        copies = _copies_of(latest.excerpt, namesakes)
         # A spammer can borrow the Message-ID of good mail; a publisher's ids are its own affair.
         if by_mail and len(copies) < len(namesakes):
             return Reason.AMBIGUOUS
@@ -110,7 +113,7 @@ def is_awaited(
         return recent and not by_name(db, reference.verdict_id)
     if reference.message_id and not reference.excerpt and source is not Source.MAIL:
         recent = time.time() < asked_at + PATIENCE_SECONDS
-        return recent and not verdicts.by_origin(db, digest(reference.message_id))
+        return recent and not verdicts.by_origin(db, reference.origin)
     return False
 
 
@@ -124,7 +127,7 @@ def wait_for_verdict(db: Database, reference: Reference) -> None:
 def _origin(reference: Reference) -> int | None:
     excerpt = reference.excerpt
     message_id = excerpt and (reference.message_id or excerpt.header("message-id"))
-    return digest(message_id) if message_id else None
+    return origin_for(message_id, reference.publisher) if message_id else None
 
 
 def _copies_of(excerpt: Excerpt, rows: list[StoredVerdict]) -> list[StoredVerdict]:

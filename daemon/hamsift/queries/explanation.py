@@ -71,6 +71,13 @@ def explain_named(view: View, name: str) -> Explanation | None:
         return _explain(view, message) if message else None
 
 
+def explain_by_id(view: View, reference: Reference) -> Explanation | None:
+    """By our id, or else by the publisher's."""
+    with view.db.reading():
+        message = lookup.Finder(view.db, [reference]).find(reference, Source.API)
+        return None if isinstance(message, Reason) else _explain(view, message)
+
+
 def explain_referenced(view: View, reference: Reference) -> Explanation | Reason:
     """For a command: it waits a moment for a verdict that is only just being stored."""
     lookup.wait_for_verdict(view.db, reference)

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from hamsift.content.senders import addresses_in
 from hamsift.domain.addresses import plain
-from hamsift.domain.ids import digest
-from hamsift.domain.message import NO_ENVELOPE, Envelope, Incoming
+from hamsift.domain.message import NO_ENVELOPE, Envelope, Incoming, origin_for, storable
 from hamsift.domain.records import StoredVerdict
 from hamsift.ledger import messages, reports, verdicts
 from hamsift.queries.view import View
@@ -19,8 +18,8 @@ class Hit(NamedTuple):
     """The label of its lesson, if it has one."""
 
 
-def with_message_id(view: View, message_id: str) -> list[Hit]:
-    return _hits(view, verdicts.by_origin(view.db, digest(message_id)))
+def with_message_id(view: View, message_id: str, publisher: str = "") -> list[Hit]:
+    return _hits(view, verdicts.by_origin(view.db, origin_for(message_id, publisher)))
 
 
 def scan(
@@ -34,8 +33,10 @@ def scan(
 def first_delivery(view: View, incoming: Incoming, excerpt: Excerpt) -> StoredVerdict | None:
     """The verdict that a redelivered message got the first time."""
     origin = verdicts.origin_of(excerpt, incoming.inlet, incoming.envelope)
+    publisher = storable(incoming.envelope.publisher)
     for row in verdicts.by_origin(view.db, origin) if origin is not None else ():
-        if row.inlet == incoming.inlet and row.excerpt.fingerprint == excerpt.fingerprint:
+        same_way = row.inlet == incoming.inlet and row.envelope.publisher == publisher
+        if same_way and row.excerpt.fingerprint == excerpt.fingerprint:
             return row
     return None
 

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 
 import msgspec
@@ -37,6 +38,18 @@ def wanted_fields(body: memoryview, paths: Iterable[str]) -> dict[str, Any]:
     values = msgspec.structs.astuple(_decoder(tuple(inner)).decode(body))
     found = zip(inner, values, strict=True)
     return {key: _value(memoryview(raw), inner[key]) for key, raw in found if len(raw)}
+
+
+def first_items(body: memoryview, count: int) -> list[memoryview]:
+    """At most so many items of a JSON array, still encoded. The rest cost no memory."""
+    items = msgspec.structs.astuple(_array_decoder(count).decode(body))
+    return [memoryview(raw) for raw in takewhile(len, items)]
+
+
+@lru_cache(maxsize=4)
+def _array_decoder(count: int) -> msgspec.json.Decoder[Any]:
+    fields = [(f"item{number}", msgspec.Raw, msgspec.Raw()) for number in range(count)]
+    return msgspec.json.Decoder(msgspec.defstruct("Items", fields, array_like=True))
 
 
 @lru_cache(maxsize=64)

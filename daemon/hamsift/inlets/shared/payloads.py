@@ -2,30 +2,42 @@
 
 import codecs
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from hamsift.content.reading import reference_to
 from hamsift.domain.addresses import parse_pattern
 from hamsift.domain.facts import SITE, Listing
-from hamsift.domain.message import Content, Text
+from hamsift.domain.message import Content, Envelope, Text
 from hamsift.domain.report import FORGET, Reference, Report, Source
-from hamsift.inlets.shared.large_texts import both_ends, wanted_fields
+from hamsift.inlets.shared.large_texts import both_ends, first_items, wanted_fields
 from hamsift.settings import Settings
 from hamsift.system.tasks import INLINE_BYTES
 from hamsift_filters.message import decode_text
 
+T = TypeVar("T")
+
 MAIL, TEXT, JSON = "message/rfc822", "text/plain", "application/json"
+CLOUD_EVENT = "application/cloudevents+json"
 # What HTTP and AMQP clients send when they were given no type.
 UNSTATED = ("", "application/octet-stream", "application/x-www-form-urlencoded")
-REPORT_FIELDS = ("label", "id", "message_id", "reporter")
+NAME_FIELDS = ("message_id", "publisher")
+REPORT_FIELDS = ("label", "id", "message_id", "reporter", "publisher")
 LISTING_FIELDS = ("action", "recipient", "sender")
 _PARAMETER = re.compile(r';\s*([^\s;=]+)\s*=\s*("[^"]*"|[^\s;]*)')
+_JSON_TYPE = re.compile(r"(application|text)/([^/]+\+)?json")
+# How JSON starts, even with the wrong quotes or none. No mail does, nor a text such as "[Ad] Win".
+_LIKE_JSON = re.compile(rb"""(\xef\xbb\xbf)?\s*+(\[\s*+["{]|\{\s*+(["'}]|\w++\s*+:))""")
+# The escape for one half of a surrogate pair, without the other half.
+_HALF_CHARACTER = re.compile(
+    rb"\\u(d[89ab]\w\w(?!\\ud[c-f])|(?<!\\ud[89ab]\w\w\\u)d[c-f]\w\w)", re.IGNORECASE
+)
 
 Document = dict[str, Any]
+_decode_object = msgspec.json.Decoder(Document).decode
 
 
 class PayloadError(Exception):
@@ -49,14 +61,35 @@ def too_big(settings: Settings) -> PayloadError:
 
 
 def content_of(payload: Payload, settings: Settings) -> Content:
-    media_type, charset = _checked_type(payload, MAIL, settings)
-    if media_type == MAIL:
-        return payload.body
-    if media_type == TEXT:
-        return Text(decode_text(both_ends(payload.body), charset))
-    if not (text := _text_in(_document(payload.body, _text_paths(settings)), settings)):
-        raise PayloadError(" or ".join(settings.json.text_fields), "is required")
-    return text
+    return _read_message(payload, settings)[0]
+
+
+def content_and_envelope(payload: Payload, settings: Settings) -> tuple[Content, Envelope]:
+    """With the `message_id` and `publisher` that a JSON body gives."""
+    content, document = _read_message(payload, settings)
+    # Release 1.0 paid these fields no heed, so one of another shape is no error.
+    return content, envelope_of(_scalars(document, NAME_FIELDS))
+
+
+def batch_items(payload: Payload, at_most: int, settings: Settings) -> list[bytes]:
+    """Each still encoded, so that one which is wrong can fail alone."""
+    if _checked_type(payload, JSON, settings)[0] != JSON:
+        raise PayloadError("content_type", f"must be {JSON}", 415)
+    items = _decoded(payload.body, lambda text: first_items(text, at_most + 1), "array")
+    if len(items) > at_most:
+        raise PayloadError("body", f"over the limit of {at_most} messages in a batch", 413)
+    return [bytes(item) for item in items]
+
+
+def read_batch_item(item: bytes, settings: Settings) -> tuple[Text, Envelope]:
+    document = _document(item, (*NAME_FIELDS, *_text_paths(settings)))
+    names = {name: _text_at(document, name) or "" for name in NAME_FIELDS}
+    return _required_text(document, settings), envelope_of(names)
+
+
+def envelope_of(names: Mapping[str, str]) -> Envelope:
+    message_id, publisher = (names.get(name, "").strip() for name in NAME_FIELDS)
+    return Envelope(message_id=message_id, publisher=publisher)
 
 
 def read_report(
@@ -64,20 +97,20 @@ def read_report(
 ) -> Report:
     """`outside` holds the fields given beside the body: a query string, or AMQP headers."""
     media_type, _ = _checked_type(payload, JSON, settings)
-    paths = (*REPORT_FIELDS, *_text_paths(settings))
-    document = _document(payload.body, paths) if media_type == JSON else {}
-    label, verdict_id, message_id, reporter = (
+    is_json, paths = media_type in (JSON, CLOUD_EVENT), (*REPORT_FIELDS, *_text_paths(settings))
+    document = _document(payload.body, paths, media_type) if is_json else {}
+    label, verdict_id, message_id, reporter, publisher = (
         (_text_at(document, name) or outside.get(name, "")).strip() for name in REPORT_FIELDS
     )
     choices = (*settings.label_names, FORGET)
     if label.lower() not in choices:
         raise PayloadError("label", f"must be one of {', '.join(choices)}")
-    content = _text_in(document, settings) if media_type == JSON else content_of(payload, settings)
+    content = _text_in(document, settings) if is_json else content_of(payload, settings)
     if not (verdict_id or message_id or content is not None):
         raise PayloadError("id", "give an id, a message_id or the content")
     by_content = Reference() if content is None else reference_to(content, settings)
     verdict_id = verdict_id.lower()[:64] or by_content.verdict_id
-    about = Reference(verdict_id, message_id, by_content.excerpt)
+    about = Reference(verdict_id, message_id, by_content.excerpt, publisher=publisher)
     return Report(label.lower(), source, about, reporter)
 
 
@@ -99,13 +132,26 @@ def scope_and_sender(document: Document) -> tuple[str, str]:
     return pattern("recipient") if document.get("recipient") else SITE, pattern("sender")
 
 
+def _read_message(payload: Payload, settings: Settings) -> tuple[Content, Document]:
+    unstated = JSON if _LIKE_JSON.match(payload.body) else MAIL
+    media_type, charset = _checked_type(payload, unstated, settings)
+    if media_type == MAIL:
+        return payload.body, {}
+    if media_type == TEXT:
+        return Text(decode_text(both_ends(payload.body), charset)), {}
+    document = _document(payload.body, (*NAME_FIELDS, *_text_paths(settings)), media_type)
+    return _required_text(document, settings), document
+
+
 def _checked_type(payload: Payload, unstated: str, settings: Settings) -> tuple[str, str | None]:
     if len(payload.body) > settings.limits.message_bytes:
         raise too_big(settings)
     if payload.content_encoding.lower() in ("gzip", "deflate", "br", "zstd", "bzip2", "compress"):
         raise PayloadError("content_encoding", "compressed content is not read", 415)
     media_type, charset = _parse_type(payload.content_type[:255])
-    if media_type not in (MAIL, TEXT, JSON, *UNSTATED):
+    if media_type not in (MAIL, TEXT, JSON, CLOUD_EVENT, *UNSTATED):
+        if _JSON_TYPE.fullmatch(media_type):
+            return JSON, charset
         raise PayloadError("content_type", f"must be {MAIL}, {TEXT} or {JSON}", 415)
     return unstated if media_type in UNSTATED else media_type, charset
 
@@ -123,15 +169,48 @@ def _text_paths(settings: Settings) -> tuple[str, ...]:
     return (*settings.json.text_fields, *settings.json.metadata_fields)
 
 
-def _document(body: bytes, paths: tuple[str, ...]) -> Document:
+def _document(body: bytes, paths: tuple[str, ...], media_type: str = JSON) -> Document:
     """Of a large body, only `paths` are there."""
-    text = memoryview(body)[len(codecs.BOM_UTF8) * body.startswith(codecs.BOM_UTF8) :]
+    if media_type == CLOUD_EVENT:
+        # The event's own `id` and `subject` are not the message's. A path may leave out `data.`.
+        event = _document(body, (*paths, *(f"data.{path}" for path in paths)))
+        data = event.get("data")
+        return {"data": data} | data if isinstance(data, dict) else event
+    if len(body) > INLINE_BYTES:
+        return _decoded(body, lambda text: wanted_fields(text, paths), "object")
+    return _decoded(body, _decode_object, "object")
+
+
+def _decoded(body: bytes, decode: Callable[[memoryview], T], shape: str) -> T:
+    start = len(codecs.BOM_UTF8) * body.startswith(codecs.BOM_UTF8)
     try:
-        if len(text) > INLINE_BYTES:
-            return wanted_fields(text, paths)
-        return msgspec.json.decode(text, type=Document)
+        try:
+            return decode(memoryview(body)[start:])
+        except msgspec.DecodeError:
+            if not _HALF_CHARACTER.search(body):
+                raise
+            return decode(memoryview(_with_whole_characters(body))[start:])
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
-        raise PayloadError("body", f"not a JSON object in UTF-8 ({error})") from None
+        raise PayloadError("body", f"not a JSON {shape} in UTF-8 ({error})") from None
+
+
+def _with_whole_characters(body: bytes) -> bytearray:
+    """JavaScript and Java halve an emoji when they cut a text to length. msgspec refuses that."""
+    mended = bytearray(body)
+    # An escaped backslash starts no escape.
+    for half in _HALF_CHARACTER.finditer(body.replace(b"\\\\", b"  ")):
+        mended[half.start() : half.end()] = rb"\ufffd"
+    return mended
+
+
+def _required_text(document: Document, settings: Settings) -> Text:
+    """A text that is null, as under a bare picture, is empty. One that is absent is a mistake."""
+    fields = settings.json.text_fields
+    if text := _text_in(document, settings):
+        return text
+    if not any(_is_null(document, path) for path in fields):
+        raise PayloadError(" or ".join(fields), "is required")
+    return Text("", _scalars(document, settings.json.metadata_fields))
 
 
 def _text_in(document: Document, settings: Settings) -> Text | None:
@@ -140,10 +219,19 @@ def _text_in(document: Document, settings: Settings) -> Text | None:
     ]
     if not texts:
         return None
-    # Metadata is optional, so one of an odd shape is passed over rather than refused.
-    values = {path: _value_at(document, path) for path in settings.json.metadata_fields}
-    metadata = {path: str(value) for path, value in values.items() if isinstance(value, str | int)}
-    return Text("\n".join(texts), metadata)
+    return Text("\n".join(texts), _scalars(document, settings.json.metadata_fields))
+
+
+def _scalars(document: Document, paths: tuple[str, ...]) -> dict[str, str]:
+    """For optional fields, where one of an odd shape is passed over rather than refused."""
+    values = {path: _value_at(document, path) for path in paths}
+    return {path: str(value) for path, value in values.items() if isinstance(value, str | int)}
+
+
+def _is_null(document: Document, path: str) -> bool:
+    key, _, rest = path.partition(".")
+    value = document.get(key, "")
+    return value is None or (bool(rest) and isinstance(value, dict) and _is_null(value, rest))
 
 
 def _text_at(document: Document, path: str) -> str | None:
