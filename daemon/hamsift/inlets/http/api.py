@@ -11,16 +11,18 @@ from msgspec.structs import replace
 from hamsift.access.roles import Permission
 from hamsift.access.tokens import Tokens
 from hamsift.domain.decision import Deferral
-from hamsift.domain.message import Envelope, Incoming, Inlet
+from hamsift.domain.message import Inlet
 from hamsift.domain.report import Outcome, Rank, Reason, Reference, Source
 from hamsift.inlets.http.bearers import Bearers
 from hamsift.inlets.http.export import export_page
 from hamsift.inlets.http.reviews import Reviews
+from hamsift.inlets.http import scoring
+from hamsift.inlets.http.parameters import is_dry_run, refuse_unknown, warn_of_unknown
 from hamsift.inlets.shared import payloads
 from hamsift.inlets.shared.admission import Admission, Refusal
 from hamsift.inlets.shared.intake import Intake
 from hamsift.inlets.shared.payloads import Payload, PayloadError
-from hamsift.queries.explanation import explain_named
+from hamsift.queries.explanation import explain_by_id
 from hamsift.queries.lists import Entry, entries
 from hamsift.service import Service
 from hamsift.system import log
@@ -46,6 +48,7 @@ class Api:
         export = partial(export_page, self._service)
         return [
             web.post("/v1/score", self._guarded(Permission.SCORE, self._score)),
+            web.post("/v1/score/batch", self._guarded(Permission.SCORE, self._score_batch)),
             web.post("/v1/feedback", self._guarded(Permission.REPORT, self._feedback)),
             web.get("/v1/verdicts/{id}", self._guarded(Permission.SEE_VERDICTS, self._verdict)),
             web.get("/v1/lists", self._guarded(Permission.SEE_LISTS, self._lists)),
@@ -81,20 +84,22 @@ class Api:
         return guard
 
     async def _score(self, request: web.Request) -> web.Response:
-        message_id = request.query.get("message_id", "").strip()
-        # The peer is the site's own program, and says nothing of where the message came from.
-        envelope = Envelope(message_id=message_id)
+        warning = warn_of_unknown(request, *payloads.NAME_FIELDS, "dry_run")
+        asked = scoring.Asked(payloads.envelope_of(request.query), is_dry_run(request))
         with Intake(self._admission, Inlet.HTTP) as intake:
             payload = await self._payload(request, intake)
-            content = await self._service.parse(
-                "payload", payload.body, lambda: payloads.content_of(payload, self._settings)
-            )
-            incoming = Incoming(Inlet.HTTP, content, len(payload.body), envelope)
-            decision = await self._service.check(incoming)
-        self._service.record(incoming, decision)
-        return web.json_response(decision.as_json())
+            verdict = await scoring.score_one(self._service, payload, asked)
+        return web.json_response(verdict, headers=warning)
+
+    async def _score_batch(self, request: web.Request) -> web.Response:
+        refuse_unknown(request, "publisher", "dry_run")
+        asked = scoring.Asked(payloads.envelope_of(request.query), is_dry_run(request))
+        with Intake(self._admission, Inlet.HTTP) as intake:
+            payload = await self._payload(request, intake)
+            return web.json_response(await scoring.score_batch(self._service, payload, asked))
 
     async def _feedback(self, request: web.Request) -> web.Response:
+        warning = warn_of_unknown(request, *payloads.REPORT_FIELDS, "rank")
         rank = request.query.get("rank", "user")
         if rank not in ("user", "reviewer"):
             raise PayloadError("rank", "must be user or reviewer")
@@ -110,25 +115,29 @@ class Api:
             report = visitor.signed(replace(report, rank=Rank[rank.upper()]))
             (receipt,) = await self._service.learn([report])
         if receipt.outcome is not Outcome.REFUSED:
-            return web.json_response(receipt.as_json())
+            return web.json_response(receipt.as_json(), headers=warning)
         field = report.about.field
         problem = {"error": f"{field}: {receipt.reason}", "field": field}
-        status = 404 if receipt.reason is Reason.UNKNOWN_ID else 422
-        return web.json_response(receipt.as_json() | problem, status=status)
+        status = 404 if receipt.reason in (Reason.UNKNOWN_ID, Reason.UNKNOWN_MESSAGE_ID) else 422
+        return web.json_response(receipt.as_json() | problem, status=status, headers=warning)
 
     async def _verdict(self, request: web.Request) -> web.Response:
-        name = request.match_info["id"].lower()
-        await self._service.wait_for_verdicts([(Reference(name), Source.API)])
-        explanation = await self._service.read(lambda view: explain_named(view, name))
+        warning = warn_of_unknown(request, "publisher")
+        name, publisher = request.match_info["id"], request.query.get("publisher", "").strip()
+        await self._service.wait_for_verdicts([(Reference(name.lower()), Source.API)])
+        reference = Reference(name.lower(), name, publisher=publisher)
+        explanation = await self._service.read(lambda view: explain_by_id(view, reference))
         if not explanation:
             raise PayloadError("id", Reason.UNKNOWN_ID, 404)
         visitor = await self._bearers.require(Permission.SEE_VERDICTS, request)
-        return web.json_response(visitor.shown(explanation).as_json())
+        return web.json_response(visitor.shown(explanation).as_json(), headers=warning)
 
-    async def _lists(self, _: web.Request) -> web.Response:
+    async def _lists(self, request: web.Request) -> web.Response:
+        refuse_unknown(request)
         return web.json_response([entry.as_json() for entry in await self._service.read(entries)])
 
     async def _add_listing(self, request: web.Request) -> web.Response:
+        refuse_unknown(request)
         with Intake(self._admission, Inlet.HTTP) as intake:
             payload = await self._payload(request, intake)
             listing = await off_loop_if_large(
@@ -138,6 +147,7 @@ class Api:
         return web.json_response(Entry(listing, in_settings=False).as_json())
 
     async def _unlist(self, request: web.Request) -> web.Response:
+        refuse_unknown(request, "sender", "recipient")
         if not await self._service.unlist(*payloads.scope_and_sender(dict(request.query))):
             raise PayloadError("sender", "the ledger has no such entry for this recipient", 404)
         return web.json_response({"removed": True})
