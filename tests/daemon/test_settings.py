@@ -47,6 +47,8 @@ def test_the_environment_overrides_a_file_as_people_save_it(tmp_path):
         ("feedback.spam_address = 'spam'", "feedback.spam_address: expected a bare address"),
         ("ledger.url = 'postgresql://me:p@ss@db/x'", "ledger.url: has more than one @"),
         ("data_dir = '~no-such-user/x'", "data_dir: .* home folder"),
+        ("amqp.exchange = 'a*b'", "amqp.exchange: must be"),
+        ("amqp.publisher_from = 'appid'", "did you mean app_id"),
         ("[labels.unsure]", "labels.unsure"),
         ("[smtp\n", "not valid TOML.*line 1"),
     ],
@@ -54,6 +56,12 @@ def test_the_environment_overrides_a_file_as_people_save_it(tmp_path):
 def test_a_bad_setting_is_named(tmp_path, text, message):
     with pytest.raises(SettingsError, match=message):
         load(tmp_path, text)
+
+
+def test_queues_follow_shadow_mode_unless_told_otherwise(tmp_path):
+    assert load(tmp_path, "shadow = true").queues_in_shadow
+    assert load(tmp_path, "amqp.shadow = true").queues_in_shadow
+    assert not load(tmp_path, "shadow = true", HAMSIFT_AMQP__SHADOW="false").queues_in_shadow
 
 
 @pytest.mark.parametrize("name", ["HAMSIFT_SMTP__NEXTHOP", "HAMSIFT_SMTP_NEXT_HOP"])

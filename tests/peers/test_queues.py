@@ -1,26 +1,24 @@
+import csv
+import io
 import json
 import re
+import shlex
 import sqlite3
 import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
 
+import pika
 import pytest
 
-from tests.peers.rabbitmq import PASSWORD, running_broker
+from tests.peers.rabbitmq import PASSWORD
 from tests.support.flawed import DEADLY, FAULTY, FLAWED_HAMSIFT
-from tests.support.mail import header, mail, text
+from tests.support.mail import header, mail, muddled, text
 from tests.support.waiting import wait_for
 
 SORTED = ("ham", "unsure", "spam")
 NO_ROOM = {"x-max-length": 0, "x-overflow": "reject-publish"}
-
-
-@pytest.fixture(scope="module")
-def broker():
-    with running_broker() as broker:
-        yield broker
 
 
 @pytest.fixture
@@ -48,20 +46,41 @@ def report(client, **fields):
     return json.loads(client.take("replies")[1])
 
 
-def test_the_documented_publisher_and_consumer(site, broker, connect):
-    client = connect({"amqp.queue_prefix": "hamsift.", "smtp.listen": "", "feedback.listen": ""})
-    page = (Path(__file__).parent.parent.parent / "docs/queues.md").read_text()
-    publisher, consumer = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+def test_the_manual_leads_from_a_csv_to_a_tuned_queue(site, broker, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/queues.md").read_text()
+    page = page.replace("amqp://guest:guest@127.0.0.1/", broker.url)
+    publisher, consumer, bindings = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    commands = [shlex.split(line) for line in re.findall(r"(?m)^    hamsift (.*)", page)]
+    serve = commands.index(["serve"])
+    rows = re.search(r"(?m)^    text,author,label\n(    .*\n)+", page)[0].replace("    ", "")
+    rows += "".join(
+        f"{muddled(label, n)},user{n},{label}\n" for n in range(200) for label in ("spam", "ham")
+    )
+    monkeypatch.chdir(site.folder)
+    Path("comments.csv").write_text(rows)
+    settings = re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1]
+    site.config.write_text(f'{settings}http.listen = "{site.settings["http.listen"]}"\n')
 
     def run(script):
-        env = {"HAMSIFT_AMQP__URL": broker.url}
-        return subprocess.check_output([sys.executable, "-c", script], env=env, timeout=60)
+        return subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60)
 
+    *_, trained = (site.run(*command).stdout for command in commands[:serve])
+    assert "At this budget (1 % of ham lost)" in trained
+    wait_until(site.start(), up=True)
+    client = broker.client()
     run(publisher)
-    assert run(consumer).startswith(b'unsure {"text": "Cheap watches')
+    wait_for(lambda: client.depth(*SORTED))
+    assert run(consumer).startswith('spam {"text": "Click')
     wait_for(lambda: site.metric("reports_total", source="queue", outcome="learned"))
-    run(publisher)
-    assert client.take("spam")[0].message_id == "comment-17"
+    explained, _, exported = (site.run(*command).stdout for command in commands[serve + 1 :])
+    assert "as spam by moderator-3" in explained
+    assert [row["message_id"] for row in csv.DictReader(io.StringIO(exported))] == ["comment-17"]
+
+    site.stop()
+    wait_until(site.start(env={"HAMSIFT_AMQP__EXCHANGE": "hamsift.sorted"}), up=True)
+    run(bindings)
+    client.channel.basic_publish("posts", "blog.comment", text("ham", 1))
+    assert broker.client("blog.").take("approved")[1].decode() == text("ham", 1)
 
 
 def test_each_content_type_is_sorted(site, connect):
@@ -166,6 +185,91 @@ def test_what_cannot_be_handled_goes_to_the_dead_queue(site, connect):
     client.publish("messages", b"fine")
     wait_for(lambda: client.take("unsure")[1] == b"fine")
     wait_for(lambda: client.depth("messages") == 0)
+
+
+def bind(client, queue, exchange, key, arguments=None):
+    client.declare(queue, arguments or {})
+    client.channel.queue_bind(client.prefix + queue, exchange, key)
+
+
+def test_an_exchange_routes_by_label_and_key_and_loses_nothing(site, connect):
+    site.train()
+    client = connect({"amqp.exchange": "sorted"})
+    client.channel.exchange_declare("posts", "topic")
+    bind(client, "messages", "posts", "#")
+    bind(client, "blog", "sorted", "ham.blog.#")
+    bind(client, "junk", "sorted", "spam.#")
+
+    def publish(key, label, seed=0):
+        properties = pika.BasicProperties(message_id="shared")
+        client.channel.basic_publish(
+            "posts", key, json.dumps({"text": text(label, seed)}), properties
+        )
+
+    # Routed and returned messages are in flight together, with one id and the same bodies.
+    for seed in range(100):
+        for key, label in (("blog.comment", "ham"), ("shop.review", "ham"), ("shop", "spam")):
+            publish(key, label, seed % 10)
+    wait_for(lambda: client.depth("blog", "ham", "junk") >= 300)
+    for queue, key in (("blog", "blog.comment"), ("ham", "shop.review"), ("junk", "shop")):
+        keys = [each.headers["x-hamsift-routing-key"] for each, _ in client.take_all(queue)]
+        assert keys == [key] * 100
+    assert site.metric("unrouted_messages_total", label="ham") == 100
+    assert len(site.events("unrouted")) == len(site.events("amqp_up")) == 1
+
+    bind(client, "full", "sorted", "spam.crowded", NO_ROOM)
+    for key in ("x" * 255, b"\xff" * 100, "crowded"):
+        publish(key, "spam")
+        client.take("spam")
+    assert len(client.take_all("junk")) == 1
+
+    client.channel.queue_bind(f"{client.prefix}messages", "sorted", "ham.loop.#")
+    publish("loop", "ham")
+    assert "back to us" in client.take("dead")[0].headers["x-hamsift-reason"]
+
+    client.channel.exchange_delete("sorted")
+    publish("blog.comment", "ham")
+    assert client.take("ham")[0].headers["x-hamsift-routing-key"] == "blog.comment"
+
+
+@pytest.mark.parametrize(
+    ("source", "publisher"), [("routing_key", "blog"), ("user_id", "tester"), ("app_id", "app")]
+)
+def test_a_renewed_message_keeps_its_key_and_publisher(site, broker, connect, source, publisher):
+    client = broker.client(site.settings["amqp.queue_prefix"])
+    client.channel.exchange_declare(source, "direct")
+    bind(client, "messages", source, "blog", {"x-queue-type": "quorum"})
+    bind(client, "out", "amq.topic", "unsure.blog")
+    properties = pika.BasicProperties(user_id="tester", app_id="app")
+    client.channel.basic_publish(source, "blog", b"kept", properties)
+    client.hand_back("messages", 13)
+    connect({"amqp.exchange": "amq.topic", "amqp.publisher_from": source})
+    assert client.take("out")[0].headers["x-hamsift-publisher"] == publisher
+    assert site.events("renewed")
+
+
+def test_publishers_that_share_an_id_are_told_apart(site, connect):
+    client, ids = connect({"amqp.publisher_from": "app_id"}), {}
+    for app in ("blog", "shop", None):
+        client.publish("messages", f"from {app}", message_id="17", app_id=app)
+        ids[app] = client.take("unsure")[0].headers["x-hamsift-id"]
+    assert report(client, message_id=17, publisher="shop", label="ham")["id"] == ids["shop"]
+    assert report(client, message_id=17, label="ham")["id"] == ids[None]
+    body = json.dumps({"message_id": 17, "label": "ham"})
+    client.publish("feedback", body, app_id="blog", reply_to=f"{client.prefix}replies")
+    assert json.loads(client.take("replies")[1])["id"] == ids["blog"]
+    assert site.json("report", "--spam", "17", "--publisher", "shop")["id"] == ids["shop"]
+
+
+def test_in_shadow_mode_nothing_is_held_back(site, connect):
+    site.train()
+    client = connect({"shadow": True})
+    client.publish("messages", text("spam", 1), "text/plain")
+    assert client.take("ham")[0].headers["x-hamsift-label"] == "spam"
+    assert site.metric("messages_total", label="spam") == 1
+    client.publish("messages", b"{nope", "application/json")
+    assert client.take("ham")[1] == client.take("dead")[1] == b"{nope"
+    assert client.depth("spam", "unsure") == 0
 
 
 def test_no_message_stops_a_queue(site, connect):

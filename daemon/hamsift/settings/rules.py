@@ -81,6 +81,8 @@ def _queues(settings: Settings) -> Problems:
     # The parser's own message could quote the password.
     if any(_parses("", url, lambda text: urlsplit(text).port)):
         yield "amqp.url", "is not a URL; percent-encode any of @ / # ? : in the password"
+    if not re.fullmatch(r"[\w.:@#,/ -]{0,127}", settings.amqp.exchange, re.ASCII):
+        yield "amqp.exchange", "must be up to 127 letters, digits and -_.:@#,/"
     for role in settings.amqp.queues.keys() - queues:
         yield f"amqp.queues.{role}", f"is not one of {', '.join(queues)}"
     names = list(queues.values())

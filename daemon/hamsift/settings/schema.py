@@ -76,6 +76,9 @@ class Amqp(Section, frozen=True):
     queue_type: Literal["classic", "quorum"] = "classic"
     declare: bool = True
     prefetch: Annotated[int, Meta(ge=1, le=65535)] = 64
+    exchange: str = ""
+    publisher_from: Literal["none", "app_id", "user_id", "routing_key"] = "none"
+    shadow: bool | None = None
 
 
 class Json(Section, frozen=True):
@@ -269,6 +272,10 @@ class Settings(Section, frozen=True, dict=True):
         """The name of the queue for each role and label."""
         roles = ("messages", "feedback", "dead", "unsure", *self.label_names)
         return {role: self.amqp.queues.get(role, self.amqp.queue_prefix + role) for role in roles}
+
+    @property
+    def queues_in_shadow(self) -> bool:
+        return self.shadow if self.amqp.shadow is None else self.amqp.shadow
 
     @property
     def listeners(self) -> dict[str, str]:

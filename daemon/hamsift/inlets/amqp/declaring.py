@@ -1,4 +1,4 @@
-"""Makes the queues that are missing. One that exists is used as it is, whatever its arguments."""
+"""Makes the queues and the exchange, if missing. One that exists is used as it is."""
 
 from typing import Any
 
@@ -22,4 +22,16 @@ async def ensure_queue(link: Link, queue: str, amqp: Amqp) -> None:
         channel = await link.channel()
         arguments = QUORUM if amqp.queue_type == "quorum" else None
         await channel.queue_declare(queue, durable=True, arguments=arguments)
+    await channel.close()
+
+
+async def ensure_exchange(link: Link, amqp: Amqp) -> None:
+    channel, name = await link.channel(), amqp.exchange
+    try:
+        await channel.exchange_declare(name, passive=True)
+    except ChannelNotFoundEntity:
+        if not amqp.declare:
+            raise ConnectionError(f"there is no exchange {name}, and amqp.declare is off") from None
+        channel = await link.channel()
+        await channel.exchange_declare(name, exchange_type="topic", durable=True)
     await channel.close()

@@ -8,7 +8,7 @@ that raises is the broker's fault and ends the session.
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import NamedTuple, cast
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from aiormq.abc import DeliveredMessage
@@ -16,10 +16,12 @@ from msgspec.structs import replace
 
 from hamsift.domain.decision import Deferral
 from hamsift.domain.ids import digest
-from hamsift.domain.message import Envelope, Incoming, Inlet, storable
+from hamsift.domain.message import Incoming, Inlet, storable
 from hamsift.domain.report import Outcome, Receipt, Report, Source
-from hamsift.inlets.amqp.properties import RENEWED, Properties
+from hamsift.inlets.amqp import routing
+from hamsift.inlets.amqp.properties import RENEWED, ROUTING_KEY, properties_of
 from hamsift.inlets.amqp.publisher import Publisher
+from hamsift.inlets.amqp.routing import Router, Sorted
 from hamsift.inlets.shared import payloads
 from hamsift.inlets.shared.payloads import Payload, PayloadError
 from hamsift.service import Service
@@ -34,8 +36,7 @@ RENEW_AFTER_RETURNS = 12
 
 class Result(NamedTuple):
     answer: dict[str, object]
-    onward: tuple[str, Properties] | None = None
-    """The queue and the properties for its sorted copy."""
+    onward: Sorted | None = None
     flaw: str = ""
     """Why it goes to the dead queue."""
 
@@ -47,6 +48,7 @@ class Handlers:
     def __init__(self, service: Service, publisher: Publisher) -> None:
         self._service = service
         self._publisher = publisher
+        self._router = Router(service, publisher)
         self._settings = service.settings
         self._queues = service.settings.queues
         self._turns: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
@@ -58,7 +60,7 @@ class Handlers:
         await self._handle(delivery, self._teach, "feedback")
 
     async def _handle(self, delivery: DeliveredMessage, work: Work, source: str) -> None:
-        properties = _properties(delivery)
+        properties = properties_of(delivery)
         acknowledge = partial(delivery.channel.basic_ack, delivery.delivery_tag or 0, wait=False)
         if await self._renew(delivery, self._queues[source]):
             await acknowledge()
@@ -66,9 +68,10 @@ class Handlers:
         result = await _result_of(work, delivery)
         if result.flaw:
             await self._bury(delivery, storable(result.flaw), source)
+            if source == "messages" and self._settings.queues_in_shadow:
+                await self._router.send_unread(delivery)
         elif result.onward:
-            queue, tagged = result.onward
-            await self._publisher.publish(queue, delivery.body, tagged)
+            await self._router.send(delivery.body, result.onward)
         # Some reply_to values make a broker drop the connection. That must not happen for ever.
         if not (again := _came_before(delivery)):
             await self._publisher.reply(properties, result.answer)
@@ -78,10 +81,10 @@ class Handlers:
 
     async def _renew(self, delivery: DeliveredMessage, queue: str) -> bool:
         """Publish it afresh if it nears a delivery limit, which a queue does not disclose."""
-        properties = _properties(delivery)
+        properties = properties_of(delivery)
         if not delivery.redelivered or properties.returns < RENEW_AFTER_RETURNS:
             return False
-        fresh = properties.passed_on({RENEWED: "yes"})
+        fresh = properties.passed_on({RENEWED: "yes", ROUTING_KEY: routing.original_key(delivery)})
         # Offered only once: if the queue is full, it is we who must make room.
         if renewed := self._publisher.fits(fresh) and await self._publisher.offer(
             queue, delivery.body, fresh
@@ -90,10 +93,10 @@ class Handlers:
         return renewed
 
     async def _sort(self, delivery: DeliveredMessage, payload: Payload) -> Result:
-        service, properties = self._service, _properties(delivery)
-        envelope = Envelope(
-            routing_key=delivery.routing_key or "", message_id=properties.text("message_id")
-        )
+        service, properties = self._service, properties_of(delivery)
+        if routing.is_our_own_copy(delivery, self._settings.amqp):
+            raise PayloadError("routing_key", "amqp.exchange routes sorted messages back to us")
+        envelope = routing.envelope_of(delivery, self._settings.amqp)
         read = partial(payloads.content_of, payload, self._settings)
         content = await service.parse("payload", payload.body, read)
         incoming = Incoming(Inlet.AMQP, content, len(payload.body), envelope)
@@ -101,39 +104,43 @@ class Handlers:
         if _came_before(delivery):
             earlier = await service.earlier_decision(incoming, decision)
         decision = earlier or decision
-        tagged = properties.passed_on(
-            {
-                "x-hamsift-id": decision.id,
-                "x-hamsift-label": decision.label,
-                "x-hamsift-score": repr(decision.score),
-            }
-        )
+        tags = {
+            "x-hamsift-id": decision.id,
+            "x-hamsift-label": decision.label,
+            "x-hamsift-score": repr(decision.score),
+        }
+        if envelope.publisher:
+            tags["x-hamsift-publisher"] = envelope.publisher
+        if self._settings.amqp.exchange:
+            tags[ROUTING_KEY] = envelope.routing_key
+        tagged = properties.passed_on(tags)
         if not self._publisher.fits(tagged):
             raise PayloadError("headers", "too large for ours to be added")
         if not earlier:
             service.record(incoming, decision)
             # First, so that a redelivery after a crash gets this same verdict.
             await service.verdicts_stored()
-        # Another node may have added a label that this one has no queue for yet.
-        side = "spam" if decision.junk else "ham"
-        queue = self._queues.get(decision.label) or self._queues[side]
-        return Result(decision.as_json(), onward=(queue, tagged))
+        onward = Sorted(self._router.label_for(decision), envelope.routing_key, tagged)
+        return Result(decision.as_json(), onward)
 
     async def _teach(self, delivery: DeliveredMessage, payload: Payload) -> Result:
         read = partial(self._read_report, delivery, payload)
         report = await self._service.parse("report", payload.body, read)
         # Reports on one message keep their order, and a wait for its verdict holds up no others.
         about = report.about
-        subject = about.verdict_id or about.message_id or hash(about.excerpt)
+        subject = about.verdict_id or (about.message_id and about.origin) or hash(about.excerpt)
         async with self._turns.setdefault(subject, asyncio.Lock()):
             receipt = await self._learn(report)
         refused = receipt.outcome is Outcome.REFUSED
         return Result(receipt.as_json(), flaw=f"{about.field}: {receipt.reason}" if refused else "")
 
     def _read_report(self, delivery: DeliveredMessage, payload: Payload) -> Report:
-        properties = _properties(delivery)
+        properties, amqp = properties_of(delivery), self._settings.amqp
         outside = {name: properties.header_text(name) for name in payloads.REPORT_FIELDS}
         outside["id"] = outside["id"] or properties.header_text("x-hamsift-id")
+        # Left out when empty, so that a report from before there were publishers keeps its token.
+        if publisher := outside.pop("publisher") or routing.publisher_in(properties, amqp):
+            outside["publisher"] = publisher
         report = payloads.read_report(payload, outside, Source.QUEUE, self._settings)
         if own_id := properties.fields.get("message_id"):
             token = digest(own_id + repr(outside).encode() + payload.body)
@@ -152,22 +159,15 @@ class Handlers:
                 await backoff.wait()
 
     async def _bury(self, delivery: DeliveredMessage, reason: str, source: str) -> None:
-        properties = _properties(delivery)
         explanation = {"x-hamsift-reason": reason, "x-hamsift-queue": self._queues[source]}
-        # With headers that fill the frame, keep theirs before ours, and the body before all.
-        choices = (
-            properties.passed_on(explanation),
-            properties.passed_on({}),
-            properties.without_headers().passed_on(explanation),
-        )
-        fitting = next(filter(self._publisher.fits, choices))
+        fitting = self._publisher.fitting(properties_of(delivery), explanation)
         await self._publisher.publish(self._queues["dead"], delivery.body, fitting)
         self._service.counters.dead_letters.labels(source).inc()
         log.warning("dead_letter", queue=self._queues[source], reason=reason)
 
 
 async def _result_of(work: Work, delivery: DeliveredMessage) -> Result:
-    properties = _properties(delivery)
+    properties = properties_of(delivery)
     kind, encoding = properties.text("content_type"), properties.text("content_encoding")
     try:
         return await work(delivery, Payload(delivery.body, kind, encoding))
@@ -182,8 +182,4 @@ async def _result_of(work: Work, delivery: DeliveredMessage) -> Result:
 
 
 def _came_before(delivery: DeliveredMessage) -> bool:
-    return bool(delivery.redelivered or _properties(delivery).header_text(RENEWED))
-
-
-def _properties(delivery: DeliveredMessage) -> Properties:
-    return cast(Properties, delivery.header.properties)
+    return bool(delivery.redelivered or properties_of(delivery).header_text(RENEWED))

@@ -8,7 +8,9 @@ routing key.
 import struct
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import cast
 
+from aiormq.abc import DeliveredMessage
 from pamqp import decode
 from pamqp.header import ContentHeader
 
@@ -44,6 +46,7 @@ PERSISTENT = b"\x02"
 MOVED_PROPERTIES = {"user_id": "x-hamsift-user-id", "expiration": "x-hamsift-expiration"}
 MOVED_HEADERS = {b"CC": b"x-hamsift-cc", b"BCC": b"x-hamsift-bcc"}
 RENEWED = "x-hamsift-renewed"
+ROUTING_KEY = "x-hamsift-routing-key"
 # What an earlier pass or a quorum queue wrote.
 STALE_HEADERS = (b"x-hamsift-reason", b"x-delivery-count", RENEWED.encode())
 
@@ -71,6 +74,9 @@ class Properties:
 
     def text(self, name: str) -> str:
         return self.fields.get(name, b"")[1:].decode(errors="backslashreplace")
+
+    def has_header(self, name: str) -> bool:
+        return name.encode() in dict(self._headers)
 
     def header_text(self, name: str) -> str:
         value = dict(self._headers).get(name.encode(), b"")
@@ -123,6 +129,10 @@ def keep_properties_raw() -> None:
 
     ContentHeader.unmarshal = unmarshal  # type: ignore[method-assign]
     decode.METHODS["shortstr"] = short_string
+
+
+def properties_of(delivery: DeliveredMessage) -> Properties:
+    return cast(Properties, delivery.header.properties)
 
 
 def _end(data: bytes, offset: int, size: int) -> int:

@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 import itertools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, cast
+from weakref import WeakValueDictionary
 
 import msgspec
 from aiormq import Channel
@@ -17,6 +18,13 @@ from hamsift.system.backoff import Backoff
 # A frame's own header and end, and the content header's class, weight and size.
 FRAME_OVERHEAD = 20
 REPLY_SECONDS = 5
+MATCHED_BYTES = 1024
+
+
+class _Returns:
+    """Shared by the messages in flight that a return cannot tell apart."""
+
+    count = 0
 
 
 class Publisher:
@@ -31,10 +39,11 @@ class Publisher:
         self._on_fault = on_fault
         self._numbers = itertools.count()
         self._unconfirmed: dict[int, float] = {}
+        self._returns: WeakValueDictionary[tuple[str, bytes], _Returns] = WeakValueDictionary()
         self.answered_at = time.monotonic()
         # The library matches a returned message by message_id, and confirms one that it cannot
-        # match. Failing the channel instead leaves every message in flight unacknowledged.
-        channel._on_return_frame = self._queue_is_gone  # type: ignore[method-assign]
+        # match.
+        channel._on_return_frame = self._on_return  # type: ignore[method-assign]
 
     @property
     def longest_wait(self) -> float:
@@ -45,6 +54,15 @@ class Publisher:
         """Properties travel in one frame, and a larger one would end the connection."""
         limit = self._channel.connection.connection_tune.frame_max
         return not limit or sum(map(len, properties.fields.values())) + 2 + FRAME_OVERHEAD <= limit
+
+    def fitting(self, properties: Properties, added: Mapping[str, str]) -> Properties:
+        """With headers that fill the frame, keep theirs before ours, and the body before all."""
+        choices = (
+            properties.passed_on(added),
+            properties.passed_on({}),
+            properties.without_headers().passed_on(added),
+        )
+        return next(filter(self.fits, choices))
 
     async def publish(self, queue: str, body: bytes, properties: Properties) -> None:
         """A queue that is full and says so is tried again until it has room."""
@@ -58,6 +76,18 @@ class Publisher:
         """False if the queue is full."""
         with self._waiting():
             return await self._is_taken(queue, body, properties, mandatory=True)
+
+    async def route(self, exchange: str, key: str, body: bytes, properties: Properties) -> bool:
+        """False if no queue is bound for it, or if one that is bound is full.
+
+        A return does not say which publish it answers, so it counts against every one in flight
+        with that key and body. At worst, one that was routed is kept twice.
+        """
+        returns = self._returns.setdefault((key, body[:MATCHED_BYTES]), _Returns())
+        before = returns.count
+        with self._waiting():
+            taken = await self._is_taken(key, body, properties, mandatory=True, exchange=exchange)
+        return taken and returns.count == before
 
     async def reply(self, request: Properties, answer: dict[str, object]) -> None:
         """An asker that has gone, or whose queue is full, goes without."""
@@ -78,13 +108,14 @@ class Publisher:
             del self._unconfirmed[number]
 
     async def _is_taken(
-        self, queue: str, body: bytes, properties: Properties, *, mandatory: bool
+        self, key: str, body: bytes, properties: Properties, *, mandatory: bool, exchange: str = ""
     ) -> bool:
         taken = True
         try:
             await self._channel.basic_publish(
                 body,
-                routing_key=queue,
+                exchange=exchange,
+                routing_key=key,
                 properties=cast(Any, properties),
                 mandatory=mandatory,
                 wait=False,
@@ -94,8 +125,16 @@ class Publisher:
         self.answered_at = time.monotonic()
         return taken
 
-    async def _queue_is_gone(self, frame: Any) -> None:
-        """Raising stops the channel's reader before it can see the confirm that follows."""
+    async def _on_return(self, frame: Any) -> None:
+        """The broker returns a message that it cannot route, and then confirms it."""
+        if frame.exchange:
+            header = cast(Any, await self._channel._get_frame())
+            message = await self._channel._read_content(frame, header)
+            if returns := self._returns.get((frame.routing_key, message.body[:MATCHED_BYTES])):
+                returns.count += 1
+                return
+        # Raising stops the channel's reader before it can see the confirm, which leaves every
+        # message in flight unacknowledged.
         error = ConnectionError(f"queue {frame.routing_key} is gone")
         self._on_fault(error)
         raise error

@@ -10,7 +10,7 @@ from aiormq.abc import DeliveredMessage
 
 from hamsift.domain.decision import Deferral
 from hamsift.domain.message import Inlet
-from hamsift.inlets.amqp.declaring import ensure_queue
+from hamsift.inlets.amqp.declaring import ensure_exchange, ensure_queue
 from hamsift.inlets.amqp.handlers import Handlers
 from hamsift.inlets.amqp.link import Link
 from hamsift.inlets.amqp.prefetch import ByteLimit
@@ -56,6 +56,8 @@ class Session:
             outgoing = await self._connect("out")
             for queue in self._queues.values():
                 await ensure_queue(outgoing, queue, self._amqp)
+            if self._amqp.exchange:
+                await ensure_exchange(outgoing, self._amqp)
             publisher = Publisher(await self._channel(outgoing), self._note_refusal, self._fail)
             self._probing = asyncio.create_task(self._probe(await self._channel(outgoing)))
             handlers = Handlers(self._service, publisher)
