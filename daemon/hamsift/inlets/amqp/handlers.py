@@ -182,4 +182,4 @@ async def _result_of(work: Work, delivery: DeliveredMessage) -> Result:
 
 
 def _came_before(delivery: DeliveredMessage) -> bool:
-    return bool(delivery.redelivered or properties_of(delivery).header_text(RENEWED))
+    return delivery.redelivered or properties_of(delivery).has_header(RENEWED)

@@ -76,7 +76,9 @@ class Properties:
         return self.fields.get(name, b"")[1:].decode(errors="backslashreplace")
 
     def has_header(self, name: str) -> bool:
-        return name.encode() in dict(self._headers)
+        """The quick look spares most messages the parsing."""
+        key = name.encode()
+        return key in self.fields.get("headers", b"") and key in dict(self._headers)
 
     def header_text(self, name: str) -> str:
         value = dict(self._headers).get(name.encode(), b"")

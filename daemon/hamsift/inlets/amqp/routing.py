@@ -85,7 +85,7 @@ def envelope_of(delivery: DeliveredMessage, amqp: Amqp) -> Envelope:
 def original_key(delivery: DeliveredMessage) -> str:
     """One that we renewed has come through the default exchange since."""
     properties = properties_of(delivery)
-    if not delivery.exchange and properties.header_text(RENEWED):
+    if not delivery.exchange and properties.has_header(RENEWED):
         return properties.header_text(ROUTING_KEY)
     return delivery.routing_key or ""
 
@@ -100,6 +100,6 @@ def is_our_own_copy(delivery: DeliveredMessage, amqp: Amqp) -> bool:
 
 def publisher_in(properties: Properties, amqp: Amqp) -> str:
     """Empty unless `amqp.publisher_from` names a property."""
-    if amqp.publisher_from == "user_id" and properties.header_text(RENEWED):
+    if amqp.publisher_from == "user_id" and properties.has_header(RENEWED):
         return properties.header_text(MOVED_PROPERTIES["user_id"])
     return properties.text(amqp.publisher_from)

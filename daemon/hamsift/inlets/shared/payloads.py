@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -156,6 +157,7 @@ def _checked_type(payload: Payload, unstated: str, settings: Settings) -> tuple[
     return unstated if media_type in UNSTATED else media_type, charset
 
 
+@lru_cache(maxsize=64)
 def _parse_type(content_type: str) -> tuple[str, str | None]:
     """The first charset counts. The standard library's parser raises on some parameters."""
     parameters = _PARAMETER.findall(content_type.lower())
