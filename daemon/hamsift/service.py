@@ -27,6 +27,7 @@ from hamsift.learning.reviewing import Desk
 from hamsift.ledger import Database, open_database, verdicts
 from hamsift.ledger.batches import store_apart
 from hamsift.ledger.recorder import Recorder
+from hamsift.ledger.retries import Retries, store_unless_retried
 from hamsift.metrics.counters import Counters
 from hamsift.quality.audit import Sampler
 from hamsift.queries.tokens import holders
@@ -61,6 +62,7 @@ class Service:
         self._poison = PoisonGuard(in_hand, self.counters.poison_messages.inc)
         self._sampler = Sampler(settings.audit.daily_budget, random.Random())
         self._recorder = Recorder(self._store, verdicts.packed_bytes)
+        self._retries = Retries(self._store_unless_retried, self._recorder)
         self._sent = Recorder(self._remember_sent, _sent_bytes)
         self._readers = ThreadPoolExecutor(READERS, "ledger-reader")
         self._views: LifoQueue[View] = LifoQueue()
@@ -130,11 +132,33 @@ class Service:
 
     def record(self, incoming: Incoming, decision: Decision, fate: Fate = Fate.PASSED) -> None:
         """Store, count and log it. A deferred message will come again, so it is not counted."""
-        inlet, envelope, seconds = incoming.inlet, incoming.envelope, time.time() - decision.at
         if decision.excerpt:
-            draw = self._sampler.consider(decision, fate)
-            if not self._recorder.add(verdicts.row_for(decision, inlet, envelope, fate, draw)):
-                self.counters.verdicts_dropped.inc()
+            self._buffer(self._row_for(incoming, decision, fate))
+        self._count(incoming, decision, fate)
+
+    async def record_once(self, incoming: Incoming, decision: Decision) -> Decision:
+        """As `record`, but a retry with a `message_id` is given the first decision instead."""
+        if not (incoming.envelope.message_id and decision.excerpt):
+            self.record(incoming, decision)
+            return decision
+        row = self._row_for(incoming, decision, Fate.PASSED)
+        first = await self._retries.first_verdict(row, self._buffer)
+        if first.id != row.id:
+            return _as_then(decision, first, self.settings)
+        self._count(incoming, decision, Fate.PASSED)
+        return decision
+
+    def _row_for(self, incoming: Incoming, decision: Decision, fate: Fate) -> StoredVerdict:
+        draw = self._sampler.consider(decision, fate)
+        return verdicts.row_for(decision, incoming.inlet, incoming.envelope, fate, draw)
+
+    def _buffer(self, row: StoredVerdict) -> bool:
+        if not (taken := self._recorder.add(row)):
+            self.counters.verdicts_dropped.inc()
+        return taken
+
+    def _count(self, incoming: Incoming, decision: Decision, fate: Fate) -> None:
+        inlet, seconds = incoming.inlet, time.time() - decision.at
         if fate is not Fate.DEFERRED:
             self.counters.count_message(inlet, decision, seconds)
             if decision.shadowed and not isinstance(incoming.content, Text):
@@ -228,6 +252,13 @@ class Service:
 
         await self._learner.write(
             lambda learner: store_apart(partial(verdicts.store, learner.db), rows, drop)
+        )
+
+    async def _store_unless_retried(self, rows: list[StoredVerdict]) -> dict[str, StoredVerdict]:
+        if not self.ledger_healthy:
+            raise LedgerError("the ledger is failing")
+        return await self._learner.write(
+            lambda learner: store_unless_retried(learner.db, rows, verdicts.add)
         )
 
     async def _remember_sent(self, mails: list[SentMail]) -> None:

@@ -13,6 +13,7 @@ from hamsift.domain.moments import parse_moment
 
 CONFIG_HELP = "TOML settings (default: $HAMSIFT_CONFIG, or /etc/hamsift/hamsift.toml if it exists)"
 PATH_HELP = "a Maildir, an mbox, a folder, a file, imaps://USER@HOST/FOLDER, or - for stdin"
+TARGET_HELP = "a verdict id, the message_id that it was published with, or messages at a path"
 
 AddCommand = Callable[..., ArgumentParser]
 
@@ -65,12 +66,16 @@ def _add_everyday(add: AddCommand) -> None:
     for name in ("spam", "ham", "forget"):
         label.add_argument(f"--{name}", dest="label", action="store_const", const=name)
     label.add_argument("--label", type=str.lower, help="one of the site's own labels")
-    report.add_argument("targets", nargs="+", metavar="ID|PATH")
+    report.add_argument("targets", nargs="+", metavar="ID|PATH", help=TARGET_HELP)
     report.add_argument("--reporter", default="", metavar="NAME", help="who says so")
     report.add_argument("--reviewer", action="store_true", help="outrank users' reports")
 
     explain = add("explain", "show what decided a message", reads=True, json=True)
-    explain.add_argument("target", metavar="ID|PATH")
+    explain.add_argument("target", metavar="ID|PATH", help=TARGET_HELP)
+    for command in (report, explain):
+        option = command.add_argument
+        option("--message-id", action="store_true", help="ID is a message_id, and never a path")
+        option("--publisher", type=str.strip, default="", metavar="NAME", help="whose message_id")
 
     add("stats", "show the model's size and readiness, and live quality", json=True)
 

@@ -11,8 +11,9 @@ from tqdm import tqdm
 from hamsift.cli import texts, whole_server
 from hamsift.cli.budget import expectation
 from hamsift.cli.importing import FirstLabels, Stream, interleaved, spooled
-from hamsift.cli.inputs import content_of, known_label, labelled_paths, references_in, warn_of
+from hamsift.cli.inputs import content_of, known_label, labelled_paths, warn_of
 from hamsift.cli.output import print_json, printable, readiness, warn
+from hamsift.cli.targets import named_messages
 from hamsift.content.reading import reference_to
 from hamsift.domain.report import FORGET, Outcome, Rank, Reference, Report, Source
 from hamsift.learning.learner import Learner
@@ -36,17 +37,17 @@ def report(args: Namespace, settings: Settings) -> int:
     learner, refused = Learner(settings), False
     learner.open()
     skipped = Skipped()
-    for target in args.targets:
-        # What an earlier release learned can be forgotten, whatever it is.
-        unfit = None if label == FORGET else skipped
-        for name, about in references_in(target, args.kind, settings, unfit):
-            wait_for_verdict(learner.db, about)
-            (receipt,) = learner.learn([Report(label, Source.COMMAND, about, args.reporter, rank)])
-            refused |= receipt.outcome is Outcome.REFUSED
-            if args.json:
-                print_json(receipt.as_json())
-            else:
-                print(f"{printable(name)}: {receipt}")
+    # What an earlier release learned can be forgotten, whatever it is.
+    unfit = None if label == FORGET else skipped
+    view = View(learner.db, settings, learner.policy)
+    for name, about in named_messages(args.targets, args, view, unfit):
+        wait_for_verdict(learner.db, about)
+        (receipt,) = learner.learn([Report(label, Source.COMMAND, about, args.reporter, rank)])
+        refused |= receipt.outcome is Outcome.REFUSED
+        if args.json:
+            print_json(receipt.as_json())
+        else:
+            print(f"{printable(name)}: {receipt}")
     learner.snapshot()
     warn_of(skipped)
     return int(refused or bool(skipped))

@@ -143,6 +143,8 @@ ALTER TABLE verdicts ADD COLUMN note TEXT;
 ALTER TABLE verdicts ADD COLUMN grounds TEXT;
 ALTER TABLE verdicts ADD COLUMN threshold DOUBLE PRECISION;
 ALTER TABLE verdicts ADD COLUMN last_change BIGINT;
+DROP INDEX verdicts_by_origin;
+CREATE INDEX verdicts_by_origin ON verdicts (origin, fingerprint) WHERE origin IS NOT NULL;
 
 ALTER TABLE reports ADD COLUMN withdrawn_by BIGINT;
 ALTER TABLE reports ADD COLUMN disputed SMALLINT NOT NULL DEFAULT 0;

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hamsift.domain.decision import Decision, Fate
-from hamsift.domain.ids import digest
-from hamsift.domain.message import NO_ENVELOPE, Envelope, Inlet, storable
+from hamsift.domain.message import NO_ENVELOPE, Envelope, Inlet, origin_for, storable
 from hamsift.domain.records import DAMAGED, StoredVerdict
 from hamsift.ledger import calibration, damage, reviews, tallies
 from hamsift.ledger.database import Database
@@ -72,7 +71,7 @@ def row_for(
 def origin_of(excerpt: Excerpt, inlet: Inlet, envelope: Envelope) -> int | None:
     """How a report, or a redelivery from a queue, finds the verdict without our id."""
     if name := envelope.message_id or excerpt.header("message-id"):
-        return digest(name)
+        return origin_for(name, envelope.publisher)
     return excerpt.fingerprint if inlet is Inlet.AMQP else None
 
 
@@ -80,20 +79,24 @@ def store(db: Database, rows: Sequence[StoredVerdict]) -> None:
     """Also tallies them, and queues those drawn. Any that a lost commit stored are skipped."""
     with db.writing(durable=False):
         stored = db.among("verdicts", "id", [row.id for row in rows])
-        rows = [row for row in rows if row.id not in stored]
-        db.insert(f"verdicts ({COLUMNS})", rows)
-        cells = Counter(
-            (tallies.minute(row.at), Cell(row.label, row.stratum, audit=Audit(row.drawn)))
-            for row in rows
-            if row.counted
-        )
-        tallies.add(db, cells)
-        by_model = [(row.at, row.score) for row in rows if row.counted and not row.note]
-        calibration.count_scores(db, by_model)
-        for row in rows:
-            if row.drawn:
-                reviews.add(db, row.id, row.at)
-        _add_bytes(db, sum(packed_bytes(row) + ROW_OVERHEAD_BYTES for row in rows))
+        add(db, [row for row in rows if row.id not in stored])
+
+
+def add(db: Database, rows: Sequence[StoredVerdict]) -> None:
+    """Call it in a write transaction, with rows that are not stored yet."""
+    db.insert(f"verdicts ({COLUMNS})", rows)
+    cells = Counter(
+        (tallies.minute(row.at), Cell(row.label, row.stratum, audit=Audit(row.drawn)))
+        for row in rows
+        if row.counted
+    )
+    tallies.add(db, cells)
+    by_model = [(row.at, row.score) for row in rows if row.counted and not row.note]
+    calibration.count_scores(db, by_model)
+    for row in rows:
+        if row.drawn:
+            reviews.add(db, row.id, row.at)
+    _add_bytes(db, sum(packed_bytes(row) + ROW_OVERHEAD_BYTES for row in rows))
 
 
 def packed_bytes(row: StoredVerdict) -> int:

@@ -72,6 +72,9 @@ class Counters:
         self.dead_letters = self._counter(
             "dead_letters", "Deliveries moved to the dead queue.", queue=["messages", "feedback"]
         )
+        self.unrouted_messages = self._counter(
+            "unrouted_messages", "Messages that the exchange did not take.", label=labels
+        )
         sides = ["ham", "spam"]
         self._shadow_messages = self._counter(
             "shadow_messages", "Our verdicts against the filter in use.", ours=sides, theirs=sides

@@ -18,7 +18,7 @@ from hamsift_filters.message import Excerpt
 
 MAIL_HEADERS = ("from", "to", "subject")
 
-_FIRST = ("id", "time", "label", "text", "author", "message_id")
+_FIRST = ("id", "time", "label", "text", "author", "message_id", "publisher")
 _LAST = ("kind", "metadata", "fingerprint")
 
 Row = dict[str, object]
@@ -84,6 +84,7 @@ def _content(excerpt: Excerpt, envelope: Envelope, author: str) -> Row:
         "text": excerpt.text,
         "author": metadata.get("from" if is_mail else author),
         "message_id": envelope.message_id or excerpt.header("message-id") or None,
+        "publisher": envelope.publisher or None,
         "kind": exported.MAIL if is_mail else exported.TEXT,
         "metadata": metadata,
         "fingerprint": exported.fingerprint_cell(excerpt.fingerprint),

@@ -7,7 +7,8 @@ from hamsift.settings import Settings
 from hamsift.sources.table_text import BOM
 from hamsift.system.errors import UserError
 
-TEXT, LABEL, AUTHOR, MESSAGE_ID = "text", "label", "author", "message_id"
+TEXT, LABEL, AUTHOR = "text", "label", "author"
+MESSAGE_ID, PUBLISHER = "message_id", "publisher"
 SKIP = "skip"
 # A column of numbers that has gaps comes out of pandas with a decimal point.
 _NUMBERED = {"1": "spam", "0": "ham", "1.0": "spam", "0.0": "ham"}
@@ -47,7 +48,7 @@ class Layout:
         self.given = {key_of(field): key_of(column) for field, column in columns}
         self.mapped = {key_of(value): key_of(label) for value, label in labels}
         self._labels = _NUMBERED | {name: name for name in self.label_names} | self.mapped
-        own = (TEXT, LABEL, MESSAGE_ID, *([AUTHOR] if self.author_field else []))
+        own = (TEXT, LABEL, MESSAGE_ID, PUBLISHER, *([AUTHOR] if self.author_field else []))
         self._columns = {
             field: self.given.get(key_of(field), key_of(field))
             for field in (*own, *self.text_fields, *self.metadata_fields)

@@ -19,7 +19,16 @@ from hamsift.settings import Settings
 from hamsift.sources import exported
 from hamsift.sources.folders import files_at
 from hamsift.sources.skipped import Skipped
-from hamsift.sources.table_layout import AUTHOR, LABEL, MESSAGE_ID, SKIP, TEXT, Layout, key_of
+from hamsift.sources.table_layout import (
+    AUTHOR,
+    LABEL,
+    MESSAGE_ID,
+    PUBLISHER,
+    SKIP,
+    TEXT,
+    Layout,
+    key_of,
+)
 from hamsift.sources.table_records import ABOVE_HEADER, TAKEN_AS_HEADER, Record, read_records
 from hamsift.sources.table_text import place, read_lines
 from hamsift.system.errors import UserError
@@ -94,8 +103,12 @@ class TableReader:
             return Row(path, record.line, label, self._exported(record))
         elif (text := self._text(cells)).strip():
             excerpt = read(Text(text, self._metadata(cells)), self._settings)
-            message_id = _metadata_value(cells.get(self._layout.column(MESSAGE_ID))) or ""
-            return Row(path, record.line, label, Reference("", message_id.strip(), excerpt))
+            message_id, publisher = (
+                (_metadata_value(cells.get(self._layout.column(field))) or "").strip()
+                for field in (MESSAGE_ID, PUBLISHER)
+            )
+            about = Reference("", message_id, excerpt, publisher=publisher)
+            return Row(path, record.line, label, about)
         else:
             self.skipped.add(where, "no text")
         return None

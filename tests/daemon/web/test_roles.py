@@ -22,6 +22,7 @@ OPEN = {
 # Who may use each route, besides an administrator. A new route must be entered here.
 ALLOWED = {
     "POST /v1/score": "client",
+    "POST /v1/score/batch": "client",
     "POST /v1/feedback": "client helpdesk",
     "GET /v1/verdicts/{id}": "helpdesk",
     "GET /v1/lists": "helpdesk",

@@ -13,11 +13,11 @@ from hamsift.access.tokens import Tokens
 from hamsift.domain.decision import Deferral
 from hamsift.domain.message import Inlet
 from hamsift.domain.report import Outcome, Rank, Reason, Reference, Source
+from hamsift.inlets.http import scoring
 from hamsift.inlets.http.bearers import Bearers
 from hamsift.inlets.http.export import export_page
-from hamsift.inlets.http.reviews import Reviews
-from hamsift.inlets.http import scoring
 from hamsift.inlets.http.parameters import is_dry_run, refuse_unknown, warn_of_unknown
+from hamsift.inlets.http.reviews import Reviews
 from hamsift.inlets.shared import payloads
 from hamsift.inlets.shared.admission import Admission, Refusal
 from hamsift.inlets.shared.intake import Intake

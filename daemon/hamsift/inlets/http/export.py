@@ -8,6 +8,7 @@ from aiohttp import web
 
 from hamsift.domain.moments import parse_moment
 from hamsift.domain.report import Selection
+from hamsift.inlets.http.parameters import refuse_unknown
 from hamsift.inlets.shared.payloads import PayloadError
 from hamsift.queries.export import EXPORTS
 from hamsift.queries.view import View
@@ -20,10 +21,8 @@ PARAMETERS = ("since", "until", "label", "after", "limit")
 async def export_page(service: Service, request: web.Request) -> web.Response:
     if not (what := EXPORTS.get(request.match_info["what"])):
         raise PayloadError("what", f"must be {' or '.join(EXPORTS)}", 404)
+    refuse_unknown(request, *PARAMETERS)
     query = {name: value.strip() for name, value in request.query.items()}
-    # A mistyped filter would otherwise give everything.
-    if strange := [name for name in query if name not in PARAMETERS]:
-        raise PayloadError("query", f"takes {', '.join(PARAMETERS)}, not {strange[0][:40]!r}")
     label, after = query.get("label", "").lower(), query.get("after", "")
     if label and label not in (labels := what.labels(service.settings)):
         raise PayloadError("label", f"must be one of {', '.join(labels)}")
