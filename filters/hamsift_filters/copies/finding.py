@@ -1,0 +1,122 @@
+"""Finding the near-copies of a sketch among many, without comparing it with each.
+
+A sketch has a few keys, each made from a small sample of its wording. Near-copies almost always
+share a key, and other messages seldom do, so only sketches that share one are compared.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hamsift_filters.copies.sketch import BINS, WIDTH, Sketches, margin
+
+KEYS = 32
+NAME = np.dtype("S32")
+
+_SAMPLES = 16
+_FIRST = np.arange(KEYS) % _SAMPLES
+_SECOND = (_FIRST + np.where(np.arange(KEYS) < _SAMPLES, 1, 5)) % _SAMPLES
+_SALTS = np.arange(KEYS, dtype=np.uint32) * np.uint32(0x85EBCA6B)
+_MULTIPLIER = np.array(0x9E3779B1, np.uint32)
+
+Names = NDArray[np.bytes_]
+
+
+def keys_of(sketches: Sketches) -> NDArray[np.uint32]:
+    """Only their high bits are well mixed."""
+    # A short text leaves many bins empty, so each sample is the least of several.
+    halves = np.minimum(sketches[:, : BINS // 2], sketches[:, BINS // 2 : BINS])
+    samples = np.minimum(halves[:, :_SAMPLES], halves[:, _SAMPLES:]).astype(np.uint32)
+    keys = samples.take(_FIRST, 1)
+    keys <<= 16
+    keys += samples.take(_SECOND, 1) + _SALTS
+    keys *= _MULTIPLIER
+    return keys
+
+
+class Recent:
+    """The latest sketches with their names, in memory of a fixed size."""
+
+    def __init__(self, size: int) -> None:
+        """`size` is a power of two, up to 65,536."""
+        self._sketches = np.zeros((size, WIDTH), np.uint16)
+        self._names = np.zeros(size, NAME)
+        self._latest = np.zeros(2 * KEYS * size, np.uint16)
+        """For each key, the place of the latest sketch that had it."""
+        self._shift = 33 - len(self._latest).bit_length()
+        self._added = 0
+
+    def add(self, names: Names, sketches: Sketches) -> None:
+        self._put(names, sketches, keys_of(sketches) >> self._shift)
+
+    def group(self, names: Names, sketches: Sketches) -> list[list[str]]:
+        """Add them, and give the names in each set that they link by likeness, old and new."""
+        slots = (keys_of(sketches) >> self._shift).astype(np.intp)
+        before = self._latest.take(slots)
+        places = self._put(names, sketches, slots)
+        # The slots now lead to the batch's own last holder of each key.
+        found = np.concatenate((before, self._latest.take(slots)), axis=1)
+        found.sort()
+        # Place 0 is never filled, and stands for none.
+        worth = (found != places[:, None]) & (found != 0)
+        worth[:, 1:] &= found[:, 1:] != found[:, :-1]
+        ones, others = places.take(worth.nonzero()[0]), found[worth]
+        alike = margin(self._sketches.take(ones, 0), self._sketches.take(others, 0)) >= 0
+        if not alike.any():
+            return []
+        sets = _linked(ones[alike], others[alike])
+        return [[name.decode() for name in self._names[each].tolist()] for each in sets]
+
+    def _put(
+        self, names: Names, sketches: Sketches, slots: NDArray[np.integer]
+    ) -> NDArray[np.intp]:
+        places = np.arange(self._added, self._added + len(names)) % (len(self._names) - 1) + 1
+        self._added += len(names)
+        self._names[places], self._sketches[places] = names, sketches
+        self._latest.put(slots, places.astype(np.uint16).repeat(KEYS))
+        return places
+
+
+class Examples:
+    """A fixed set of sketches."""
+
+    def __init__(self, sketches: Sketches) -> None:
+        self._sketches = sketches
+        self._keys = np.unique(keys_of(sketches))
+
+    def resembled_by(self, sketches: Sketches) -> list[Sequence[int]]:
+        """For each, the places of the examples that it is a near-copy of."""
+        keys = keys_of(sketches)
+        shares_key = (self._keys.take(self._keys.searchsorted(keys), mode="clip") == keys).any(1)
+        return [
+            (margin(one, self._sketches) >= 0).nonzero()[0].tolist() if shares else ()
+            for one, shares in zip(sketches, shares_key.tolist(), strict=True)
+        ]
+
+
+def spread(sketches: Sketches, most: int) -> list[int]:
+    """The places of a few that stand for all: the most typical, then each least like those."""
+    margins = margin(sketches[:, None], sketches)
+    chosen = [int(margins.sum(axis=1).argmax())]
+    while len(chosen) < most:
+        least_like = int((margins[chosen].max(axis=0) - margins.diagonal()).argmin())
+        if (sketches[chosen] == sketches[least_like]).all(axis=1).any():
+            break
+        chosen.append(least_like)
+    return chosen
+
+
+def _linked(ones: NDArray[np.integer], others: NDArray[np.integer]) -> list[list[int]]:
+    """The connected parts of the graph that has these edges."""
+    nodes, ends = np.unique(np.concatenate((ones, others)), return_inverse=True)
+    left, right = ends[: len(ones)], ends[len(ones) :]
+    roots = np.arange(len(nodes))
+    while (roots[left] != roots[right]).any():
+        np.minimum.at(roots, left, roots[right])
+        np.minimum.at(roots, right, roots[left])
+        roots = roots[roots]
+    parts: dict[int, list[int]] = {}
+    for root, node in zip(roots.tolist(), nodes.tolist(), strict=True):
+        parts.setdefault(root, []).append(node)
+    return list(parts.values())
