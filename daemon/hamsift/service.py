@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from hamsift.access.keyring import Keyring
 from hamsift.content import reading, tagging
 from hamsift.content.outgoing import sent_mail
+from hamsift.domain.campaigns import Labelled
 from hamsift.domain.decision import Decision, Deferral, Fate, Note, finite
 from hamsift.domain.facts import Listing
 from hamsift.domain.message import Envelope, Incoming, Inlet, Text
@@ -26,11 +27,13 @@ from hamsift.learning.learner import UNDO_STEP, Learner
 from hamsift.learning.reviewing import Desk
 from hamsift.ledger import Database, open_database, verdicts
 from hamsift.ledger.batches import store_apart
+from hamsift.ledger.grouping import Grouper
 from hamsift.ledger.recorder import Recorder
 from hamsift.ledger.retries import Retries, store_unless_retried
 from hamsift.metrics.counters import Counters
 from hamsift.quality.audit import Sampler
 from hamsift.queries.tokens import holders
+from hamsift.queries import campaigns
 from hamsift.queries.verdicts import first_delivery
 from hamsift.queries.view import View
 from hamsift.scoring.batcher import Batcher
@@ -63,6 +66,7 @@ class Service:
         self._sampler = Sampler(settings.audit.daily_budget, random.Random())
         self._recorder = Recorder(self._store, verdicts.packed_bytes)
         self._retries = Retries(self._store_unless_retried, self._recorder)
+        self._grouper = Grouper()
         self._sent = Recorder(self._remember_sent, _sent_bytes)
         self._readers = ThreadPoolExecutor(READERS, "ledger-reader")
         self._views: LifoQueue[View] = LifoQueue()
@@ -195,6 +199,18 @@ class Service:
         """For a change that touches no lesson, such as a session."""
         return await self._learner.write(lambda learner: change(learner.db))
 
+    async def label_campaign(self, name: str, label: str) -> Labelled | None:
+        """None if there is no such campaign."""
+        await self._recorder.flush()
+        done = await self._learner.write(lambda learner: learner.label_campaign(name, label))
+        if done:
+            log.info("campaign_labelled", **done.as_json())
+        return done
+
+    async def unlabel_campaign(self, name: str) -> int:
+        """Says how many lessons it took back."""
+        return await self.undo(await self.read(lambda view: campaigns.lessons_on(view, name)))
+
     async def add_listing(self, listing: Listing) -> None:
         await self._learner.write(lambda learner: learner.add_listings([listing]))
         log.info("listed", allow=listing.allow)
@@ -251,7 +267,7 @@ class Service:
             self.counters.verdicts_dropped.inc()
 
         await self._learner.write(
-            lambda learner: store_apart(partial(verdicts.store, learner.db), rows, drop)
+            lambda learner: store_apart(partial(self._grouper.store, learner.db), rows, drop)
         )
 
     async def _store_unless_retried(self, rows: list[StoredVerdict]) -> dict[str, StoredVerdict]:

@@ -25,6 +25,8 @@ class Kind(IntEnum):
     """A user, and an address that they wrote to. It has no value."""
     SENT = 6
     """The same two, and the Message-ID. It has no value."""
+    CAMPAIGN = 7
+    """The lesson that labelled a campaign. Its number is the key."""
 
 
 FROM_OUTGOING_MAIL = (Kind.CORRESPONDENT, Kind.SENT)
@@ -53,6 +55,17 @@ class Wish(msgspec.Struct, frozen=True, array_like=True):
     lesson: int
     proofs: tuple[str, ...]
     """The domains that vouched for the reported message."""
+
+
+class CampaignLabel(msgspec.Struct, frozen=True, array_like=True):
+    """What a person said of a campaign, with the examples by which its copies are known."""
+
+    label: str
+    lesson: int
+    campaign: str
+    sketches: bytes
+    domains: frozenset[int]
+    """The keys of the domains that the examples came from."""
 
 
 class Habits(msgspec.Struct, frozen=True, array_like=True):

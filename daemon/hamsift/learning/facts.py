@@ -1,8 +1,9 @@
 """Keeps the facts in step with the lessons, within one transaction.
 
-Two kinds are worked out from lessons. A user's wish about a sender is their latest standing report
-on it. What is known of a good sender comes from its latest ham lessons. Each lesson stores its own
-part, so a fact can be worked out afresh whenever one is added, undone, expired or purged.
+Three kinds are worked out from lessons. A user's wish about a sender is their latest standing
+report on it. What is known of a good sender comes from its latest ham lessons. A campaign's label
+lasts while its report stands. Each lesson stores its own part, so a fact can be worked out afresh
+whenever one is added, undone, expired or purged.
 """
 
 from collections import Counter, defaultdict
@@ -12,7 +13,7 @@ import msgspec
 from hamsift.content.senders import Sender, is_signed, sender_of
 from hamsift.domain.facts import Bearer, Habits, Kind, key_of
 from hamsift.domain.records import StoredMessage
-from hamsift.ledger import Database, facts
+from hamsift.ledger import Database, campaign_labels, facts
 from hamsift.ledger.facts import Fact
 from hamsift.ledger.journal import Head
 from hamsift.policy.borrowing import LEAST_LESSONS, names_in
@@ -48,6 +49,8 @@ class FactChanges:
     def note_report(self, report_id: int) -> None:
         """It has been added, withdrawn or brought back, or is about to be deleted."""
         self._outdated.update((Kind.WISH, key) for key in facts.wish_keys(self._db, report_id))
+        if campaign_labels.has_examples(self._db, report_id):
+            self._outdated.add((Kind.CAMPAIGN, report_id))
 
     def finish(self, head: Head, now: float) -> None:
         self._write_arrivals()
@@ -63,6 +66,9 @@ class FactChanges:
     def _worked_out(self, kind: int, key: int) -> Fact:
         if kind == Kind.WISH:
             return facts.latest_wish(self._db, key)
+        if kind == Kind.CAMPAIGN:
+            label = campaign_labels.of_report(self._db, key)
+            return Fact(kind, key, _encode(label) if label else None)
         latest = facts.latest_arrivals(self._db, int(kind), key, LATEST_LESSONS)
         summed = _sum_habits(latest) if kind == Kind.HABITS else _sum_bearers(latest)
         return Fact(kind, key, _encode(summed) if latest else None)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from hamsift.domain.addresses import plain
 from hamsift.domain.facts import key_of
-from hamsift.learning import people
+from hamsift.learning import campaigns, people
 from hamsift.learning.transaction import Transaction
-from hamsift.ledger import Database, facts, messages, reporters, reports, verdicts
+from hamsift.ledger import Database, facts, grouping, messages, reporters, reports, verdicts
 
 NOBODY = "(purged)"
 """The reporter of the reports that a purged user made on other people's mail."""
@@ -39,10 +39,12 @@ def purge(transaction: Transaction, names: Sequence[str], user: str) -> Purged:
             history.reports = []
             transaction.save(history, regrade=False)
         verdicts.delete(transaction.db, name, name)
+    grouping.purge(transaction.db, found)
+    examples = campaigns.purge_examples(transaction, found, user)
     for alias in aliases:
         reporters.delete(transaction.db, alias)
         reports.rename_reporter(transaction.db, alias, NOBODY)
-    return Purged(len(found), owned, len(aliases))
+    return Purged(len(found), owned + examples, len(aliases))
 
 
 def _reporter_names(db: Database, user: str) -> list[str]:

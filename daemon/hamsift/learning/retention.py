@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from hamsift.domain.ids import DAY, HOUR, first_id
 from hamsift.domain.report import Rank
-from hamsift.learning import people
+from hamsift.learning import campaigns, people
 from hamsift.learning.transaction import Transaction
-from hamsift.ledger import calibration, reports, tallies, verdicts
+from hamsift.ledger import Database, calibration, grouping, reports, tallies, verdicts
 from hamsift.settings import Settings
 
 # The longest quality window, and a day for its edges.
@@ -28,7 +28,7 @@ class Expiry(NamedTuple):
 def _old_verdicts(transaction: Transaction, settings: Settings, limit: int) -> int:
     db, before = transaction.db, first_id(transaction.now - settings.ledger.verdict_days * DAY)
     if ids := verdicts.oldest_ids(db, before, limit):
-        verdicts.delete(db, ids[0], ids[-1])
+        _delete_oldest(db, ids)
     return len(ids)
 
 
@@ -40,8 +40,13 @@ def _surplus_verdicts(transaction: Transaction, settings: Settings, limit: int) 
             ids.append(verdict_id)
             surplus -= size
     if ids:
-        verdicts.delete(db, ids[0], ids[-1])
+        _delete_oldest(db, ids)
     return len(ids)
+
+
+def _delete_oldest(db: Database, ids: list[str]) -> None:
+    verdicts.delete(db, ids[0], ids[-1])
+    grouping.expire(db, through=ids[-1])
 
 
 def _old_lessons(transaction: Transaction, settings: Settings, limit: int) -> int:
@@ -78,5 +83,6 @@ EXPIRIES = (
     Expiry("tallies", AGE, _old_tallies, 2000, 20_000),
     Expiry("scores", AGE, _old_scores, 2000, 20_000),
     Expiry("facts", AGE, people.expire_old, 1000, 100_000),
+    Expiry("facts", AGE, campaigns.expire_labels, 100, 1000),
     Expiry("facts", SIZE, people.expire_surplus, 1000, 100_000),
 )

@@ -130,6 +130,8 @@ ALTER TABLE head ADD COLUMN clock_seen DOUBLE PRECISION NOT NULL DEFAULT 0;
 ALTER TABLE head ADD COLUMN clock_doubted DOUBLE PRECISION NOT NULL DEFAULT 0;
 ALTER TABLE head ADD COLUMN scrub_due SMALLINT NOT NULL DEFAULT 0;
 ALTER TABLE head ADD COLUMN verdict_bytes BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE head ADD COLUMN last_sketch BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE head ADD COLUMN sketches_erased BIGINT NOT NULL DEFAULT 0;
 UPDATE head SET
     verdict_bytes = (SELECT coalesce(sum(length(excerpt) + 400), 0) FROM verdicts),
     clock = (SELECT coalesce(max(at), 0) FROM (
@@ -227,7 +229,41 @@ CREATE TABLE arrivals (
     value {blob} NOT NULL,
     PRIMARY KEY (kind, key, message)
 );
-CREATE INDEX arrivals_by_message ON arrivals (message)
+CREATE INDEX arrivals_by_message ON arrivals (message);
+
+CREATE TABLE sketches (
+    serial {key} PRIMARY KEY,
+    oldest {ordered} NOT NULL,
+    verdicts {blob} NOT NULL,
+    content {blob} NOT NULL
+);
+
+CREATE TABLE copies (
+    verdict {ordered} PRIMARY KEY,
+    campaign {ordered} NOT NULL,
+    label TEXT NOT NULL,
+    sender BIGINT
+);
+CREATE INDEX copies_by_campaign ON copies (campaign, verdict);
+
+CREATE TABLE copy_tallies (
+    campaign {ordered} NOT NULL,
+    minute BIGINT NOT NULL,
+    label TEXT NOT NULL,
+    n BIGINT NOT NULL,
+    PRIMARY KEY (campaign, minute, label)
+);
+CREATE INDEX copy_tallies_by_age ON copy_tallies (minute);
+
+CREATE TABLE campaign_examples (
+    report BIGINT NOT NULL,
+    verdict {ordered} NOT NULL,
+    campaign {ordered} NOT NULL,
+    sender BIGINT,
+    domain BIGINT NOT NULL,
+    sketch {blob} NOT NULL,
+    PRIMARY KEY (report, verdict)
+)
 """
 
 STEPS = [VERSION_1, VERSION_2]
@@ -251,6 +287,10 @@ TABLE_KEYS = {
     "facts": ("kind", "key"),
     "wishes": ("report", "key"),
     "arrivals": ("kind", "key", "message"),
+    "sketches": ("serial",),
+    "copies": ("verdict",),
+    "copy_tallies": ("campaign", "minute", "label"),
+    "campaign_examples": ("report", "verdict"),
     "tallies": ("span", "start", "said", "stratum", "truth", "reported", "audit"),
 }
 

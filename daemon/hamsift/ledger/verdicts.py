@@ -76,14 +76,14 @@ def origin_of(excerpt: Excerpt, inlet: Inlet, envelope: Envelope) -> int | None:
 
 
 def store(db: Database, rows: Sequence[StoredVerdict]) -> None:
-    """Also tallies them, and queues those drawn. Any that a lost commit stored are skipped."""
     with db.writing(durable=False):
-        stored = db.among("verdicts", "id", [row.id for row in rows])
-        add(db, [row for row in rows if row.id not in stored])
+        add(db, rows)
 
 
-def add(db: Database, rows: Sequence[StoredVerdict]) -> None:
-    """Call it in a write transaction, with rows that are not stored yet."""
+def add(db: Database, rows: Sequence[StoredVerdict]) -> Sequence[StoredVerdict]:
+    """Also tallies them, and queues those drawn. Gives all but those that a lost commit stored."""
+    stored = db.among("verdicts", "id", [row.id for row in rows])
+    rows = [row for row in rows if row.id not in stored]
     db.insert(f"verdicts ({COLUMNS})", rows)
     cells = Counter(
         (tallies.minute(row.at), Cell(row.label, row.stratum, audit=Audit(row.drawn)))
@@ -97,6 +97,7 @@ def add(db: Database, rows: Sequence[StoredVerdict]) -> None:
         if row.drawn:
             reviews.add(db, row.id, row.at)
     _add_bytes(db, sum(packed_bytes(row) + ROW_OVERHEAD_BYTES for row in rows))
+    return rows
 
 
 def packed_bytes(row: StoredVerdict) -> int:
@@ -119,6 +120,12 @@ def _readable(row: StoredVerdict) -> StoredVerdict:
 def get(db: Database, verdict_id: str) -> StoredVerdict | None:
     rows = select(db, "WHERE id = ?", verdict_id)
     return rows[0] if rows else None
+
+
+def with_ids(db: Database, ids: Sequence[str]) -> list[StoredVerdict]:
+    """Those that are still stored, in no order."""
+    rows = db.run_in(f"SELECT {COLUMNS} FROM verdicts WHERE id IN", ids)
+    return [_readable(StoredVerdict(*row)) for row in rows]
 
 
 def between(db: Database, after: str, before: str, limit: int) -> list[StoredVerdict]:

@@ -11,6 +11,7 @@ from hamsift.domain.addresses import patterns_for, plain
 from hamsift.domain.decision import UNSURE, Action, Decision, Note
 from hamsift.domain.ids import new_id
 from hamsift.domain.message import MAIL_PATH, NO_ENVELOPE, Envelope, Inlet
+from hamsift.policy.campaigns import campaign
 from hamsift.policy.case import Case, Ruling
 from hamsift.policy.correspondents import correspondent, reply
 from hamsift.policy.imitation import imitation
@@ -39,7 +40,18 @@ def untrained(case: Case) -> Ruling | None:
     return Ruling(UNSURE, Note.UNTRAINED) if case.opinion and not case.opinion.ready else None
 
 
-RULES = (exempt, listed, personal, reported, reply, imitation, correspondent, unscored, untrained)
+RULES = (
+    exempt,
+    listed,
+    personal,
+    reported,
+    reply,
+    campaign,
+    imitation,
+    correspondent,
+    unscored,
+    untrained,
+)
 
 
 class Outcome(NamedTuple):

@@ -7,8 +7,9 @@ from typing import TypeVar
 
 import msgspec
 
-from hamsift.domain.facts import FROM_OUTGOING_MAIL, Kind, Listing, key_of
+from hamsift.domain.facts import FROM_OUTGOING_MAIL, CampaignLabel, Kind, Listing, key_of
 from hamsift.scoring.compact import NOTHING, CompactMap
+from hamsift.scoring.labelled import LabelledCampaigns
 
 T = TypeVar("T")
 
@@ -30,6 +31,7 @@ class Known:
         }
         self.listed: Counter[str] = Counter()
         """The patterns that any scope lists. Most mail matches none, and needs no other look."""
+        self.campaigns: LabelledCampaigns | None = None
 
     def update(self, kind: Kind, changes: Iterable[tuple[int, int, bytes | None]]) -> None:
         """Each has a serial number, a key, and a value or None."""
@@ -46,6 +48,9 @@ class Known:
             if kind is Kind.LISTING:
                 self._count_listing(earlier, -1)
                 self._count_listing(value, 1)
+        if kind is Kind.CAMPAIGN:
+            labels = [_decoder(CampaignLabel).decode(value) for value in values.values()]
+            self.campaigns = LabelledCampaigns(labels) if labels else None
 
     def has_any(self, kind: Kind) -> bool:
         return bool(self._values[kind])

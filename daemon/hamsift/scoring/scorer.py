@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from hamsift.domain.facts import CampaignLabel
 from hamsift.scoring.counts import Counts
 from hamsift.settings import Settings
 from hamsift_filters.message import Excerpt
@@ -20,6 +21,8 @@ class Opinion(msgspec.Struct, frozen=True, gc=False):
     ready: bool
     """Whether the model has lessons enough to be believed."""
     last_change: int
+    campaigns: tuple[CampaignLabel, ...] = ()
+    """The labelled campaigns that it is a near-copy of, the latest first."""
 
 
 class Scorer:
@@ -30,14 +33,12 @@ class Scorer:
 
     def opinion(self, excerpt: Excerpt) -> Opinion:
         with self.counts.lock:
-            return self._opinion(excerpt, self.counts.model.assess(excerpt), self.is_ready())
+            return self._opinions([excerpt], [self.counts.model.assess(excerpt)])[0]
 
     def opinions(self, excerpts: Sequence[Excerpt]) -> list[Opinion]:
         """The same as one by one, in less time."""
         with self.counts.lock:
-            ready, assessments = self.is_ready(), self.counts.model.assess_many(excerpts)
-            pairs = zip(excerpts, assessments, strict=True)
-            return [self._opinion(excerpt, assessment, ready) for excerpt, assessment in pairs]
+            return self._opinions(excerpts, self.counts.model.assess_many(excerpts))
 
     def clues(self, excerpt: Excerpt) -> list[Clue]:
         with self.counts.lock:
@@ -54,9 +55,25 @@ class Scorer:
     def is_ready(self) -> bool:
         return not any(self.lessons_needed().values())
 
-    def _opinion(self, excerpt: Excerpt, assessment: Assessment, ready: bool) -> Opinion:
+    def _opinions(
+        self, excerpts: Sequence[Excerpt], assessments: Sequence[Assessment]
+    ) -> list[Opinion]:
+        ready, labelled = self.is_ready(), self.counts.known.campaigns
+        campaigns = labelled.resembled_by(excerpts) if labelled else [()] * len(excerpts)
+        return [
+            self._opinion(*each, ready)
+            for each in zip(excerpts, assessments, campaigns, strict=True)
+        ]
+
+    def _opinion(
+        self,
+        excerpt: Excerpt,
+        assessment: Assessment,
+        campaigns: tuple[CampaignLabel, ...],
+        ready: bool,
+    ) -> Opinion:
         chances = dict(zip(self.counts.model.spec.labels, assessment.log_posteriors, strict=True))
         likeliest_first = sorted(chances, key=chances.__getitem__, reverse=True)
         junk = next(label for label in likeliest_first if label in self._junk)
         ham = next(label for label in likeliest_first if label not in self._junk)
-        return Opinion(excerpt, assessment.score, junk, ham, ready, self.counts.position)
+        return Opinion(excerpt, assessment.score, junk, ham, ready, self.counts.position, campaigns)

@@ -1,0 +1,158 @@
+"""The campaigns: the largest recent ones, one with its copies, and the last hour's figures."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hamsift.content.senders import author_of, sender_of
+from hamsift.domain.campaigns import Label
+from hamsift.domain.decision import UNSURE
+from hamsift.domain.facts import Habits, Kind
+from hamsift.domain.ids import AFTER_EVERY_ID, DAY, HOUR, MINUTE, issued_at
+from hamsift.domain.records import StoredVerdict
+from hamsift.ledger import campaign_labels, campaigns, verdicts
+from hamsift.queries.view import View
+
+RECENT_SECONDS = DAY
+SENDERS_AMONG = 10_000
+EXAMPLE_CHARS = 500
+# The metrics leave out smaller campaigns, and look no further than the largest.
+NOTABLE_COPIES = 10
+MOST_COUNTED = 10_000
+MOST_EXAMINED = 100
+
+
+class Campaign(NamedTuple):
+    id: str
+    verdicts: Counter[str]
+    recent: int
+    """How many of its copies came since the time that was asked about."""
+    senders: int
+    first_seen: float
+    example: StoredVerdict
+    """Its latest copy."""
+    label: Label | None
+
+    @property
+    def copies(self) -> int:
+        return self.verdicts.total()
+
+    def as_json(self) -> dict[str, object]:
+        excerpt = self.example.excerpt
+        return {
+            "id": self.id,
+            "count": self.copies,
+            "recent": self.recent,
+            "senders": self.senders,
+            "first_seen": self.first_seen,
+            "last_seen": issued_at(self.example.id),
+            "verdicts": dict(self.verdicts.most_common()),
+            "label": self.label.label if self.label else None,
+            "lesson": self.label.lesson if self.label else None,
+            "example": {
+                "id": self.example.id,
+                "sender": author_of(excerpt) or None,
+                "subject": excerpt.header("subject") or None,
+                "text": excerpt.text[:EXAMPLE_CHARS],
+            },
+        }
+
+
+class Hour(NamedTuple):
+    campaigns: int
+    largest: int
+    uncaught: int
+    labelled: int
+
+
+def largest(view: View, since: float, limit: int) -> list[Campaign]:
+    """By their copies since that time."""
+    with view.db.reading():
+        labels = campaign_labels.standing(view.db)
+        names = [name for name, _ in campaigns.largest(view.db, since, 1, limit)]
+        found = [_campaign(view, name, since, labels) for name in names]
+    # The other copies may have been purged, or have expired.
+    return [each for each in found if each and each.copies > 1]
+
+
+def named(view: View, name: str, since: float | None = None) -> Campaign | None:
+    """By its id, or by that of any of its verdicts."""
+    since = view.clock() - RECENT_SECONDS if since is None else since
+    with view.db.reading():
+        found = campaigns.named(view.db, name)
+        return _campaign(view, found, since, campaign_labels.standing(view.db)) if found else None
+
+
+def of_verdicts(view: View, verdict_ids: Sequence[str]) -> dict[str, str]:
+    """The ids of the campaigns of those verdicts that are in one."""
+    return campaigns.of_verdicts(view.db, verdict_ids)
+
+
+def copies(view: View, campaign: str, limit: int, before: str = "") -> list[StoredVerdict]:
+    """Newest first, from just before a verdict's id."""
+    ids = campaigns.latest(view.db, campaign, limit, before or AFTER_EVERY_ID)
+    return sorted(verdicts.with_ids(view.db, ids), reverse=True)
+
+
+def copy_as_json(row: StoredVerdict) -> dict[str, object]:
+    sender = author_of(row.excerpt) or None
+    return {"id": row.id, "time": row.at, "label": row.label, "note": row.note, "sender": sender}
+
+
+def lessons_on(view: View, name: str) -> list[int]:
+    """The numbers of the reports that label it."""
+    with view.db.reading():
+        labels = campaign_labels.standing(view.db).get(campaigns.named(view.db, name) or name, [])
+    return [label.lesson for label in labels]
+
+
+def last_hour(view: View) -> Hour:
+    db, since = view.db, view.clock() - HOUR
+    with db.reading():
+        labels = campaign_labels.standing(db)
+        sizes = [size for _, size in campaigns.largest(db, since, NOTABLE_COPIES, MOST_COUNTED)]
+        junk, uncaught = sorted(view.settings.junk), 0
+        for name, passed in campaigns.largest(
+            db, since, NOTABLE_COPIES, MOST_EXAMINED, without=junk
+        ):
+            if passed > uncaught:
+                uncaught = max(uncaught, _uncaught(view, name, since, labels.get(name, [])))
+    return Hour(len(sizes), max(sizes, default=0), uncaught, len(labels))
+
+
+def _uncaught(view: View, name: str, since: float, labels: list[Label]) -> int:
+    """Copies that were not junked, and that nobody has answered for."""
+    junk = view.settings.junk
+    if labels and labels[-1].label not in junk:
+        return 0
+    given = campaigns.labels_in(view.db, name, max([since, *(each.at + MINUTE for each in labels)]))
+    if not labels and junk.isdisjoint(given) and UNSURE not in given and _is_newsletter(view, name):
+        return 0
+    return sum(count for label, count in given.items() if label not in junk)
+
+
+def _is_newsletter(view: View, name: str) -> bool:
+    """It has one sender, who is proved, and whose mail the site has learned as ham."""
+    latest = copies(view, name, 1)
+    if not latest or not (sender := sender_of(latest[0].excerpt)).passed:
+        return False
+    with view.counts.lock:
+        is_known = view.counts.known.get(Kind.HABITS, Habits, sender.domain) is not None
+    return is_known and campaigns.senders(view.db, name, SENDERS_AMONG) == 1
+
+
+def _campaign(
+    view: View, name: str, since: float, labels: dict[str, list[Label]]
+) -> Campaign | None:
+    db = view.db
+    if not (latest := copies(view, name, 1)):
+        return None
+    return Campaign(
+        id=name,
+        verdicts=campaigns.labels_in(db, name),
+        recent=campaigns.labels_in(db, name, since).total(),
+        senders=campaigns.senders(db, name, SENDERS_AMONG),
+        first_seen=issued_at(campaigns.earliest(db, name)) or 0,
+        example=latest[0],
+        label=labels[name][-1] if name in labels else None,
+    )

@@ -1,0 +1,118 @@
+"""How well near-copies are grouped, and what grouping costs.
+
+python -m tests.bench.campaigns [--texts INDEX ...] [--mail INDEX-or-FOLDER ...]
+
+Of an index only the ham is read.
+"""
+
+import argparse
+import contextlib
+import os
+import re
+import tempfile
+import time
+from collections import defaultdict
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from hamsift.domain.decision import Fate
+from hamsift.domain.facts import CampaignLabel
+from hamsift.domain.message import NO_ENVELOPE, Inlet
+from hamsift.learning.learner import Learner
+from hamsift.ledger import verdicts
+from hamsift.ledger.grouping import Grouper
+from hamsift.scoring.labelled import LabelledCampaigns
+from hamsift.settings import load_settings
+from hamsift.sources.mailboxes import read_index
+from hamsift_filters import read_mail, read_text
+from hamsift_filters.copies import sketch
+from tests.bench.meter import show
+from tests.support import variants
+
+# As many as a queue's consumer holds at once.
+BATCH = 64
+# A message is a different text if it has less than this likeness to its campaign's first.
+SAME_TEXT = 0.7
+
+
+def stored(excerpts, store):
+    """The places of each campaign's messages, largest first, and the CPU time of storing one."""
+    with tempfile.TemporaryDirectory() as folder:
+        learner = Learner(load_settings(os.devnull, {"HAMSIFT_DATA_DIR": folder}))
+        with contextlib.closing(learner.db) as db:
+            learner.open()
+            decisions, draw = map(learner.policy.judge, excerpts), verdicts.Draw(0)
+            rows = [
+                verdicts.row_for(d, Inlet.HTTP, NO_ENVELOPE, Fate.PASSED, draw) for d in decisions
+            ]
+            started = time.process_time()
+            for start in range(0, len(rows), BATCH):
+                store(db, rows[start : start + BATCH])
+            seconds = (time.process_time() - started) / len(rows)
+            placed = dict(db.run("SELECT verdict, campaign FROM copies"))
+    campaigns = defaultdict(list)
+    for place, row in enumerate(rows):
+        if row.id in placed:
+            campaigns[placed[row.id]].append(place)
+    return sorted(campaigns.values(), key=len, reverse=True), seconds
+
+
+def words(excerpt):
+    return re.findall(r"[^\W\d]+", f"{excerpt.header('subject')} {excerpt.text}".lower())[:300]
+
+
+def likeness(one, other):
+    """By the order of their words, so it owes nothing to the sketch."""
+    return SequenceMatcher(None, words(one), words(other), autojunk=False).ratio()
+
+
+def measure(name, excerpts):
+    print(f"{name}, {len(excerpts):,} messages")
+    campaigns, with_grouping = stored(excerpts, Grouper().store)
+    added = with_grouping - stored(excerpts, verdicts.store)[1]
+    strays = sum(
+        likeness(excerpts[first], excerpts[place]) < SAME_TEXT
+        for first, *rest in campaigns
+        for place in rest
+    )
+    show("in campaigns", f"{sum(map(len, campaigns)):,} in {len(campaigns):,}")
+    show("largest", ", ".join(str(len(each)) for each in campaigns[:6]))
+    show("with a different text", f"{strays}, or {strays / len(excerpts):.2%}")
+    show("grouping", f"{added * 1e6:.0f} µs a message")
+    show("while labels stand", f"{labels_cost(excerpts) * 1e6:.0f} µs more")
+
+
+def labels_cost(excerpts):
+    examples = [sketch(variants.excerpts(name, 24)).tobytes() for name in variants.TEXTS]
+    labelled = LabelledCampaigns([CampaignLabel("spam", 1, "", e, frozenset()) for e in examples])
+    started = time.process_time()
+    for start in range(0, len(excerpts), BATCH):
+        labelled.resembled_by(excerpts[start : start + BATCH])
+    return (time.process_time() - started) / len(excerpts)
+
+
+def files_in(path):
+    if path.is_dir():
+        return sorted(path.glob("*.eml"))
+    return [file for label, _, file in read_index(path) if label == "ham"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for flag in ("--texts", "--mail"):
+        parser.add_argument(flag, nargs="+", type=Path, default=[])
+    args = parser.parse_args()
+    print("The largest campaign among 300 variants, in five runs")
+    for name in variants.TEXTS:
+        runs = [stored(variants.excerpts(name, 300, seed=n), Grouper().store) for n in range(5)]
+        show(name, ", ".join(str(len(campaigns[0])) for campaigns, _ in runs))
+    four = [variants.excerpts(name, 300) for name in list(variants.TEXTS)[:4]]
+    measure("A flood of four texts", [each for row in zip(*four, strict=True) for each in row])
+    for path in args.texts:
+        measure(path, [read_text(file.read_text(errors="replace")) for file in files_in(path)])
+    for path in args.mail:
+        measure(path, [read_mail(file.read_bytes()) for file in files_in(path)])
+
+
+if __name__ == "__main__":
+    main()
