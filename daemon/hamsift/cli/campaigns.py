@@ -1,0 +1,106 @@
+"""`hamsift campaigns`: the largest groups of near-copies, and labelling one."""
+
+from argparse import Namespace
+
+from hamsift.cli.output import local_time, print_json, print_table, printable, warn
+from hamsift.content.senders import author_of
+from hamsift.domain.campaigns import UNKNOWN_CAMPAIGN
+from hamsift.domain.report import Selection
+from hamsift.learning.learner import Learner
+from hamsift.queries import campaigns as queries
+from hamsift.queries.campaigns import Campaign
+from hamsift.queries.view import View, open_view
+from hamsift.settings import Settings
+from hamsift.system.errors import UserError
+from hamsift_filters.message import Excerpt
+
+HEADINGS = ["id", "count", "senders", "first seen", "last seen", "verdicts", "labelled", "example"]
+TITLE_CHARS = 60
+
+
+def campaigns(args: Namespace, settings: Settings) -> int:
+    name = (args.id or "").strip().lower()
+    if (args.label is not None or args.undo) and not name:
+        raise UserError("name the campaign by its ID; `hamsift campaigns` lists them")
+    if args.label is not None:
+        _label(name, args, settings)
+    elif args.undo:
+        return _undo(name, args, settings)
+    elif name:
+        _show(open_view(settings), name, args)
+    else:
+        _list(queries.largest(open_view(settings), args.since, args.limit), args)
+    return 0
+
+
+def _list(found: list[Campaign], args: Namespace) -> None:
+    if args.json:
+        for campaign in found:
+            print_json(campaign.as_json())
+    elif found:
+        print_table([HEADINGS, *map(_row, found)])
+    else:
+        print(f"No campaigns since {local_time(args.since)}.")
+
+
+def _show(view: View, name: str, args: Namespace) -> None:
+    if not (campaign := queries.named(view, name, args.since)):
+        raise UserError(f"{name}: {UNKNOWN_CAMPAIGN}")
+    copies = queries.copies(view, campaign.id, args.limit)
+    if args.json:
+        print_json(campaign.as_json() | {"copies": list(map(queries.copy_as_json, copies))})
+        return
+    _list([campaign], args)
+    print("\nIts latest copies:")
+    rows = [["id", "time", "verdict", "sender", "message"]]
+    for row in copies:
+        sender = printable(author_of(row.excerpt)[:TITLE_CHARS])
+        rows.append([row.id, local_time(row.at), row.label, sender, _title(row.excerpt)])
+    print_table(rows)
+
+
+def _label(name: str, args: Namespace, settings: Settings) -> None:
+    if args.label not in settings.label_names:
+        raise UserError(f"--label must be one of {', '.join(settings.label_names)}")
+    learner = Learner(settings)
+    learner.open()
+    if not (done := learner.label_campaign(name, args.label)):
+        raise UserError(f"{name}: {UNKNOWN_CAMPAIGN}")
+    if done.lesson is None:
+        raise UserError(f"{name}: {done.receipt.reason}")
+    if args.json:
+        print_json(done.as_json())
+        return
+    print(f"Labelled campaign {done.campaign} as {args.label}, and so its copies from now on.")
+    print(f"It is lesson {done.lesson}; `hamsift undo {done.lesson}` takes it back.")
+
+
+def _undo(name: str, args: Namespace, settings: Settings) -> int:
+    if not (lessons := queries.lessons_on(open_view(settings), name)):
+        warn(f"{name}: no labelled campaign has this id")
+        return 1
+    learner = Learner(settings)
+    learner.open()
+    undone = learner.undo(Selection(ids=tuple(lessons)))
+    if args.json:
+        print_json({"undone": undone})
+    else:
+        print("Took back the campaign's label, and what was learned from it.")
+    return 0
+
+
+def _row(campaign: Campaign) -> list[str]:
+    return [
+        campaign.id,
+        str(campaign.copies),
+        str(campaign.senders),
+        local_time(campaign.first_seen),
+        local_time(campaign.example.at),
+        ", ".join(f"{count} {label}" for label, count in campaign.verdicts.most_common()),
+        campaign.label.label if campaign.label else "-",
+        _title(campaign.example.excerpt),
+    ]
+
+
+def _title(excerpt: Excerpt) -> str:
+    return printable((excerpt.header("subject") or excerpt.text)[:TITLE_CHARS])
