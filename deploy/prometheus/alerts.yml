@@ -1,5 +1,6 @@
 # A job is one site. All its nodes export the same figures from the ledger, so those go through
-# `max by (job)`: they are counted once, and raise one alert.
+# `max by (job)`: they are counted once, and raise one alert. Several sites may share these rules,
+# so no expression adds jobs together.
 groups:
   - name: hamsift-node
     rules:
@@ -26,6 +27,22 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} takes no messages from the broker."
           action: Check the broker, its disk and memory alarms, and `amqp.url`.
+
+      - alert: HamsiftOutletFailing
+        expr: hamsift_outlet_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot pass mail on, so its senders must wait."
+          action: Check the next hop, or the Maildir's disk. The `deferred` lines of the log say why.
+
+      - alert: HamsiftSpoolFailing
+        expr: hamsift_spool_up == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot read the spool, so users' reports wait there."
+          action: Check that `feedback.spool_dir` is mounted, and that the daemon may read it.
 
       # `for` is longer than the range, so that one short hiccup stays quiet.
       - alert: HamsiftDeferring
@@ -57,6 +74,13 @@ groups:
           summary: "{{ $labels.instance }} lost verdicts, so that mail cannot be reported by its id."
           action: Find `ledger_failing` or `verdict_dropped` in the log, and mend its cause.
 
+      - alert: HamsiftLogLinesDropped
+        expr: increase(hamsift_log_lines_dropped_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} dropped lines of its log."
+          action: Whatever reads its standard error is stuck or too slow. Restart or mend that.
+
       # `for` lets the short doubt after a restart pass unremarked.
       - alert: HamsiftClockDoubted
         expr: hamsift_clock_doubted > 0
@@ -82,6 +106,66 @@ groups:
         annotations:
           summary: The model has too few lessons, so every verdict is unsure.
           action: Import recent mail with `hamsift train --spam PATH --ham PATH`.
+
+      - alert: HamsiftCampaignUncaught
+        expr: max by (job) (hamsift_campaign_uncaught_messages) >= 100
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} copies of one campaign were not junked in the last hour."
+          action: Find it with `hamsift campaigns --since 1h`, and label it as spam or as ham.
+
+      # Against the last day's busy quarter-hours, so that a morning is no surge. A site needs an
+      # hour of history.
+      - alert: HamsiftVolumeSurge
+        expr: |
+          sum by (job) (increase(hamsift_messages_total[15m])) >= 500
+          and sum by (job) (increase(hamsift_messages_total[15m])) > 3 * quantile_over_time(
+            0.9, sum by (job) (increase(hamsift_messages_total[15m]))[1d:15m] offset 30m)
+          and sum by (job) (hamsift_messages_total offset 1h)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Far more messages are arriving than in the last day's busy hours."
+          action: See whether one text is behind it, with `hamsift campaigns --since 1h`.
+
+      # In these two the number must double too, since shares rise at night, when there is no ham.
+      - alert: HamsiftJunkSurge
+        expr: |
+          (
+              sum by (job) (rate(hamsift_junk_messages_total[15m]))
+            / sum by (job) (rate(hamsift_messages_total[15m]))
+          ) > (
+              sum by (job) (rate(hamsift_junk_messages_total[1d] offset 15m))
+            / sum by (job) (rate(hamsift_messages_total[1d] offset 15m))
+          ) + 0.25
+          and sum by (job) (rate(hamsift_junk_messages_total[15m]))
+            > 2 * avg_over_time(
+              sum by (job) (rate(hamsift_junk_messages_total[15m]))[1d:15m] offset 30m)
+          and sum by (job) (increase(hamsift_junk_messages_total[15m])) >= 100
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the latest messages are junk, far more than usual."
+          action: Check on the Campaigns page that it is spam. If not, undo the latest lessons.
+
+      - alert: HamsiftUnsureSurge
+        expr: |
+          (
+              sum by (job) (rate(hamsift_messages_total{label="unsure"}[15m]))
+            / sum by (job) (rate(hamsift_messages_total[15m]))
+          ) > (
+              sum by (job) (rate(hamsift_messages_total{label="unsure"}[1d] offset 15m))
+            / sum by (job) (rate(hamsift_messages_total[1d] offset 15m))
+          ) + 0.15
+          and sum by (job) (rate(hamsift_messages_total{label="unsure"}[15m]))
+            > 2 * avg_over_time(
+              sum by (job) (rate(hamsift_messages_total{label="unsure"}[15m]))[1d:15m] offset 30m)
+          and sum by (job) (increase(hamsift_messages_total{label="unsure"}[15m])) >= 100
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the latest messages are unsure, far more than usual."
+          action: Label the largest campaigns, and answer the review queue.
 
       # The next four fire only if even a hopeful figure is bad: the top of the audited interval, or
       # the assumed basis, which needs no reviews. Under 100 messages, one mistake is mere noise.
@@ -169,9 +253,9 @@ groups:
       - alert: HamsiftFeedbackStopped
         expr: |
           max by (job) (increase(hamsift_reports_total{
-            source!~"import|review|silence", outcome!="refused"}[4d])) == 0
+            source!~"import|review|silence|campaign", outcome!="refused"}[4d])) == 0
           and max by (job) (hamsift_reports_total{
-            source!~"import|review|silence", outcome!="refused"} offset 4d) > 0
+            source!~"import|review|silence|campaign", outcome!="refused"} offset 4d) > 0
           and sum by (job) (increase(hamsift_messages_total[4d])) >= 1000
         for: 1h
         labels: {severity: warning}

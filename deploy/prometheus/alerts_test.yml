@@ -332,3 +332,104 @@ tests:
             exp_annotations:
               summary: "At least 1% of a week's ham was junked, which is over the budget."
               action: Answer the review queue, which moves the threshold, and import ham of the kind that is lost.
+
+  - name: the outlet, the spool and the log each fail on one node
+    interval: 1m
+    input_series:
+      - {series: 'hamsift_outlet_up{instance="a"}', values: 1 1 0 1 1 1 0x20}
+      - {series: 'hamsift_outlet_up{instance="b"}', values: 1x26}
+      - {series: 'hamsift_spool_up{instance="a"}', values: 1 1 0 1 1 1 0x20}
+      - {series: 'hamsift_spool_up{instance="b"}', values: 1x26}
+      - {series: 'hamsift_log_lines_dropped_total{instance="a"}', values: 0x5 40x20}
+      - {series: 'hamsift_log_lines_dropped_total{instance="b"}', values: 7x26}
+    alert_rule_test:
+      - {alertname: HamsiftOutletFailing, eval_time: 4m, exp_alerts: []}
+      - alertname: HamsiftOutletFailing
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: critical}
+            exp_annotations:
+              summary: "a cannot pass mail on, so its senders must wait."
+              action: Check the next hop, or the Maildir's disk. The `deferred` lines of the log say why.
+      - {alertname: HamsiftSpoolFailing, eval_time: 14m, exp_alerts: []}
+      - alertname: HamsiftSpoolFailing
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: "a cannot read the spool, so users' reports wait there."
+              action: Check that `feedback.spool_dir` is mounted, and that the daemon may read it.
+      - {alertname: HamsiftLogLinesDropped, eval_time: 4m, exp_alerts: []}
+      - alertname: HamsiftLogLinesDropped
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: "a dropped lines of its log."
+              action: Whatever reads its standard error is stuck or too slow. Restart or mend that.
+
+  - name: a campaign is counted once for a site, and until it is labelled
+    interval: 1m
+    input_series:
+      - {series: 'hamsift_campaign_uncaught_messages{job="flooded", instance="a"}', values: 0x3 300x5 0x5}
+      - {series: 'hamsift_campaign_uncaught_messages{job="flooded", instance="b"}', values: 0x3 300x5 0x5}
+      - {series: 'hamsift_campaign_uncaught_messages{job="calm", instance="c"}', values: 60x15}
+      - {series: 'hamsift_campaign_uncaught_messages{job="calm", instance="d"}', values: 60x15}
+    alert_rule_test:
+      - {alertname: HamsiftCampaignUncaught, eval_time: 2m, exp_alerts: []}
+      - alertname: HamsiftCampaignUncaught
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: flooded, severity: warning}
+            exp_annotations:
+              summary: "300 copies of one campaign were not junked in the last hour."
+              action: Find it with `hamsift campaigns --since 1h`, and label it as spam or as ham.
+      - {alertname: HamsiftCampaignUncaught, eval_time: 12m, exp_alerts: []}
+
+  - name: a flood is a surge beside a far larger site, and a new or tiny site has none
+    interval: 5m
+    input_series:
+      - {series: 'hamsift_messages_total{job="flooded", label="ham"}', values: 0+20x24 880+400x5}
+      - {series: 'hamsift_messages_total{job="large", label="ham"}', values: 0+50000x30}
+      - {series: 'hamsift_messages_total{job="tiny", label="ham"}', values: 0+1x24 54+30x5}
+      - {series: 'hamsift_messages_total{job="new", label="ham"}', values: _x19 0+900x11}
+    alert_rule_test:
+      - {alertname: HamsiftVolumeSurge, eval_time: 2h, exp_alerts: []}
+      - alertname: HamsiftVolumeSurge
+        eval_time: 140m
+        exp_alerts:
+          - exp_labels: {job: flooded, severity: warning}
+            exp_annotations:
+              summary: "Far more messages are arriving than in the last day's busy hours."
+              action: See whether one text is behind it, with `hamsift campaigns --since 1h`.
+
+  - name: a share surges only if its messages do
+    interval: 5m
+    input_series:
+      - {series: 'hamsift_messages_total{job="junked", label="ham"}', values: 0+100x30}
+      - {series: 'hamsift_messages_total{job="junked", label="spam"}', values: 0+20x24 780+300x5}
+      - {series: 'hamsift_junk_messages_total{job="junked"}', values: 0+20x24 780+300x5}
+      - {series: 'hamsift_messages_total{job="night", label="ham"}', values: 0+900x24 21600x5}
+      - {series: 'hamsift_messages_total{job="night", label="spam"}', values: 0+100x30}
+      - {series: 'hamsift_messages_total{job="night", label="unsure"}', values: 0+50x30}
+      - {series: 'hamsift_junk_messages_total{job="night"}', values: 0+100x30}
+      - {series: 'hamsift_messages_total{job="puzzled", label="ham"}', values: 0+100x30}
+      - {series: 'hamsift_messages_total{job="puzzled", label="unsure"}', values: 0+5x24 220+100x5}
+      - {series: 'hamsift_junk_messages_total{job="puzzled"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: HamsiftJunkSurge, eval_time: 2h, exp_alerts: []}
+      - alertname: HamsiftJunkSurge
+        eval_time: 140m
+        exp_alerts:
+          - exp_labels: {job: junked, severity: warning}
+            exp_annotations:
+              summary: "75% of the latest messages are junk, far more than usual."
+              action: Check on the Campaigns page that it is spam. If not, undo the latest lessons.
+      - {alertname: HamsiftUnsureSurge, eval_time: 2h, exp_alerts: []}
+      - alertname: HamsiftUnsureSurge
+        eval_time: 140m
+        exp_alerts:
+          - exp_labels: {job: puzzled, severity: warning}
+            exp_annotations:
+              summary: "50% of the latest messages are unsure, far more than usual."
+              action: Label the largest campaigns, and answer the review queue.

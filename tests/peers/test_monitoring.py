@@ -86,6 +86,12 @@ def test_the_manual_lists_every_alert():
     assert set(re.findall(r"`(Hamsift\w+)`", manual)) == {rule["alert"] for rule in RULES}
 
 
+def test_no_alert_adds_sites_together():
+    for rule in RULES:
+        groupings = re.findall(r"\b(?:sum|max|min|avg|count)\b ?(by \(job)?", rule["expr"])
+        assert all(groupings), rule["alert"]
+
+
 def test_site_wide_metrics_are_only_read_through_max():
     names = "|".join(site_wide_names())
     expressions = " ".join(each["expr"] for each in (*QUERIES, *RULES))

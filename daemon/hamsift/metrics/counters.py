@@ -41,6 +41,7 @@ class Counters:
             "messages", "Messages passed on or finally rejected.", inlet=Inlet, label=labels
         )
         self._messages = cache(messages.labels)
+        self._junk_messages = self._counter("junk_messages", "Those with any junk label.")
         decisions = self._counter(
             "decisions", "The same messages, by the rule that decided.", note=[BY_SCORE, *Note]
         )
@@ -110,6 +111,8 @@ class Counters:
 
     def count_message(self, inlet: Inlet, decision: Decision, seconds: float) -> None:
         self._messages(inlet.value, decision.label).inc()
+        if decision.junk:
+            self._junk_messages.inc()
         self._decisions(decision.note or BY_SCORE).inc()
         self._probabilities.observe(decision.probability)
         self._delivery_seconds.observe(seconds)

@@ -12,7 +12,7 @@ from hamsift.domain.decision import probability_of
 from hamsift.domain.report import Outcome, Source
 from hamsift.policy import Policy
 from hamsift.quality.windows import Quality
-from hamsift.queries import reviews, status
+from hamsift.queries import campaigns, reviews, status
 from hamsift.queries.status import ModelState
 from hamsift.queries.view import View
 from hamsift.settings import Settings
@@ -61,7 +61,18 @@ def ledger_metrics(view: View) -> list[Metric]:
     pending = gauge(
         "reviews_pending", "Messages waiting for review.", (), {(): reviews.pending(view)}
     )
-    return [receipts, pending, *_quality_gauges(windows, view.settings), *_audit_gauges(windows)]
+    quality = [*_quality_gauges(windows, view.settings), *_audit_gauges(windows)]
+    return [receipts, pending, *quality, *_campaign_gauges(campaigns.last_hour(view))]
+
+
+def _campaign_gauges(hour: campaigns.Hour) -> Iterator[GaugeMetricFamily]:
+    for name, text, value in (
+        ("campaigns", "Campaigns with ten or more copies in the last hour.", hour.campaigns),
+        ("campaign_largest_messages", "The last hour's copies of the largest.", hour.largest),
+        ("campaign_uncaught_messages", "The most that one got past the filter.", hour.uncaught),
+        ("campaigns_labelled", "Labels on campaigns that are in force.", hour.labelled),
+    ):
+        yield gauge(name, text, (), {(): value})
 
 
 def _audit_gauges(windows: dict[str, Quality]) -> Iterator[GaugeMetricFamily]:
