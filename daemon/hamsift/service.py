@@ -48,6 +48,8 @@ T = TypeVar("T")
 
 STATE_SECONDS = 0.2
 SAMPLER_SECONDS = 2
+# Much of the cost of grouping is by the batch, and no message waits for it.
+GROUPING_SECONDS = 0.25
 # Each has a connection of its own, so that a scrape waits for no write and for no slow page.
 READERS = 3
 
@@ -67,6 +69,7 @@ class Service:
         self._recorder = Recorder(self._store, verdicts.packed_bytes)
         self._retries = Retries(self._store_unless_retried, self._recorder)
         self._grouper = Grouper()
+        self._ungrouped = Recorder(self._group, verdicts.packed_bytes, GROUPING_SECONDS)
         self._sent = Recorder(self._remember_sent, _sent_bytes)
         self._readers = ThreadPoolExecutor(READERS, "ledger-reader")
         self._views: LifoQueue[View] = LifoQueue()
@@ -90,6 +93,7 @@ class Service:
                     self._poison.keeping_notes(),
                     in_background(
                         self._recorder.run(),
+                        self._ungrouped.run(),
                         self._sent.run(),
                         self.keyring.follow(),
                         every(STATE_SECONDS, self._publish_state),
@@ -202,6 +206,7 @@ class Service:
     async def label_campaign(self, name: str, label: str) -> Labelled | None:
         """None if there is no such campaign."""
         await self._recorder.flush()
+        await self._ungrouped.flush()
         done = await self._learner.write(lambda learner: learner.label_campaign(name, label))
         if done:
             log.info("campaign_labelled", **done.as_json())
@@ -232,6 +237,13 @@ class Service:
 
         await self.verdicts_stored()
         return await self._learner.read_on(self._readers, run)
+
+    async def read_campaigns(self, query: Callable[[View], T]) -> T:
+        """As `read`, with those verdicts grouped too."""
+        await self.verdicts_stored()
+        if self.ledger_healthy:
+            await self._ungrouped.stored()
+        return await self.read(query)
 
     async def counts_digest(self) -> str:
         """Of the counts as this process holds them, between two changes."""
@@ -267,7 +279,17 @@ class Service:
             self.counters.verdicts_dropped.inc()
 
         await self._learner.write(
-            lambda learner: store_apart(partial(self._grouper.store, learner.db), rows, drop)
+            lambda learner: store_apart(partial(verdicts.store, learner.db), rows, drop)
+        )
+        for row in rows:
+            self._ungrouped.add(row)
+
+    async def _group(self, rows: list[StoredVerdict]) -> None:
+        def skip(row: StoredVerdict, error: Exception) -> None:
+            log.fault("grouping_failed", error, id=row.id)
+
+        await self._learner.write(
+            lambda learner: store_apart(partial(self._grouper.group, learner.db), rows, skip)
         )
 
     async def _store_unless_retried(self, rows: list[StoredVerdict]) -> dict[str, StoredVerdict]:
@@ -307,6 +329,7 @@ class Service:
         with contextlib.suppress(LedgerError):
             await self._recorder.flush()
             await self._sent.flush()
+            await self._ungrouped.flush()
         if self._recorder.waiting:
             log.warning("verdicts_not_stored", count=self._recorder.waiting)
         for db in self._connections:

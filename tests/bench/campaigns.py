@@ -29,14 +29,14 @@ from hamsift_filters.copies import sketch
 from tests.bench.meter import show
 from tests.support import variants
 
-# As many as a queue's consumer holds at once.
-BATCH = 64
+# What a busy worker gathers between two rounds of grouping.
+BATCH = 250
 # A message is a different text if it has less than this likeness to its campaign's first.
 SAME_TEXT = 0.7
 
 
-def stored(excerpts, store):
-    """The places of each campaign's messages, largest first, and the CPU time of storing one."""
+def grouped(excerpts):
+    """The places of each campaign's messages, largest first, and the CPU time of grouping one."""
     with tempfile.TemporaryDirectory() as folder:
         learner = Learner(load_settings(os.devnull, {"HAMSIFT_DATA_DIR": folder}))
         with contextlib.closing(learner.db) as db:
@@ -45,9 +45,10 @@ def stored(excerpts, store):
             rows = [
                 verdicts.row_for(d, Inlet.HTTP, NO_ENVELOPE, Fate.PASSED, draw) for d in decisions
             ]
-            started = time.process_time()
+            verdicts.store(db, rows)
+            grouper, started = Grouper(), time.process_time()
             for start in range(0, len(rows), BATCH):
-                store(db, rows[start : start + BATCH])
+                grouper.group(db, rows[start : start + BATCH])
             seconds = (time.process_time() - started) / len(rows)
             placed = dict(db.run("SELECT verdict, campaign FROM copies"))
     campaigns = defaultdict(list)
@@ -68,8 +69,7 @@ def likeness(one, other):
 
 def measure(name, excerpts):
     print(f"{name}, {len(excerpts):,} messages")
-    campaigns, with_grouping = stored(excerpts, Grouper().store)
-    added = with_grouping - stored(excerpts, verdicts.store)[1]
+    campaigns, added = grouped(excerpts)
     strays = sum(
         likeness(excerpts[first], excerpts[place]) < SAME_TEXT
         for first, *rest in campaigns
@@ -104,7 +104,7 @@ def main():
     args = parser.parse_args()
     print("The largest campaign among 300 variants, in five runs")
     for name in variants.TEXTS:
-        runs = [stored(variants.excerpts(name, 300, seed=n), Grouper().store) for n in range(5)]
+        runs = [grouped(variants.excerpts(name, 300, seed=n)) for n in range(5)]
         show(name, ", ".join(str(len(campaigns[0])) for campaigns, _ in runs))
     four = [variants.excerpts(name, 300) for name in list(variants.TEXTS)[:4]]
     measure("A flood of four texts", [each for row in zip(*four, strict=True) for each in row])

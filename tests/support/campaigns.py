@@ -23,5 +23,6 @@ class Worker:
 
     def take(self, excerpts, fate=Fate.PASSED):
         rows = self.rows(excerpts, fate)
-        self.grouper.store(self.learner.db, rows)
+        verdicts.store(self.learner.db, rows)
+        self.grouper.group(self.learner.db, rows)
         return rows

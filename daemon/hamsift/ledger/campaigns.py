@@ -4,7 +4,7 @@ A campaign is nothing but its copies. Change them only under the lock on the `he
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from hamsift.domain.campaigns import Copy
 from hamsift.domain.ids import AFTER_EVERY_ID, is_id, issued_at
@@ -20,8 +20,10 @@ def add(db: Database, copies: Sequence[Copy]) -> None:
     db.insert("copy_tallies", [(*key, n) for key, n in _tallied(copies).items()], _SUMMED)
 
 
-def merge(db: Database, campaigns: Iterable[str]) -> str:
+def merge(db: Database, campaigns: Collection[str]) -> str:
     """Into the largest, whose id it gives."""
+    if len(campaigns) == 1:
+        return min(campaigns)
     largest, *others = sorted(campaigns, key=lambda each: (-labels_in(db, each).total(), each))
     for other in others:
         db.run("UPDATE copies SET campaign = ? WHERE campaign = ?", largest, other)

@@ -1,13 +1,13 @@
-"""Groups verdicts into campaigns as they are stored.
+"""Groups verdicts into campaigns, a moment after they are stored.
 
-Each worker holds the sketches of the site's latest messages in memory. To store a batch, it takes
-the lock that storing verdicts takes anyway, reads the sketches that other workers have added, and
-looks for its own among them all. Memory says only which verdicts are alike. The ledger says which
-campaign those are in, so workers cannot disagree, and a message that is like two campaigns joins
-them into one. A message that is like no other costs no row of its own.
+Each worker holds the sketches of the site's latest messages in memory. To group a batch, it takes a
+lock, reads the sketches that other workers have added, and looks for its own among them all. Memory
+says only which verdicts are alike. The ledger says which campaign those are in, so workers cannot
+disagree, and a message that is like two campaigns joins them into one. A message that is like no
+other costs no row of its own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -19,12 +19,14 @@ from hamsift.domain.records import StoredVerdict
 from hamsift.ledger import campaigns, sketches, verdicts
 from hamsift.ledger.database import Database
 from hamsift.ledger.sketches import KEPT, Batch
-from hamsift.system import log
 from hamsift_filters.copies import NAME, Recent, has_wording, sketch
 from hamsift_filters.message import Excerpt
 
 # Larger batches leave the processor's cache, and hide more of their own copies from each other.
 STEP = 128
+
+InHand = dict[str, tuple[str, Excerpt]]
+"""The label and excerpt of each verdict, by its id."""
 
 
 class Grouper:
@@ -35,31 +37,41 @@ class Grouper:
         self._serial = 0
         """Of the last sketch that it holds."""
 
-    def store(self, db: Database, rows: Sequence[StoredVerdict]) -> None:
-        """As `verdicts.store`. A deferred message will come again, so it is no copy."""
-        counted = {row.id: row for row in rows if row.counted}
-        batch = _sketched(list(counted.values()))
+    def group(self, db: Database, rows: Sequence[StoredVerdict]) -> None:
+        """It may be repeated after a failure. Memory then holds names twice, which does no harm."""
+        # A deferred message will come again, so it is no copy.
+        if not (in_hand := _unpacked(row for row in rows if row.counted)):
+            return
+        excerpts = [excerpt for _, excerpt in in_hand.values()]
+        made = np.concatenate([sketch(excerpts[step]) for step in _steps(len(excerpts))])
+        worded = has_wording(made)
+        if not (count := int(worded.sum())):
+            return
         with db.writing(durable=False):
-            # A commit whose reply was lost has grouped its verdicts too.
-            added = verdicts.add(db, rows)
-            serial = self._group(db, batch, counted) if added and batch else self._serial
-        self._serial = serial
+            last = self._catch_up(db, count)
+            unpurged = db.among("verdicts", "id", list(in_hand))
+            kept = worded & [name in unpurged for name in in_hand]
+            batch = Batch(np.array(list(in_hand), NAME)[kept], made[kept])
+            if kept.any():
+                sketches.add(db, last, batch)
+                _join(db, self._sets_with(batch), {name: in_hand[name] for name in unpurged})
+        self._serial = last
 
-    def _group(self, db: Database, batch: Batch, rows: dict[str, StoredVerdict]) -> int:
-        """If it is rolled back, memory names verdicts that are not stored, which does no harm."""
-        count = len(batch.verdicts)
+    def _catch_up(self, db: Database, count: int) -> int:
+        """Take the lock. Gives the last of the numbers for this many new sketches."""
         last, erased = sketches.reserve(db, count)
         if not erased <= self._serial <= last - count:
             self._recent, self._serial = Recent(KEPT), 0
         if self._serial < last - count:
             for others in sketches.after(db, max(self._serial, last - KEPT)):
                 self._recent.add(*others)
-        sketches.add(db, last, batch)
-        for start in range(0, count, STEP):
-            step = slice(start, start + STEP)
-            if sets := self._recent.group(batch.verdicts[step], batch.sketches[step]):
-                _join(db, sets, rows)
         return last
+
+    def _sets_with(self, batch: Batch) -> list[list[str]]:
+        sets = []
+        for step in _steps(len(batch.verdicts)):
+            sets += self._recent.group(batch.verdicts[step], batch.sketches[step])
+        return sets
 
 
 def expire(db: Database, through: str) -> None:
@@ -78,40 +90,32 @@ def sender_key(excerpt: Excerpt) -> int | None:
     return key_of(plain(author)) if (author := author_of(excerpt)) else None
 
 
-def _sketched(rows: Sequence[StoredVerdict]) -> Batch | None:
-    if not rows:
-        return None
-    try:
-        steps = (rows[start : start + STEP] for start in range(0, len(rows), STEP))
-        made = np.concatenate([sketch([row.excerpt for row in step]) for step in steps])
-    except Exception as error:
-        # The verdicts matter more than their campaigns.
-        log.fault("grouping_failed", error)
-        return None
-    worded = has_wording(made)
-    names = np.array([row.id for row in rows], NAME)
-    return Batch(names[worded], made[worded]) if worded.any() else None
+def _steps(count: int) -> list[slice]:
+    return [slice(start, start + STEP) for start in range(0, count, STEP)]
 
 
-def _join(db: Database, sets: list[list[str]], in_hand: dict[str, StoredVerdict]) -> None:
+def _unpacked(rows: Iterable[StoredVerdict]) -> InHand:
+    return {row.id: (row.label, row.excerpt) for row in rows}
+
+
+def _join(db: Database, sets: list[list[str]], in_hand: InHand) -> None:
     """Make each set of verdicts one campaign."""
-    names = [name for each in sets for name in each]
+    names = list({name for each in sets for name in each})
     placed = campaigns.of_verdicts(db, names)
     firsts = [name for name in names if name not in placed and name not in in_hand]
-    rows = in_hand | {row.id: row for row in verdicts.with_ids(db, firsts)}
-    copies: list[Copy] = []
+    unplaced = in_hand | _unpacked(verdicts.with_ids(db, firsts))
+    joined = []
     for each in sets:
-        joining = sorted({name for name in each if name in rows and name not in placed})
+        joining = sorted({name for name in each if name in unplaced and name not in placed})
         known = {placed[name] for name in each if name in placed}
-        if len(known) > 1:
-            campaigns.add(db, copies)
-            known = {campaigns.merge(db, known)}
-            copies, placed = [], campaigns.of_verdicts(db, names)
         if known or len(joining) > 1:
-            campaign = known.pop() if known else joining[0]
-            copies += [
-                Copy(name, campaign, rows[name].label, sender_key(rows[name].excerpt))
-                for name in joining
-            ]
+            campaign = campaigns.merge(db, known) if known else joining[0]
+            if len(known) > 1:
+                placed = {name: campaign if old in known else old for name, old in placed.items()}
             placed |= dict.fromkeys(joining, campaign)
+            joined += joining
+    copies = []
+    for name in joined:
+        label, excerpt = unplaced[name]
+        copies.append(Copy(name, placed[name], label, sender_key(excerpt)))
     campaigns.add(db, copies)

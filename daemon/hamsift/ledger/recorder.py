@@ -22,8 +22,12 @@ ROW_BYTES = 600
 
 class Recorder(Generic[Row]):
     def __init__(
-        self, store: Callable[[list[Row]], Awaitable[None]], size_of: Callable[[Row], int]
+        self,
+        store: Callable[[list[Row]], Awaitable[None]],
+        size_of: Callable[[Row], int],
+        gather_seconds: float = GATHER_SECONDS,
     ) -> None:
+        self._gather_seconds = gather_seconds
         self._store = store
         self._size_of = size_of
         self._rows: list[Row] = []
@@ -92,7 +96,7 @@ class Recorder(Generic[Row]):
             if awaited:
                 awaited.set()
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(GATHER_SECONDS):
+                async with asyncio.timeout(self._gather_seconds):
                     await self._hurried.wait()
                     await self._lull()
 

@@ -18,13 +18,13 @@ UNKNOWN = "No campaign has this id. It may have expired, or been purged."
 async def largest(service: Service, fields: Fields) -> Page:
     span = fields.choice("span", SPANS, "24h")
     since = time.time() - SPANS[span]
-    rows = await service.read(lambda view: campaigns.largest(view, since, PAGE_ROWS))
+    rows = await service.read_campaigns(lambda view: campaigns.largest(view, since, PAGE_ROWS))
     return Page("campaigns.html", {"rows": rows, "span": span, "spans": SPANS})
 
 
 async def show(service: Service, fields: Fields) -> Page:
     name, before = _name(fields), fields.text("before")
-    if not (campaign := await service.read(lambda view: campaigns.named(view, name))):
+    if not (campaign := await service.read_campaigns(lambda view: campaigns.named(view, name))):
         raise PageError(UNKNOWN, 404)
     rows = await service.read(
         lambda view: campaigns.copies(view, campaign.id, PAGE_ROWS + 1, before)

@@ -7,7 +7,7 @@ import pytest
 from hamsift.domain.decision import Fate
 from hamsift.domain.ids import DAY, HOUR
 from hamsift.domain.report import Outcome, Reference, Report, Selection, Source
-from hamsift.ledger import campaign_labels, grouping, sketches, verdicts
+from hamsift.ledger import campaign_labels, sketches, verdicts
 from hamsift.queries import campaigns, lessons
 from hamsift.system.errors import LedgerError
 from hamsift_filters import read_mail, read_text
@@ -91,8 +91,9 @@ def test_retries_of_a_deferred_message_are_no_campaign(scratch, worker):
     assert sizes(scratch) == []
 
 
-def test_a_batch_that_is_stored_again_counts_once(scratch, worker, monkeypatch):
+def test_a_batch_that_is_grouped_again_counts_once(scratch, worker, monkeypatch):
     rows, db = worker.rows(excerpts("english", 10)), worker.learner.db
+    verdicts.store(db, rows)
 
     def fail():
         db.close()
@@ -101,16 +102,18 @@ def test_a_batch_that_is_stored_again_counts_once(scratch, worker, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(db, "_commit", fail)
         with pytest.raises(LedgerError):
-            worker.grouper.store(db, rows)
+            worker.grouper.group(db, rows)
     for _ in range(2):
-        worker.grouper.store(db, rows)
+        worker.grouper.group(db, rows)
     assert sizes(scratch) == [10]
 
 
-def test_verdicts_are_stored_though_sketching_fails(scratch, worker, monkeypatch):
-    monkeypatch.setattr(grouping, "sketch", lambda _: 1 / 0)
-    worker.take(excerpts("english", 3))
-    assert verdicts.count(scratch.learner.db) == 3
+def test_a_verdict_that_is_purged_before_it_is_grouped_leaves_nothing(scratch, worker):
+    rows = worker.rows(excerpts("english", 3))
+    verdicts.store(worker.learner.db, rows)
+    scratch.learner.purge([row.id for row in rows])
+    worker.grouper.group(worker.learner.db, rows)
+    assert rows_in(scratch) == [0] * len(TABLES)
 
 
 def test_the_ledger_keeps_only_the_latest_sketches(scratch, worker, monkeypatch):

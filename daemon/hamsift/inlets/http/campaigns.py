@@ -32,14 +32,18 @@ class CampaignRoutes:
     async def _largest(self, request: web.Request) -> web.Response:
         since = time.time() - _number(request, "hours", 24, MOST_HOURS) * HOUR
         limit = _number(request, "limit", 20, MOST_ROWS)
-        found = await self._service.read(lambda view: campaigns.largest(view, since, limit))
+        found = await self._service.read_campaigns(
+            lambda view: campaigns.largest(view, since, limit)
+        )
         return web.json_response([campaign.as_json() for campaign in found])
 
     async def _one(self, request: web.Request) -> web.Response:
         name, limit = _name(request), _number(request, "limit", 20, MOST_ROWS)
         if (before := request.query.get("before", "").lower()) and not is_id(before):
             raise PayloadError("before", "must be the id of a verdict")
-        if not (campaign := await self._service.read(lambda view: campaigns.named(view, name))):
+        if not (
+            campaign := await self._service.read_campaigns(lambda view: campaigns.named(view, name))
+        ):
             raise PayloadError("id", UNKNOWN_CAMPAIGN, 404)
         copies = await self._service.read(
             lambda view: [
