@@ -107,11 +107,16 @@ def main():
         runs = [grouped(variants.excerpts(name, 300, seed=n)) for n in range(5)]
         show(name, ", ".join(str(len(campaigns[0])) for campaigns, _ in runs))
     four = [variants.excerpts(name, 300) for name in list(variants.TEXTS)[:4]]
-    measure("A flood of four texts", [each for row in zip(*four, strict=True) for each in row])
+    flood, seconds = grouped([each for row in zip(*four, strict=True) for each in row])
+    show("four texts at once", f"{[len(each) for each in flood]}, {seconds * 1e6:.0f} µs a message")
     for path in args.texts:
         measure(path, [read_text(file.read_text(errors="replace")) for file in files_in(path)])
     for path in args.mail:
-        measure(path, [read_mail(file.read_bytes()) for file in files_in(path)])
+        files, started = files_in(path), time.process_time()
+        excerpts = [read_mail(file.read_bytes()) for file in files]
+        seconds = (time.process_time() - started) / len(files)
+        measure(path, excerpts)
+        show("reading, to compare", f"{seconds * 1e6:.0f} µs a message")
 
 
 if __name__ == "__main__":
