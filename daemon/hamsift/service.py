@@ -27,13 +27,12 @@ from hamsift.learning.learner import UNDO_STEP, Learner
 from hamsift.learning.reviewing import Desk
 from hamsift.ledger import Database, open_database, verdicts
 from hamsift.ledger.batches import store_apart
-from hamsift.ledger.grouping import Grouper
 from hamsift.ledger.recorder import Recorder
-from hamsift.ledger.retries import Retries, store_unless_retried
+from hamsift.ledger.writer import VerdictWriter
 from hamsift.metrics.counters import Counters
 from hamsift.quality.audit import Sampler
-from hamsift.queries.tokens import holders
 from hamsift.queries import campaigns
+from hamsift.queries.tokens import holders
 from hamsift.queries.verdicts import first_delivery
 from hamsift.queries.view import View
 from hamsift.scoring.batcher import Batcher
@@ -48,8 +47,6 @@ T = TypeVar("T")
 
 STATE_SECONDS = 0.2
 SAMPLER_SECONDS = 2
-# Much of the cost of grouping is by the batch, and no message waits for it.
-GROUPING_SECONDS = 0.25
 # Each has a connection of its own, so that a scrape waits for no write and for no slow page.
 READERS = 3
 
@@ -66,10 +63,9 @@ class Service:
         in_hand = Path(settings.data_dir) / "in-hand"
         self._poison = PoisonGuard(in_hand, self.counters.poison_messages.inc)
         self._sampler = Sampler(settings.audit.daily_budget, random.Random())
-        self._recorder = Recorder(self._store, verdicts.packed_bytes)
-        self._retries = Retries(self._store_unless_retried, self._recorder)
-        self._grouper = Grouper()
-        self._ungrouped = Recorder(self._group, verdicts.packed_bytes, GROUPING_SECONDS)
+        self._verdicts = VerdictWriter(
+            self.write, lambda: self.ledger_healthy, self.counters.verdicts_dropped.inc
+        )
         self._sent = Recorder(self._remember_sent, _sent_bytes)
         self._readers = ThreadPoolExecutor(READERS, "ledger-reader")
         self._views: LifoQueue[View] = LifoQueue()
@@ -92,8 +88,7 @@ class Service:
                 async with (
                     self._poison.keeping_notes(),
                     in_background(
-                        self._recorder.run(),
-                        self._ungrouped.run(),
+                        self._verdicts.run(),
                         self._sent.run(),
                         self.keyring.follow(),
                         every(STATE_SECONDS, self._publish_state),
@@ -141,7 +136,7 @@ class Service:
     def record(self, incoming: Incoming, decision: Decision, fate: Fate = Fate.PASSED) -> None:
         """Store, count and log it. A deferred message will come again, so it is not counted."""
         if decision.excerpt:
-            self._buffer(self._row_for(incoming, decision, fate))
+            self._verdicts.add(self._row_for(incoming, decision, fate))
         self._count(incoming, decision, fate)
 
     async def record_once(self, incoming: Incoming, decision: Decision) -> Decision:
@@ -150,7 +145,7 @@ class Service:
             self.record(incoming, decision)
             return decision
         row = self._row_for(incoming, decision, Fate.PASSED)
-        first = await self._retries.first_verdict(row, self._buffer)
+        first = await self._verdicts.add_once(row)
         if first.id != row.id:
             return _as_then(decision, first, self.settings)
         self._count(incoming, decision, Fate.PASSED)
@@ -159,11 +154,6 @@ class Service:
     def _row_for(self, incoming: Incoming, decision: Decision, fate: Fate) -> StoredVerdict:
         draw = self._sampler.consider(decision, fate)
         return verdicts.row_for(decision, incoming.inlet, incoming.envelope, fate, draw)
-
-    def _buffer(self, row: StoredVerdict) -> bool:
-        if not (taken := self._recorder.add(row)):
-            self.counters.verdicts_dropped.inc()
-        return taken
 
     def _count(self, incoming: Incoming, decision: Decision, fate: Fate) -> None:
         inlet, seconds = incoming.inlet, time.time() - decision.at
@@ -203,11 +193,12 @@ class Service:
         """For a change that touches no lesson, such as a session."""
         return await self._learner.write(lambda learner: change(learner.db))
 
-    async def label_campaign(self, name: str, label: str) -> Labelled | None:
+    async def label_campaign(self, name: str, label: str, reporter: str) -> Labelled | None:
         """None if there is no such campaign."""
-        await self._recorder.flush()
-        await self._ungrouped.flush()
-        done = await self._learner.write(lambda learner: learner.label_campaign(name, label))
+        await self._verdicts.flush(grouped=True)
+        done = await self._learner.write(
+            lambda learner: learner.label_campaign(name, label, reporter)
+        )
         if done:
             log.info("campaign_labelled", **done.as_json())
         return done
@@ -240,9 +231,7 @@ class Service:
 
     async def read_campaigns(self, query: Callable[[View], T]) -> T:
         """As `read`, with those verdicts grouped too."""
-        await self.verdicts_stored()
-        if self.ledger_healthy:
-            await self._ungrouped.stored()
+        await self._verdicts.settle(grouped=True)
         return await self.read(query)
 
     async def counts_digest(self) -> str:
@@ -251,12 +240,11 @@ class Service:
 
     async def verdicts_stored(self) -> None:
         """Wait briefly for the verdicts so far to be stored. A failing ledger delays nothing."""
-        if self.ledger_healthy:
-            await self._recorder.stored()
+        await self._verdicts.settle()
 
     async def wait_for_verdicts(self, wanted: Sequence[tuple[Reference, Source]]) -> None:
         """Until those that any process has only just given are stored."""
-        await self._recorder.flush()
+        await self._verdicts.flush()
         await self._learner.wait_for_verdicts(wanted)
 
     async def _opinion(self, incoming: Incoming) -> Opinion | None:
@@ -272,32 +260,6 @@ class Service:
             return None
         self.counters.scoring_seconds.observe(time.perf_counter() - started)
         return opinion
-
-    async def _store(self, rows: list[StoredVerdict]) -> None:
-        def drop(row: StoredVerdict, error: Exception) -> None:
-            log.fault("verdict_dropped", error, id=row.id)
-            self.counters.verdicts_dropped.inc()
-
-        await self._learner.write(
-            lambda learner: store_apart(partial(verdicts.store, learner.db), rows, drop)
-        )
-        for row in rows:
-            self._ungrouped.add(row)
-
-    async def _group(self, rows: list[StoredVerdict]) -> None:
-        def skip(row: StoredVerdict, error: Exception) -> None:
-            log.fault("grouping_failed", error, id=row.id)
-
-        await self._learner.write(
-            lambda learner: store_apart(partial(self._grouper.group, learner.db), rows, skip)
-        )
-
-    async def _store_unless_retried(self, rows: list[StoredVerdict]) -> dict[str, StoredVerdict]:
-        if not self.ledger_healthy:
-            raise LedgerError("the ledger is failing")
-        return await self._learner.write(
-            lambda learner: store_unless_retried(learner.db, rows, verdicts.add)
-        )
 
     async def _remember_sent(self, mails: list[SentMail]) -> None:
         def drop(_: SentMail, error: Exception) -> None:
@@ -316,7 +278,7 @@ class Service:
         self.counters.note_process()
         self.counters.ledger_up.set(self.ledger_healthy)
         self.counters.clock_doubted.set(self._learner.doubts_clock)
-        self.counters.verdicts_buffered.set(self._recorder.waiting)
+        self.counters.verdicts_buffered.set(self._verdicts.waiting)
         needs = self.policy.scorer.lessons_needed()
         if needs != self._needs:
             self._needs = needs
@@ -327,11 +289,11 @@ class Service:
 
     async def _stop(self) -> None:
         with contextlib.suppress(LedgerError):
-            await self._recorder.flush()
+            await self._verdicts.flush()
             await self._sent.flush()
-            await self._ungrouped.flush()
-        if self._recorder.waiting:
-            log.warning("verdicts_not_stored", count=self._recorder.waiting)
+            await self._verdicts.flush(grouped=True)
+        if self._verdicts.waiting:
+            log.warning("verdicts_not_stored", count=self._verdicts.waiting)
         for db in self._connections:
             db.hurry()
         self._readers.shutdown(cancel_futures=True)

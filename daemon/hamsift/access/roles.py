@@ -29,6 +29,7 @@ class Permission(StrEnum):
     READ_BODIES = "read the bodies of messages"
     """On the routes that the role may open. Reviewers have it, so no route may rest on it alone."""
     CHANGE_LISTS = "change the lists"
+    LABEL_CAMPAIGNS = "label whole campaigns"
     UNDO = "take lessons back"
     EXPORT = "export verdicts and lessons"
     CHECK_COUNTS = "check the counts"

@@ -21,6 +21,7 @@ MODULES = {
     **dict.fromkeys(["serve", "check", "backup", "restore", "retrain", "purge"], "upkeep"),
     **dict.fromkeys(["allow", "block", "unlist", "lists"], "lists"),
     "token": "tokens",
+    "campaigns": "campaigns",
     "what-if": "budget",
     "evaluate": "evaluate",
     "export": "export",

@@ -46,6 +46,7 @@ def build_parser() -> ArgumentParser:
     _add_model_tools(add)
     _add_lessons(add)
     _add_export(add)
+    _add_campaigns(add)
     _add_lists(add)
     _add_tokens(add)
     _add_evaluate(add)
@@ -127,6 +128,20 @@ def _add_period(command: ArgumentParser) -> None:
         command.add_argument(
             edge, type=_moment, metavar="TIME", help="2026-03-01T14:00, or ago: 90m, 2h, 7d"
         )
+
+
+def _add_campaigns(add: AddCommand) -> None:
+    command = add("campaigns", "list the largest groups of near-copies, or label one", json=True)
+    option = command.add_argument
+    option("id", nargs="?", metavar="ID", help="one campaign, by its id or that of any copy")
+    option("--since", type=_moment, default="24h", metavar="TIME", help="default: 24h")
+    option("--limit", type=_within(int, 1, 1000), default=20, metavar="N", help="default: 20")
+    action = command.add_mutually_exclusive_group().add_argument
+    for name in ("spam", "ham"):
+        summary = f"label it and its later copies as {name}"
+        action(f"--{name}", dest="label", action="store_const", const=name, help=summary)
+    action("--label", type=str.lower, help="one of the site's own labels")
+    action("--undo", action="store_true", help="take its label back")
 
 
 def _add_lists(add: AddCommand) -> None:

@@ -66,6 +66,12 @@ def sender_of(excerpt: Excerpt) -> Sender:
     )
 
 
+def author_of(excerpt: Excerpt) -> str:
+    """A mail's sender, or the author that came with a text. It may be empty."""
+    mailbox = excerpt.header("from")
+    return (_author(mailbox)[0] or mailbox) if mailbox else excerpt.header("author")
+
+
 def is_signed(excerpt: Excerpt, sender: Sender) -> bool:
     """Whether it carries a DKIM signature of the domain in From, valid or not."""
     signers = [value[2:].lower() for name, value in excerpt.headers if name == "dkim-signature"]

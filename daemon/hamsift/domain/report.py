@@ -35,6 +35,7 @@ class Source(StrEnum):
     WEB = "web"
     REVIEW = "review"
     SILENCE = "silence"
+    CAMPAIGN = "campaign"
 
 
 class Outcome(StrEnum):

@@ -30,14 +30,16 @@ DOMAINS = 8
 MOST_LABELS = 500
 
 
-def label(transaction: Transaction, teacher: Teacher, name: str, said: str) -> Labelled | None:
+def label(
+    transaction: Transaction, teacher: Teacher, name: str, said: str, reporter: str
+) -> Labelled | None:
     db = transaction.db
     campaign = campaigns.named(db, name)
     if not (campaign and (copies := _latest_copies(db, campaign))):
         return None
     # A change of mind replaces the earlier lesson, and adds no second one.
     taught = _taught_copy(db, campaign) or copies[0].id
-    report = Report(said, Source.CAMPAIGN, Reference(taught), rank=Rank.REVIEWER)
+    report = Report(said, Source.CAMPAIGN, Reference(taught), reporter, rank=Rank.REVIEWER)
     (receipt,) = teacher.learn([report])
     if receipt.outcome is Outcome.REFUSED:
         return Labelled(campaign, receipt, None)

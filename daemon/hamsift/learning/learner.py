@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from hamsift.domain.campaigns import Labelled
 from hamsift.domain.facts import Listing
 from hamsift.domain.ids import HOUR, first_id
 from hamsift.domain.records import SentMail
@@ -12,6 +13,7 @@ from hamsift.domain.report import Rank, Receipt, Reference, Report, Selection, S
 from hamsift.learning import (
     adoption,
     calibrating,
+    campaigns,
     clock,
     following,
     people,
@@ -23,7 +25,16 @@ from hamsift.learning.purging import Purged
 from hamsift.learning.retraining import Retraining
 from hamsift.learning.teacher import Teacher
 from hamsift.learning.transaction import Transaction, transaction
-from hamsift.ledger import Database, journal, messages, migrations, open_database, reports, verdicts
+from hamsift.ledger import (
+    Database,
+    campaign_labels,
+    journal,
+    messages,
+    migrations,
+    open_database,
+    reports,
+    verdicts,
+)
 from hamsift.policy import Policy
 from hamsift.scoring.counts import Counts
 from hamsift.scoring.scorer import Scorer
@@ -101,6 +112,12 @@ class Learner:
                     history.undo(report.id, begun.now)
                     begun.save(history)
         return len(chosen)
+
+    def label_campaign(self, name: str, label: str, reporter: str = "") -> Labelled | None:
+        """None if there is no such campaign."""
+        with self._transaction() as begun:
+            teacher = Teacher(begun, self.policy, self.settings)
+            return campaigns.label(begun, teacher, name, label, reporter)
 
     def remember_sent(self, mails: Sequence[SentMail], at: float | None = None) -> None:
         """`at` is when they were sent, if that was not just now."""
@@ -238,10 +255,12 @@ class Learner:
                 # A clock that was ahead left it there.
                 head.silence_cursor = first_id(before)
             rows = verdicts.between(begun.db, head.silence_cursor, first_id(before), SILENCE_STEP)
+            spoken_for = campaign_labels.covering(begun.db, [row.id for row in rows])
             undisputed = [
                 Report(row.label, Source.SILENCE, Reference(row.id), rank=Rank.SELF_TAUGHT)
                 for row in rows
                 if row.counted and row.label in labels and not messages.named(begun.db, row.id)
+                if row.id not in spoken_for
             ]
             Teacher(begun, self.policy, self.settings).learn(undisputed)
             head.silence_cursor = rows[-1].id if rows else head.silence_cursor

@@ -103,7 +103,7 @@ class Postgresql(Database):
             time.sleep(0.1)
         self.run(
             "VACUUM verdicts, messages, reports, reporters, changes, snapshot, "
-            "facts, wishes, arrivals"
+            "facts, wishes, arrivals, sketches, copies, copy_tallies, campaign_examples"
         )
 
 

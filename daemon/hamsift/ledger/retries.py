@@ -68,12 +68,8 @@ class Retries:
         return write.firsts.get(row.id)
 
 
-def store_unless_retried(
-    db: Database,
-    rows: Sequence[StoredVerdict],
-    add: Callable[[Database, Sequence[StoredVerdict]], object],
-) -> Firsts:
-    """`add` is given the new ones. It is safe to repeat, since a stored row finds itself."""
+def store_unless_retried(db: Database, rows: Sequence[StoredVerdict]) -> Firsts:
+    """It is safe to repeat, since a stored row finds itself."""
     with db.writing(durable=False):
         db.lock()
         earlier = {_identity(row): row for row in _namesakes(db, rows)}
@@ -82,7 +78,7 @@ def store_unless_retried(
             if _identity(row) not in earlier:
                 new.setdefault(_identity(row), row)
         if new:
-            add(db, list(new.values()))
+            verdicts.add(db, list(new.values()))
     standing = earlier | new
     return {row.id: standing[_identity(row)] for row in rows}
 

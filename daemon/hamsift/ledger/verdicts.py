@@ -76,23 +76,27 @@ def origin_of(excerpt: Excerpt, inlet: Inlet, envelope: Envelope) -> int | None:
 
 
 def store(db: Database, rows: Sequence[StoredVerdict]) -> None:
-    """Also tallies them, and queues those drawn. Any that a lost commit stored are skipped."""
+    """Any that a lost commit stored are skipped."""
     with db.writing(durable=False):
         stored = db.among("verdicts", "id", [row.id for row in rows])
-        rows = [row for row in rows if row.id not in stored]
-        db.insert(f"verdicts ({COLUMNS})", rows)
-        cells = Counter(
-            (tallies.minute(row.at), Cell(row.label, row.stratum, audit=Audit(row.drawn)))
-            for row in rows
-            if row.counted
-        )
-        tallies.add(db, cells)
-        by_model = [(row.at, row.score) for row in rows if row.counted and not row.note]
-        calibration.count_scores(db, by_model)
-        for row in rows:
-            if row.drawn:
-                reviews.add(db, row.id, row.at)
-        _add_bytes(db, sum(packed_bytes(row) + ROW_OVERHEAD_BYTES for row in rows))
+        add(db, [row for row in rows if row.id not in stored])
+
+
+def add(db: Database, rows: Sequence[StoredVerdict]) -> None:
+    """Also tallies them, and queues those drawn. Call it in a write transaction."""
+    db.insert(f"verdicts ({COLUMNS})", rows)
+    cells = Counter(
+        (tallies.minute(row.at), Cell(row.label, row.stratum, audit=Audit(row.drawn)))
+        for row in rows
+        if row.counted
+    )
+    tallies.add(db, cells)
+    by_model = [(row.at, row.score) for row in rows if row.counted and not row.note]
+    calibration.count_scores(db, by_model)
+    for row in rows:
+        if row.drawn:
+            reviews.add(db, row.id, row.at)
+    _add_bytes(db, sum(packed_bytes(row) + ROW_OVERHEAD_BYTES for row in rows))
 
 
 def packed_bytes(row: StoredVerdict) -> int:

@@ -4,25 +4,25 @@ import time
 
 from aiohttp import web
 
+from hamsift.access.roles import Visitor
 from hamsift.domain.ids import DAY, HOUR
 from hamsift.queries import campaigns
 from hamsift.service import Service
 from hamsift.web.exchange import Fields, Page, PageError, redirect
-from hamsift.web.highlight import mark_message
 
 SPANS = {"1h": HOUR, "24h": DAY, "7d": 7 * DAY}
 PAGE_ROWS = 50
 UNKNOWN = "No campaign has this id. It may have expired, or been purged."
 
 
-async def largest(service: Service, fields: Fields) -> Page:
+async def largest(service: Service, fields: Fields, _visitor: Visitor) -> Page:
     span = fields.choice("span", SPANS, "24h")
     since = time.time() - SPANS[span]
     rows = await service.read_campaigns(lambda view: campaigns.largest(view, since, PAGE_ROWS))
     return Page("campaigns.html", {"rows": rows, "span": span, "spans": SPANS})
 
 
-async def show(service: Service, fields: Fields) -> Page:
+async def show(service: Service, fields: Fields, _visitor: Visitor) -> Page:
     name, before = _name(fields), fields.text("before")
     if not (campaign := await service.read_campaigns(lambda view: campaigns.named(view, name))):
         raise PageError(UNKNOWN, 404)
@@ -31,7 +31,6 @@ async def show(service: Service, fields: Fields) -> Page:
     )
     context = {
         "campaign": campaign,
-        "message": mark_message(campaign.example.excerpt, []),
         "rows": [(row, row.excerpt) for row in rows[:PAGE_ROWS]],
         "resume": rows[PAGE_ROWS - 1].id if len(rows) > PAGE_ROWS else "",
         "continued": bool(before),
@@ -40,16 +39,16 @@ async def show(service: Service, fields: Fields) -> Page:
     return Page("campaign.html", context)
 
 
-async def label(service: Service, fields: Fields) -> web.Response:
+async def label(service: Service, fields: Fields, visitor: Visitor) -> web.Response:
     said = fields.choice("label", service.settings.label_names)
-    if not (done := await service.label_campaign(_name(fields), said)):
+    if not (done := await service.label_campaign(_name(fields), said, visitor.name)):
         raise PageError(UNKNOWN, 404)
     if done.lesson is None:
         raise PageError(f"Nothing was changed: {done.receipt.reason}.", 422)
     return redirect(f"/campaigns/{done.campaign}")
 
 
-async def undo(service: Service, fields: Fields) -> web.Response:
+async def undo(service: Service, fields: Fields, _visitor: Visitor) -> web.Response:
     if not (undone := await service.unlabel_campaign(name := _name(fields))):
         raise PageError("That label was already taken back, or has lapsed.", 404)
     return redirect(f"/campaigns/{name}", undone=undone)

@@ -20,6 +20,7 @@ SECTIONS = [
     Section("/what-if", "What if", Permission.SEE_FIGURES),
     Section("/review", "Review", Permission.REVIEW),
     Section("/verdicts", "Verdicts", Permission.SEE_VERDICTS),
+    Section("/campaigns", "Campaigns", Permission.SEE_VERDICTS),
     Section("/lessons", "Lessons", Permission.SEE_LESSONS),
     Section("/lists", "Lists", Permission.SEE_LISTS),
 ]

@@ -7,7 +7,7 @@ from aiohttp import web
 from hamsift.access.roles import Permission
 from hamsift.access.tokens import Tokens
 from hamsift.service import Service
-from hamsift.web import lessons, lists, message, overview, review, search, what_if
+from hamsift.web import campaigns, lessons, lists, message, overview, review, search, what_if
 from hamsift.web.gate import Gate
 from hamsift.web.signing_in import Door
 
@@ -32,6 +32,10 @@ def web_routes(service: Service, tokens: Tokens) -> list[web.AbstractRouteDef]:
         web.get("/verdicts", private(Permission.SEE_VERDICTS, search.show)),
         web.get("/verdicts/{id}", private(Permission.SEE_VERDICTS, message.show)),
         web.post("/verdicts/{id}", private(Permission.CORRECT, message.correct)),
+        web.get("/campaigns", private(Permission.SEE_VERDICTS, campaigns.largest)),
+        web.get("/campaigns/{id}", private(Permission.SEE_VERDICTS, campaigns.show)),
+        web.post("/campaigns/{id}", private(Permission.LABEL_CAMPAIGNS, campaigns.label)),
+        web.post("/campaigns/{id}/undo", private(Permission.LABEL_CAMPAIGNS, campaigns.undo)),
         web.get("/lists", private(Permission.SEE_LISTS, lists.show)),
         web.post("/lists", private(Permission.CHANGE_LISTS, lists.change)),
         web.get("/lessons", private(Permission.SEE_LESSONS, lessons.everyone)),

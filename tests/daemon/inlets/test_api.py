@@ -40,7 +40,7 @@ def test_the_document_lists_the_routes_and_their_guards(site, conforms):
     for (method, path), operation in documented.items():
         for headers in ({}, {"Authorization": "Bearer wröng"}):
             body = b"{}" if method == "POST" else None
-            status, _ = http(site.ports["http"], re.sub("{.*}", "x", path), body, headers, method)
+            status, _ = http(site.ports["http"], re.sub("{.*?}", "x", path), body, headers, method)
             assert status == (200 if operation.get("security") == [] else 401), path
     assert {path.stat().st_mode & 0o777 for path in site.data.glob("*.token")} == {0o600}
 

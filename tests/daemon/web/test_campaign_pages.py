@@ -30,3 +30,24 @@ async def test_find_a_campaign_label_it_and_undo(scratch, visitor):
     assert worker.rows(excerpts("english", 1, seed=1))[0].label == "unsure"
     await visitor.post(f"{path}/undo", 404)
     await visitor.get("/campaigns/nothing", 404)
+
+
+async def test_copies_with_the_callers_ids_are_grouped_and_shown_by_role(node):
+    client, text = (
+        await node.holder("shop", "client", signed_in=False),
+        "Cheap zebra rides, all day",
+    )
+    batch = [{"text": text, "message_id": number % 5} for number in range(8)]
+    bearer = {"Authorization": f"Bearer {client.token}"}
+    assert (await client.client.post("/v1/score/batch", json=batch, headers=bearer)).status == 200
+
+    helpdesk, ann = await node.holder("hal", "helpdesk"), await node.holder("ann", "administrator")
+    bearer = {"Authorization": f"Bearer {helpdesk.token}"}
+    (found,) = await (await helpdesk.client.get("/v1/campaigns", headers=bearer)).json()
+    assert (found["count"], found["example"]["text"]) == (5, "")
+    path = f"/campaigns/{found['id']}"
+    assert "zebra" not in await helpdesk.get(path) + await helpdesk.get("/campaigns")
+    assert "All are spam" not in await helpdesk.get(path)
+
+    assert "zebra" in await ann.post(path, label="spam")
+    assert "zebra" in await ann.get("/lessons/by", name="ann")

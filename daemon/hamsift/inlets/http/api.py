@@ -15,6 +15,7 @@ from hamsift.domain.message import Inlet
 from hamsift.domain.report import Outcome, Rank, Reason, Reference, Source
 from hamsift.inlets.http import scoring
 from hamsift.inlets.http.bearers import Bearers
+from hamsift.inlets.http.campaigns import CampaignRoutes
 from hamsift.inlets.http.export import export_page
 from hamsift.inlets.http.parameters import is_dry_run, refuse_unknown, warn_of_unknown
 from hamsift.inlets.http.reviews import Reviews
@@ -46,6 +47,7 @@ class Api:
     def routes(self) -> list[web.RouteDef]:
         reviews, reviewing = Reviews(self._service, self._bearers), Permission.REVIEW
         export = partial(export_page, self._service)
+        campaigns = CampaignRoutes(self._service, self._bearers)
         return [
             web.post("/v1/score", self._guarded(Permission.SCORE, self._score)),
             web.post("/v1/score/batch", self._guarded(Permission.SCORE, self._score_batch)),
@@ -60,6 +62,7 @@ class Api:
             web.post("/v1/reviews/{id}/skip", self._guarded(reviewing, reviews.skip)),
             web.delete("/v1/reviews/skips", self._guarded(reviewing, reviews.forget_skips)),
             web.get("/v1/export/{what}", self._guarded(Permission.EXPORT, export)),
+            *campaigns.routes(self._guarded),
             web.get("/v1/counts", self._guarded(Permission.CHECK_COUNTS, self._counts)),
             web.get("/v1/openapi.json", self._guarded(Permission.READ_SCHEMAS, self._openapi)),
         ]
