@@ -52,10 +52,11 @@ _STAND_IN_PERIODS = 3
 # beyond the usual one than this factor and this margin.
 _HEAVIEST_PERIOD, _WORST_FACTOR, _WORST_MARGIN = 2, 2, 0.002
 
-# With few ham expected over the threshold, it aims under the budget by about this many.
-_SPARE_HAM = 0.25
+# Where ham scores far higher than was shipped for, its tail is long and little known. So it aims
+# under the budget by about this many ham, times the square of the rise over the shipped threshold.
+_SPARE_HAM = 0.08
 # The budget is a ceiling. Up to this share of the junk is given up to junk only at these odds.
-_JUNK_GIVEN_UP, _SAFE_ODDS = 0.03, 15
+_JUNK_GIVEN_UP, _SAFE_ODDS = 0.04, 13
 # The threshold goes half way up from the shipped one with this many labelled ham. It goes half way
 # down with this share of the number among which the budget would lose one.
 _HAM_TO_RISE, _SHARE_TO_FALL = 10, 0.3
@@ -100,7 +101,9 @@ class Outlook(msgspec.Struct, frozen=True):
 
     def threshold(self, budget: float) -> float:
         ham = self.labelled_ham
-        aim = budget * (ham * budget + 0.1) / (ham * budget + 0.1 + _SPARE_HAM)
+        allowed = ham * budget + 0.1
+        rise = max(0.0, _score_where(self.ham_above, budget) - SHIPPED)
+        aim = budget * allowed / (allowed + _SPARE_HAM * rise**2)
         # Never under even odds.
         within_budget = max(0.0, _score_where(self.ham_above, aim))
         affordable = _score_where(self.junk_above, self.junk_caught(within_budget) - _JUNK_GIVEN_UP)
