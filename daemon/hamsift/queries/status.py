@@ -5,7 +5,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from hamsift.domain.decision import UNSURE
+from hamsift.domain.ids import DAY, MINUTE
 from hamsift.learning import following
+from hamsift.learning.retention import DETAILED_TALLY_DAYS
 from hamsift.ledger import journal, open_database, reporters, tallies, verdicts
 from hamsift.policy import Policy
 from hamsift.quality.windows import Quality, quality_by_window, quality_over
@@ -30,6 +32,18 @@ class Slot(NamedTuple):
     start: int
     traffic: dict[str, int]
     quality: Quality
+    whole: bool
+    """False if it is still running, or if the span or the site began within it."""
+
+
+class Timeline(NamedTuple):
+    quality: Quality
+    slots: list[Slot]
+    """Their traffic adds up to that of `quality`."""
+    before: Quality
+    """Of a span of the same length, just before."""
+    before_is_whole: bool
+    """Whether the site was already judging mail when that span began."""
 
 
 def model_state(policy: Policy) -> ModelState:
@@ -70,16 +84,37 @@ def windows(view: View) -> dict[str, Quality]:
     return quality_by_window(view.db, view.settings, view.clock())
 
 
-def timeline(view: View, span: int, step: int, trailing: int) -> tuple[Quality, list[Slot]]:
-    """The quality over the span, and for each step its traffic and its trailing quality."""
+def age(view: View, at_most: int) -> float:
+    """The seconds since the site's first verdict. A site with none counts as old."""
+    now = view.clock()
+    with view.db.reading():
+        first = tallies.first_minute(view.db, now - at_most)
+        if first is None or tallies.between(view.db, 0, first - 1):
+            return at_most
+    return max(0, now - first)
+
+
+def timeline(view: View, span: int, step: int, trailing: int) -> Timeline:
+    """The span and the one before it, and for each step its traffic and its trailing quality."""
     db, settings, now, slots = view.db, view.settings, view.clock(), []
-    after_last = int(now // step + 1) * step
+    opening = tallies.minute(now - span) + MINUTE
+    before_end = opening - 1
+    if 2 * span > DETAILED_TALLY_DAYS * DAY:
+        # Only whole days are kept that far back.
+        before_end = opening // DAY * DAY - 1
+    began = round(now - age(view, span))
     with db.reading():
-        for start in range(after_last - span, after_last, step):
+        for start in range(min(max(opening, began), int(now)) // step * step, int(now) + 1, step):
             end = min(now, start + step - 1)
-            by_side = traffic(tallies.between(db, start - 1, end), settings.junk)
-            slots.append(Slot(start, by_side, quality_over(db, settings, end, trailing)))
-        return quality_over(db, settings, now, span), slots
+            by_side = traffic(tallies.between(db, max(start, opening) - 1, end), settings.junk)
+            whole = max(opening, began) <= start and end < now
+            slots.append(Slot(start, by_side, quality_over(db, settings, end, trailing), whole))
+        return Timeline(
+            quality_over(db, settings, now, span),
+            slots,
+            quality_over(db, settings, before_end, span),
+            bool(tallies.between(db, 0, before_end - span)),
+        )
 
 
 def traffic(cells: Counter[Cell], junk: frozenset[str]) -> dict[str, int]:

@@ -5,13 +5,18 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from hamsift.web.formats import count
+import numpy as np
+
+from hamsift.web.formats import count, percent
 
 # Quality is mostly near 100 %, where an axis from zero would show a flat line.
 FLOORS = (0.98, 0.96, 0.9, 0.8, 0.6, 0.0)
 GRID_STEPS = 4
+# The distances between grid lines, in percent, that a chart over time may have.
+LINE_STEPS = (0.5, 1, 2, 2.5, 5, 10, 20, 25)
 LOSS_TICKS = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1)
 BAR_FILL = 0.72
+WIDEST_BAR = 40
 
 
 class Tick(NamedTuple):
@@ -19,11 +24,22 @@ class Tick(NamedTuple):
     text: str
 
 
+class Mark(NamedTuple):
+    name: str
+    x: float
+    y: float
+
+
 class Lines(NamedTuple):
     grid: list[Tick]
     paths: dict[str, str]
     """Empty for a series with no figure."""
     band: str
+    values: list[Mark]
+    """The first and last figures of the leading series."""
+    leader: str
+    cut: list[str]
+    """The series that leave the scale somewhere."""
 
 
 class Bar(NamedTuple):
@@ -40,12 +56,6 @@ class Bars(NamedTuple):
     bars: list[Bar]
 
 
-class Mark(NamedTuple):
-    name: str
-    x: float
-    y: float
-
-
 class TradeOff(NamedTuple):
     grid: list[Tick]
     ticks: list[Tick]
@@ -58,19 +68,32 @@ def middle(slot: int, slots: int) -> float:
 
 
 def lines(series: Mapping[str, Sequence[float]], interval: Sequence[tuple[float, float]]) -> Lines:
-    """Shares from 0 to 1, with a gap wherever one is NaN."""
-    lows, highs = [low for low, _ in interval], [high for _, high in interval]
-    shown = [share for shares in (*series.values(), lows) for share in shares]
-    least = min((share for share in shown if not math.isnan(share)), default=0)
-    floor = next(floor for floor in FLOORS if floor <= least)
+    """Shares from 0 to 1, with a gap wherever one is NaN or off the scale.
+
+    The scale fits the first series that has a figure, so that the others cannot flatten it.
+    """
+    known = {
+        name: [(n, share) for n, share in enumerate(shares) if not math.isnan(share)]
+        for name, shares in series.items()
+    }
+    leader = next((name for name, points in known.items() if points), "")
+    leading = known.get(leader, [])
+    floor, ceiling = _scale([share for _, share in leading] or [1])
+
+    def down(share: float) -> float:
+        return round(100 * (ceiling - share) / (ceiling - floor), 2)
+
+    def fits(share: float) -> bool:
+        return 0 <= down(share) <= 100
 
     def runs(shares: Sequence[float]) -> list[list[str]]:
         return [
-            [f"{middle(n, len(shares))},{100 * (1 - share) / (1 - floor):.2f}" for n, share in run]
-            for missing, run in groupby(enumerate(shares), lambda point: math.isnan(point[1]))
-            if not missing
+            [f"{middle(n, len(shares))},{down(share):.2f}" for n, share in run]
+            for shown, run in groupby(enumerate(shares), lambda point: fits(point[1]))
+            if shown
         ]
 
+    lows, highs = np.clip(interval, floor, ceiling).T.tolist()
     # The line from a run's first point to itself makes a lone point show as a dot.
     paths = {
         name: "".join(f"M{run[0]}L{' '.join(run)}" for run in runs(shares))
@@ -80,7 +103,22 @@ def lines(series: Mapping[str, Sequence[float]], interval: Sequence[tuple[float,
         f"M{' '.join([*top, *reversed(bottom)])}Z"
         for top, bottom in zip(runs(highs), runs(lows), strict=True)
     )
-    return Lines(_grid_from(floor), paths, band)
+    values = [
+        Mark(percent(share), middle(n, len(interval)), down(share))
+        for n, share in leading[:-1][:1] + leading[-1:]
+    ]
+    cut = [name for name, points in known.items() if not all(fits(share) for _, share in points)]
+    return Lines(_grid_from(floor, ceiling), paths, band, values, leader, cut)
+
+
+def _scale(shares: Sequence[float]) -> tuple[float, float]:
+    """The closest round floor and ceiling."""
+    for step in LINE_STEPS:
+        ceiling = max(math.ceil(round(100 * max(shares) / step, 6)), GRID_STEPS) * step
+        floor = ceiling - GRID_STEPS * step
+        if floor / 100 <= min(shares):
+            break
+    return floor / 100, ceiling / 100
 
 
 def trade_off(
@@ -107,16 +145,19 @@ def trade_off(
     )
 
 
-def _grid_from(floor: float) -> list[Tick]:
+def _grid_from(floor: float, ceiling: float = 1) -> list[Tick]:
     return [
-        Tick(100 * n / GRID_STEPS, f"{100 * (1 - (1 - floor) * n / GRID_STEPS):g} %")
+        Tick(
+            100 * n / GRID_STEPS,
+            f"{100 * round(ceiling - (ceiling - floor) * n / GRID_STEPS, 6):g} %",
+        )
         for n in range(GRID_STEPS + 1)
     ]
 
 
 def bars(stacks: Sequence[Mapping[str, int]]) -> Bars:
     step = _round_up(max(sum(stack.values()) for stack in stacks) / GRID_STEPS)
-    width, drawn = 100 * BAR_FILL / len(stacks), []
+    width, drawn = min(WIDEST_BAR, 100 * BAR_FILL / len(stacks)), []
     for slot, stack in enumerate(stacks):
         top = 100.0
         for kind, amount in stack.items():

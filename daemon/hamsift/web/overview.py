@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from hamsift.access.roles import Visitor
 from hamsift.domain.ids import DAY, HOUR
-from hamsift.quality.windows import WINDOWS, Quality
+from hamsift.quality import trend
+from hamsift.quality.windows import WINDOWS
 from hamsift.queries import reviews, status
-from hamsift.queries.status import Slot
+from hamsift.queries.status import Slot, Timeline
 from hamsift.queries.what_if import WhatIf
 from hamsift.service import Service
 from hamsift.web import charts
@@ -15,7 +16,10 @@ from hamsift.web.exchange import Fields, Page
 from hamsift.web.formats import moment
 from hamsift_filters.quality.audit import LEAST_REVIEWS
 
-BASES = ("labelled", "assumed", "audited")
+BASES = ("audited", "assumed", "labelled")
+"""The most believable first, since a chart is scaled to the first that has a figure."""
+# So few may hold no round time, and each has room for its own.
+FEW_SLOTS = 5
 
 
 class Period(NamedTuple):
@@ -37,12 +41,12 @@ PERIODS = {
 
 async def show(service: Service, fields: Fields, _visitor: Visitor) -> Page:
     window = fields.choice("window", PERIODS, "7d")
-    period = PERIODS[window]
-    whole, slots = await service.read(
+    period = _fitted(window, await service.read(lambda view: status.age(view, WINDOWS[window])))
+    timeline = await service.read(
         lambda view: status.timeline(view, WINDOWS[window], period.step, period.trailing)
     )
     # The estimates take a while, and need no connection.
-    figures = await asyncio.to_thread(_figures, whole, slots, period)
+    figures = await asyncio.to_thread(_figures, timeline, period)
     state = {
         "pending": await service.read(reviews.pending),
         "today": await service.read(lambda view: WhatIf(view).today()),
@@ -53,7 +57,16 @@ async def show(service: Service, fields: Fields, _visitor: Visitor) -> Page:
     return Page("overview.html", {"window": window, "periods": PERIODS, **state, **figures})
 
 
-def _figures(whole: Quality, slots: list[Slot], period: Period) -> dict[str, object]:
+def _fitted(window: str, age: float) -> Period:
+    """A young site is charted in the finer steps of the shortest period that holds its life."""
+    finer = next(period for name, period in PERIODS.items() if age <= WINDOWS[name])
+    return PERIODS[window]._replace(
+        step=finer.step, tick_seconds=finer.tick_seconds, tick_layout=finer.tick_layout
+    )
+
+
+def _figures(timeline: Timeline, period: Period) -> dict[str, object]:
+    whole, slots, before = timeline.quality, timeline.slots, timeline.before
     history = [slot.quality.bases() for slot in slots]
     return {
         "period": period,
@@ -61,7 +74,12 @@ def _figures(whole: Quality, slots: list[Slot], period: Period) -> dict[str, obj
         "bases": whole.bases(),
         "audit": whole.audited,
         "least_reviews": LEAST_REVIEWS,
+        "total_before": before.recent.total(),
+        "before_is_whole": timeline.before_is_whole,
+        "reviews_before": before.audited.sample_size,
+        "changes": trend.changes(before.audited, whole.audited),
         "slots": slots,
+        "history": history,
         "traffic_chart": charts.bars([slot.traffic for slot in slots]),
         "quality_charts": {
             figure: charts.lines(
@@ -70,9 +88,14 @@ def _figures(whole: Quality, slots: list[Slot], period: Period) -> dict[str, obj
             )
             for figure in ("recall", "precision")
         },
-        "ticks": [
-            charts.Tick(charts.middle(n, len(slots)), moment(slot.start, period.tick_layout))
-            for n, slot in enumerate(slots)
-            if slot.start % period.tick_seconds == 0
-        ],
+        "ticks": _ticks(slots, period),
     }
+
+
+def _ticks(slots: list[Slot], period: Period) -> list[charts.Tick]:
+    every = HOUR if period.step == HOUR and len(slots) <= FEW_SLOTS else period.tick_seconds
+    return [
+        charts.Tick(charts.middle(n, len(slots)), moment(slot.start, period.tick_layout))
+        for n, slot in enumerate(slots)
+        if slot.start % every == 0
+    ]

@@ -35,6 +35,19 @@ def test_a_line_breaks_where_there_is_no_figure():
     assert [tick.text for tick in drawn.grid[::2]] == ["100 %", "95 %", "90 %"]
 
 
+def test_the_scale_fits_the_leading_line():
+    series = {"none": [nan, nan], "audited": [0.91, 0.98], "labelled": [0.1, 0.95]}
+    drawn = charts.lines(series, [(0.5, 0.95), (0.9, 1)])
+    assert [(mark.name[:4], mark.y) for mark in drawn.values] == [("91.0", 87.5), ("98.0", 0)]
+    assert (drawn.leader, drawn.cut) == ("audited", ["labelled"])
+    assert drawn.band == "M25.0,37.50 75.0,0.00 75.0,100.00 25.0,100.00Z"
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=4))
+def test_the_leading_line_is_never_cut(shares):
+    assert not charts.lines({"audited": shares}, [(nan, nan)] * len(shares)).cut
+
+
 def test_bars_stack_up_to_a_round_number():
     drawn = charts.bars([{"ham": 40_000, "junk": 30_000}, {"ham": 0, "junk": 0}])
     assert [(bar.kind, bar.y, bar.height) for bar in drawn.bars] == [
