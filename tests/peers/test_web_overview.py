@@ -1,0 +1,173 @@
+"""The overview's trends and the undoing of lessons, in Chromium."""
+
+import contextlib
+import time
+from collections import Counter
+
+import pytest
+
+from hamsift.domain.ids import DAY, HOUR
+from hamsift.domain.report import Reference, Report, Source
+from hamsift.learning.learner import Learner
+from hamsift.ledger import open_database, tallies
+from hamsift.settings import load_settings
+from hamsift_filters import read_mail
+from hamsift_filters.quality import Audit, Cell
+from tests.peers.chromium import Tab, chromium
+from tests.support.mail import mail
+from tests.support.site import Site
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def site(browser, tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("overview"))
+    try:
+        yield site.train().start()
+    finally:
+        site.kill()
+
+
+@pytest.fixture(scope="module")
+def tab(browser, site):
+    """A narrow one, without scripts."""
+    device = {"java_script_enabled": False, "viewport": {"width": 360, "height": 700}}
+    tab = Tab(browser, f"http://127.0.0.1:{site.ports['http']}", **device)
+    tab.page.context.set_default_timeout(15_000)
+    tab.page.goto("/lessons")
+    tab.sign_in((site.data / "admin.token").read_text().strip())
+    return tab
+
+
+def make_up_traffic(site, hours, missed, reviewed=True):
+    """Each hour has 100 junk, of which `missed(days ago)` pass. A tenth is reviewed."""
+    now, amounts = time.time(), Counter()
+    for hour in range(hours):
+        at, wrong = tallies.minute(now - hour * HOUR), missed(hour / 24)
+        for said, truth, count in (
+            ("spam", "spam", 100 - wrong),
+            ("ham", "spam", wrong),
+            ("ham", "ham", 200),
+        ):
+            answered = (count + hour % 10) // 10 if reviewed else 0
+            reported = (count - answered) // 2 if said != truth else 0
+            amounts[at, Cell(said, 0, truth, audit=Audit.ANSWERED)] += answered
+            amounts[at, Cell(said, 0, truth, reported=True)] += reported
+            amounts[at, Cell(said)] += count - answered - reported
+    with contextlib.closing(open_database(load_settings(str(site.config), {}))) as db, db.writing():
+        db.run("DELETE FROM tallies")
+        tallies.add(db, amounts)
+        tallies.prune(db, now - 31 * DAY, 10**6)
+
+
+def teach(site, reporter, seeds):
+    settings = load_settings(str(site.config), {})
+    with contextlib.closing(open_database(settings)) as db:
+        excerpts = [read_mail(mail("spam", seed)) for seed in seeds]
+        Learner(settings, db).learn(
+            [Report("spam", Source.IMPORT, Reference(excerpt=each), reporter) for each in excerpts]
+        )
+
+
+def standing(site, reporter):
+    sql = f"SELECT id FROM reports WHERE reporter = '{reporter}' AND withdrawn_at IS NULL"
+    return len(site.sql(sql))
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "said"),
+    [(9, 2, "Better than"), (2, 9, "Worse than"), (5, 5, "No clear change")],
+)
+def test_the_trend_is_said(site, tab, before, now, said):
+    make_up_traffic(site, 15 * 24, lambda days_ago: now if days_ago < 7 else before)
+    tab.page.goto("/")
+    assert tab.page.inner_text("#trend").startswith(said)
+    assert "level It was 50,400 in the 7 days before" in tab.text
+
+
+def test_a_rise_is_plain_and_the_bars_add_up(site, tab):
+    make_up_traffic(site, 62 * 24, lambda days_ago: 2 if days_ago < 12 else 9)
+    tab.page.goto("/?window=30d")
+    first, last = (dot.bounding_box() for dot in tab.page.locator(".chart circle").all()[:2])
+    assert first["y"] - last["y"] > 100
+    assert "It was 216,000 in the 30 days before" in tab.text
+    tab.page.get_by_text("Traffic in numbers").click()
+    cells = tab.page.locator("#traffic td.number").all_inner_texts()
+    amounts = [int(cell.replace(",", "")) for cell in cells]
+    assert f"{sum(amounts[::3]):,} ham 0 unsure {sum(amounts[2::3]):,} junk" in tab.text
+    assert sum(amounts) == 216_000
+
+
+def test_what_cannot_be_compared_is_said_in_words(site, tab):
+    make_up_traffic(site, 9 * 24, lambda _: 5, reviewed=False)
+    tab.page.goto("/")
+    assert "It is not known whether the filter is getting worse" in tab.text
+    assert "the site began partway through the 7 days before" in tab.text
+
+
+def test_a_first_day_fills_the_charts(site, tab):
+    make_up_traffic(site, 3, lambda _: 5)
+    tab.page.goto("/")
+    assert "There is no earlier period to compare with" in tab.text
+    assert tab.page.locator(".chart rect.ham").count() == 3
+    assert tab.page.locator(".chart rect.ham.part").count() in (1, 2)
+    assert tab.page.locator(".chart .value").count() == 4
+
+
+def test_undo_on_the_last_page_and_twice(site, tab):
+    teach(site, "ann", range(200, 251))
+    tab.page.goto("/lessons/by?name=ann&page=1")
+    colleague = tab.beside("/lessons/by?name=ann&page=1")
+    tab.click("button", "Undo")
+    assert "Took back 1 lesson." in tab.text
+    assert tab.page.get_by_role("button", name="Undo").count() == 50
+    colleague.click("button", "Undo")
+    assert "1 lesson had already been taken back" in colleague.text
+    colleague.page.close()
+
+    tab.page.goto("/lessons/by?name=ann")
+    with tab.page.expect_navigation():
+        tab.page.get_by_role("button", name="Undo").first.dblclick()
+    assert "Lessons from ann" in tab.text
+    assert standing(site, "ann") == 49
+    # A slower second click finds the next page, whose buttons let it pass at first.
+    at_first = """(button) => {
+      button.style.animationPlayState = "paused";
+      button.style.animationName = "none";
+      getComputedStyle(button).animationName;
+      button.style.animationName = "";
+      return getComputedStyle(button).pointerEvents;
+    }"""
+    assert tab.page.get_by_role("button", name="Undo").first.evaluate(at_first) == "none"
+
+    tab.click("link", "Undo all")
+    colleague = tab.beside(tab.page.url)
+    assert not tab.page.get_by_role("alert").count()
+    tab.click("button", "Take back 49 lessons")
+    colleague.click("button", "Take back 49 lessons")
+    assert "49 lessons had already been taken back" in colleague.text
+    colleague.page.close()
+
+
+def test_an_undo_that_disables_the_model_warns_first(site, tab):
+    tab.page.goto("/lessons/undo-all?name=(import)")
+    assert "This empties the model" in tab.text
+    assert "has 30 ham and 30 spam from people, and would be left with 0 ham and 0 spam" in tab.text
+
+    # Five fewer leave it only just ready.
+    spam = site.sql("SELECT id FROM reports WHERE reporter = '(import)' AND label = 'spam'")
+    tab.page.goto("/lessons/by?name=(import)")
+    key = tab.page.locator("[name=form_key]").first.input_value()
+    for (lesson,) in spam[:5]:
+        assert tab.page.request.post("/lessons/undo", form={"form_key": key, "lesson": lesson}).ok
+    with tab.page.expect_navigation():
+        tab.page.locator(f"form:has([name=lesson][value='{spam[5][0]}']) button").click()
+    assert "This leaves the model unready" in tab.text
+    assert standing(site, "(import)") == 55
+    tab.click("button", "Take back 1 lesson")
+    assert "It needs 0 more ham and 1 more spam" in tab.text
