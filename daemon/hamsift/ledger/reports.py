@@ -77,6 +77,13 @@ def about(db: Database, message_id: int) -> list[StoredReport]:
     return select(db, "WHERE message = ? ORDER BY id", message_id)
 
 
+def alongside(db: Database, ids: Sequence[int]) -> list[StoredReport]:
+    """Every report on the messages that people's reports among these are about, by message."""
+    chosen = f"SELECT message FROM reports WHERE id IN {placeholders(ids)} AND rank > ?"
+    clause = f"WHERE message IN ({chosen}) ORDER BY message, id"
+    return select(db, clause, *ids, int(Rank.SELF_TAUGHT))
+
+
 def bearing_on(db: Database, message_id: int, reporter: str) -> list[StoredReport]:
     """Those of a message's reports that one more label from this user can affect or depend on.
 
@@ -171,6 +178,12 @@ def _lessons(db: Database, clause: str, *parameters: object) -> list[Lesson]:
 
 def lesson_ids(db: Database) -> set[int]:
     return {number for (number,) in db.run("SELECT id FROM reports WHERE in_force = 1")}
+
+
+def peoples_lessons(db: Database) -> dict[str, int]:
+    """How many are in force, by label."""
+    sql = "SELECT label, count(*) FROM reports WHERE in_force = 1 AND rank > ? GROUP BY label"
+    return dict(db.run(sql, int(Rank.SELF_TAUGHT)))
 
 
 def taught_labels(db: Database, names: Sequence[str]) -> dict[str, str]:

@@ -47,7 +47,7 @@ async def test_the_overview_gives_each_basis(visitor, scratch):
         assert "labelled 66.7 % 100.0 % 2 0" in words
         assert f"Audited recall {100 * scratch.matrix('audited').recall:.1f} %" in words
         assert "7 answered reviews, 70 % of those drawn" in words
-        assert len(re.findall(r'<path class="\w+" d="M', page)) == 8
+        assert len(re.findall(r'<path class="(?:audited|band)" d="M', page)) == 4
         assert sum(map(int, re.findall(r"<title>(\d+) \w+ from", page))) == 10
 
 
@@ -141,7 +141,7 @@ async def test_undo_takes_back_exactly_what_was_confirmed(visitor, scratch, monk
     assert len(listed(page) + listed(await visitor.get(following(page, "Next")))) == 6
     single = {"name": name, "lesson": visitor.field(page, "lesson")}
     assert "Took back 1 lesson." in await visitor.post("/lessons/undo", **single)
-    await visitor.post("/lessons/undo", 404, **single)
+    assert "already been taken back" in await visitor.post("/lessons/undo", **single)
 
     question = await visitor.get(following(page, "Undo all…"))
     assert "Take back 5 lessons" in question
