@@ -1,5 +1,6 @@
 """All that an inlet or a page may call: check a message, record its fate, learn, undo and read."""
 
+import asyncio
 import contextlib
 import random
 import time
@@ -25,7 +26,7 @@ from hamsift.domain.reviews import Reviewer
 from hamsift.learning.background import BackgroundLearner
 from hamsift.learning.learner import UNDO_STEP, Learner
 from hamsift.learning.reviewing import Desk
-from hamsift.ledger import Database, open_database, verdicts
+from hamsift.ledger import Database, journal, open_database, verdicts
 from hamsift.ledger.batches import store_apart
 from hamsift.ledger.recorder import Recorder
 from hamsift.ledger.writer import VerdictWriter
@@ -49,6 +50,8 @@ STATE_SECONDS = 0.2
 SAMPLER_SECONDS = 2
 # Each has a connection of its own, so that a scrape waits for no write and for no slow page.
 READERS = 3
+# Past this, a page is shown from the model as it is.
+CATCH_UP_SECONDS = 2
 
 
 class Service:
@@ -229,6 +232,16 @@ class Service:
         await self.verdicts_stored()
         return await self._learner.read_on(self._readers, run)
 
+    async def catch_up(self) -> None:
+        """Take in what other processes have learned, without waiting for the next poll."""
+        if not self.ledger_healthy:
+            return
+        with contextlib.suppress(LedgerError, TimeoutError):
+            async with asyncio.timeout(CATCH_UP_SECONDS):
+                # Asked first, since following has to queue behind this process's writes.
+                if await self.read(_is_behind):
+                    await self._learner.read(Learner.follow)
+
     async def read_campaigns(self, query: Callable[[View], T]) -> T:
         """As `read`, with those verdicts grouped too."""
         await self._verdicts.settle(grouped=True)
@@ -299,6 +312,12 @@ class Service:
         self._readers.shutdown(cancel_futures=True)
         for db in self._connections:
             db.close()
+
+
+def _is_behind(view: View) -> bool:
+    head, counts = journal.read_head(view.db), view.counts
+    held = counts.generation, counts.position, counts.known.serial, counts.calibrations
+    return held != (head.generation, head.last_change, head.last_fact, head.calibrations)
 
 
 def _as_then(decision: Decision, row: StoredVerdict, settings: Settings) -> Decision:

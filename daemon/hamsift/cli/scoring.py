@@ -13,6 +13,7 @@ from hamsift.content.reading import read
 from hamsift.domain.decision import Decision, Note
 from hamsift.domain.report import Reason
 from hamsift.queries.explanation import Explanation, explain_referenced
+from hamsift.queries.story import Said
 from hamsift.queries.view import View, has_another_model, open_view, with_model_of_settings
 from hamsift.settings import Settings
 from hamsift.sources.skipped import DELETED, Skipped
@@ -96,6 +97,12 @@ def _print_facts(name: str, explanation: Explanation, model_state: str) -> None:
             sender, recipients = given.envelope.sender or "<>", ", ".join(given.envelope.recipients)
             facts.append(["Envelope", printable(f"{sender} to {recipients}")])
         for heading, value in (
+            (
+                "Client",
+                " ".join(filter(None, (given.envelope.client_address, given.envelope.helo))),
+            ),
+            ("Queue id", given.envelope.queue_id),
+            ("Inlet", given.inlet),
             ("Publisher", given.envelope.publisher),
             ("Its id", given.envelope.message_id),
         ):
@@ -107,12 +114,36 @@ def _print_facts(name: str, explanation: Explanation, model_state: str) -> None:
         facts.append(["Judged", ", ".join(filter(None, judged))])
         if given.note:
             facts.append(["Rule", printable(": ".join(filter(None, (given.note, given.grounds))))])
+    facts += _story(explanation)
     if lesson := explanation.lesson:
         facts.append(["Taught", f"as {lesson.label} by {lesson.reporter}, {local_time(lesson.at)}"])
     grounds = f"the model is {model_state}" if now.note is Note.UNTRAINED else now.grounds
     why = f" ({now.note}: {printable(grounds)})" if now.note else ""
     verdict = f"{now.label}, score {now.score:+.2f}, probability {now.probability:.4f}"
     print_table([*facts, ["Now", verdict + why]])
+
+
+def _story(explanation: Explanation) -> Iterator[list[str]]:
+    if said := explanation.decided_by:
+        yield ["Decided by", _said(said)]
+    if last := explanation.settled:
+        yield ["Outcome", f"{last.outcome}, {local_time(last.at)}"]
+        if (count := len(explanation.attempts)) > 1:
+            first = local_time(explanation.attempts[0].at)
+            yield ["Attempts", f"{count} since {first}; the outcome is that of {last.id}"]
+    else:
+        yield ["Outcome", "not known, since it has no stored verdict"]
+    if explanation.campaign:
+        yield ["Campaign", explanation.campaign]
+    for each in explanation.reports:
+        if each.about != explanation.name and each != said:
+            yield ["A copy", _said(each)]
+
+
+def _said(said: Said) -> str:
+    report = said.report
+    what = f"{printable(report.reporter)} reported {said.about} as {report.label}"
+    return f"{what}, {local_time(report.at)}{'' if report.stands else ', since withdrawn'}"
 
 
 def _print_reasons(explanation: Explanation) -> None:

@@ -6,15 +6,16 @@ from itertools import chain
 import msgspec
 from msgspec.structs import replace
 
-from hamsift.content.senders import sender_of
+from hamsift.content.senders import author_of, sender_of
 from hamsift.domain.addresses import patterns_for, plain
-from hamsift.domain.decision import Decision, finite, verdict_json
+from hamsift.domain.decision import Decision, Fate, finite, verdict_json
 from hamsift.domain.message import NO_ENVELOPE
 from hamsift.domain.records import NOT_STORED, StoredMessage, StoredReport, StoredVerdict
 from hamsift.domain.report import Reason, Reference, Source
 from hamsift.learning import adoption, following, lookup
 from hamsift.learning.history import History
-from hamsift.ledger import reports, verdicts
+from hamsift.ledger import campaigns, reports, verdicts
+from hamsift.queries import story
 from hamsift.queries.view import View
 from hamsift_filters.message import Excerpt
 from hamsift_filters.models import Clue
@@ -30,10 +31,28 @@ class Explanation:
     """The verdict at the time, if there was one and it has not expired."""
     clues_then: list[Clue] | None
     """None if the model as it was then cannot be worked out any more."""
-    reports: list[StoredReport]
+    attempts: list[story.Attempt]
+    """This verdict and those on its retries, oldest first."""
+    decided_by: story.Said | None
+    reports: list[story.Said]
+    """On it and on its copies, newest first."""
+    campaign: str | None
     lesson: StoredReport | None
     now: Decision
     clues: list[Clue]
+
+    @property
+    def settled(self) -> story.Attempt | None:
+        """This attempt or, if it was deferred, the one that says where the message is now."""
+        since = [each for each in self.attempts if each.id >= self.name]
+        return next(
+            (each for each in since if each.fate != Fate.DEFERRED), since[-1] if since else None
+        )
+
+    @property
+    def author(self) -> str:
+        """What its sender's other messages are found by. It may be empty."""
+        return author_of(self.excerpt) or (self.given and self.given.envelope.sender) or ""
 
     @property
     def senders(self) -> list[str]:
@@ -57,6 +76,12 @@ class Explanation:
             "time": given and given.at,
             "inlet": given and given.inlet,
             "fate": given and given.fate,
+            "action": given and given.action,
+            "shadowed": None if not given or given.shadowed is None else bool(given.shadowed),
+            "attempts": [each.as_json() for each in self.attempts],
+            "decided_by": self.decided_by and self.decided_by.as_json(),
+            "reports": [each.as_json() for each in self.reports],
+            "campaign": self.campaign,
             "envelope": given and msgspec.to_builtins(given.envelope),
             "reported": self.lesson and self.lesson.label,
             "now": verdict_json(now.label, now.score, now.note, now.threshold),
@@ -101,7 +126,10 @@ def _explain(view: View, message: StoredMessage) -> Explanation:
         excerpt=excerpt,
         given=given,
         clues_then=_clues_then(view, given, excerpt) if given else None,
-        reports=history.reports,
+        attempts=story.attempts(view.db, given) if given else [],
+        decided_by=story.deciding_report(view.db, given) if given else None,
+        reports=story.reports_around(view.db, message, history.reports),
+        campaign=campaigns.of_verdicts(view.db, [message.name]).get(message.name),
         lesson=history.lesson,
         now=view.policy.judge(copy, given.envelope if given else NO_ENVELOPE),
         clues=view.policy.scorer.clues(excerpt),

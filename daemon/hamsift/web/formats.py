@@ -38,7 +38,8 @@ def moment(at: float, layout: str = "%Y-%m-%d %H:%M") -> str:
 
 
 def subject(excerpt: Excerpt) -> str:
-    title = excerpt.header("subject") or excerpt.text or "(no subject)"
+    files = ", ".join(each.name or each.content_type for each in excerpt.attachments)
+    title = excerpt.header("subject") or excerpt.text or f"(no subject) {files}".strip()
     return title if len(title) <= TITLE_CHARS else f"{title[:TITLE_CHARS]}…"
 
 

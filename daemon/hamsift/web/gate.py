@@ -1,6 +1,7 @@
 """Who may see a page, how much of it, and what every answer carries."""
 
 import contextlib
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
@@ -43,7 +44,7 @@ class Visit:
 
     @property
     def secret(self) -> str:
-        return self.request.cookies.get(COOKIE, "")
+        return self.request.cookies.get(cookie_name(self.request, COOKIE), "")
 
     @property
     def posting(self) -> bool:
@@ -73,6 +74,8 @@ class Gate:
                 return redirect("/sign-in", next=visit.place, why=why, unsaved=int(visit.posting))
             check_form(visit)
             if visitor.may(needed):
+                # The form that led here may have gone to another worker.
+                await self._service.catch_up()
                 return await view(self._service, visit.fields, visitor)
             if visit.request.path == "/":
                 return redirect(navigation.home_of(visitor))
@@ -126,6 +129,12 @@ class Gate:
             labels=settings.label_names,
             junk=settings.junk,
         )
+
+
+def cookie_name(request: web.Request, kind: str) -> str:
+    """A browser shares cookies between a host's ports, and each port may be another product."""
+    port = re.search(r":([0-9]{1,5})\Z", request.headers.get("Host", ""))
+    return f"{kind}_{port[1]}" if port else kind
 
 
 def check_form(visit: Visit) -> None:

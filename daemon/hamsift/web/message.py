@@ -1,5 +1,7 @@
 """One message: its verdict, what decided it, and correcting it."""
 
+from functools import partial
+
 from aiohttp import web
 
 from hamsift.access.roles import Visitor
@@ -11,15 +13,14 @@ from hamsift.web.exchange import Fields, Page, PageError, redirect
 
 async def show(service: Service, fields: Fields, _visitor: Visitor) -> Page:
     name, outcome = fields.text("id").lower(), fields.choice("outcome", list(Outcome), "")
-    explanation = await service.read(lambda view: explain_named(view, name))
+    explain = partial(explain_named, name=name)
+    if not (explanation := await service.read_campaigns(explain)):
+        # Another worker may have only just given it.
+        await service.wait_for_verdicts([(Reference(name), Source.WEB)])
+        explanation = await service.read(explain)
     if not explanation:
         raise PageError("No verdict has this id. It may have expired, or been purged.", 404)
-    context = {
-        "id": explanation.name,
-        "explanation": explanation,
-        "history": [report for report in reversed(explanation.reports) if report.label],
-        "outcome": outcome,
-    }
+    context = {"id": explanation.name, "explanation": explanation, "outcome": outcome}
     return Page("message.html", context)
 
 

@@ -17,7 +17,7 @@ from hamsift.system import log
 from hamsift.system.errors import UserError
 from hamsift.web import navigation
 from hamsift.web.exchange import Page, PageError, redirect
-from hamsift.web.gate import COOKIE, Answer, Gate, Visit, check_form
+from hamsift.web.gate import COOKIE, Answer, Gate, Visit, check_form, cookie_name
 
 # It outlasts a session, so that a reviewer who signs in again has the same message and can undo.
 SEAT_COOKIE = "hamsift_seat"
@@ -40,7 +40,7 @@ class Door:
         if not (holder and holder.may(Permission.SIGN_IN)):
             log.warning("sign_in_refused", peer=request.remote)
             return _form(visit, why="client" if holder else "wrong")._replace(status=403)
-        seat = request.cookies.get(SEAT_COOKIE, "")
+        seat = request.cookies.get(cookie_name(request, SEAT_COOKIE), "")
         seat = seat if re.fullmatch("[0-9a-f]{16}", seat) else secrets.token_hex(8)
         visitor, old = replace(holder, seat=seat), visit.secret
         try:
@@ -70,7 +70,7 @@ class Door:
         response = redirect("/sign-in", next=visit.place, why=Ending.SIGNED_OUT)
         # Another site's form comes without the cookie, and must not be able to remove it.
         if secret:
-            response.del_cookie(COOKIE)
+            response.del_cookie(cookie_name(visit.request, COOKIE))
         return response
 
 
@@ -81,7 +81,7 @@ def _form(visit: Visit, *, why: str, unsaved: int = 0) -> Page:
 
 def _set_cookie(request: web.Request, response: web.Response, name: str, value: str) -> None:
     response.set_cookie(
-        name,
+        cookie_name(request, name),
         value,
         max_age=sessions.REMEMBERED_SECONDS,
         httponly=True,

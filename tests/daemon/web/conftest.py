@@ -13,6 +13,7 @@ from hamsift.access.tokens import Tokens
 from hamsift.inlets.http.api import Api
 from hamsift.inlets.shared.admission import Admission
 from hamsift.service import Service
+from hamsift.web.gate import COOKIE
 from hamsift.web.routes import web_routes
 from tests.support.scratch import Scratch
 
@@ -25,6 +26,7 @@ class Visitor:
     def __init__(self, client, service, token):
         self.client, self.service, self.tokens, self.token = client, service, TOKENS, token
         self.form_key = ""
+        self.cookie_name = f"{COOKIE}_{client.port}"
 
     async def api(self, method, path, status=200, body=None, **query):
         headers = {"Authorization": f"Bearer {self.token}"}

@@ -1,7 +1,6 @@
 """Signing in, forged forms, bad input and a failing ledger."""
 
 from hamsift.ledger import reports
-from hamsift.web.gate import COOKIE
 from hamsift.web.routes import web_routes
 from tests.daemon.web.conftest import on_sqlite
 
@@ -29,14 +28,16 @@ async def test_a_wrong_token_or_a_clients_does_not_sign_in(visitor):
     for token in ("", "wrong", "hamsift_wröng", visitor.tokens.client):
         why = "only with the API" if token == visitor.tokens.client else "not known here"
         assert why in await visitor.post("/sign-in", 403, token=token)
-        assert COOKIE not in {cookie.key for cookie in visitor.client.session.cookie_jar}
+        assert visitor.cookie_name not in {
+            cookie.key for cookie in visitor.client.session.cookie_jar
+        }
     response = await visitor.client.post(
         "/sign-in",
         data={"token": f"{visitor.tokens.administrator}\n"},
         headers={"X-Forwarded-Proto": "https"},
         allow_redirects=False,
     )
-    cookie = response.cookies[COOKIE]
+    cookie = response.cookies[visitor.cookie_name]
     assert (cookie["httponly"], cookie["secure"], cookie["samesite"]) == (True, True, "Lax")
 
 

@@ -183,6 +183,6 @@ async def test_a_sender_is_blocked_from_a_verdicts_page(visitor, scratch):
     scratch.learner.follow()
     blocked = receive(scratch, letter("bob@far.example", seed=101))
     story = visitor.words(await visitor.get(f"/verdicts/{blocked.id}"))
-    assert "Rule blocked : bob@far.example is listed for ann@site.test" in story
+    assert "the sender is blocked: bob@far.example is listed for ann@site.test" in story
     assert "Nothing was changed" in await visitor.post("/lists", 400, action="allow", sender="bob")
     assert "Nobody is listed" in await visitor.post("/lists", action="remove", **entry)

@@ -1,0 +1,96 @@
+"""The parts of an explanation that reach past one verdict: its attempts, and who reported it."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hamsift.domain.decision import Action, Fate, Note
+from hamsift.domain.message import MAIL_PATH, Inlet
+from hamsift.domain.records import StoredMessage, StoredReport, StoredVerdict
+from hamsift.ledger import Database, related
+
+COPY_REPORTS = 20
+# The rules for campaigns and for personal lessons end their grounds so.
+CITED_LESSON = re.compile(r"in lesson ([0-9]{1,15})$")
+
+
+class Attempt(NamedTuple):
+    id: str
+    at: float
+    inlet: str
+    label: str
+    fate: str | None
+    """Release 1.0 noted only that a message was deferred."""
+    action: str | None
+    shadowed: bool
+
+    @classmethod
+    def of(cls, row: StoredVerdict) -> "Attempt":
+        fate = row.fate if row.counted else Fate.DEFERRED.value
+        return cls(row.id, row.at, row.inlet, row.label, fate, row.action, bool(row.shadowed))
+
+    @property
+    def outcome(self) -> str:
+        """Ends the sentence “It was …”."""
+        if self.fate is None:
+            return "judged by release 1.0"
+        if self.fate == Fate.DEFERRED:
+            return "deferred"
+        if self.fate == Fate.REJECTED:
+            ours = self.action == Action.REJECT
+            return "rejected as junk" if ours else "rejected by the next mail server"
+        if self.inlet not in MAIL_PATH:
+            return f"reported to the application as {self.label}"
+        if self.shadowed:
+            return "passed on in shadow mode, without our spam flag"
+        flagged = self.action != Action.PASS
+        if self.inlet == Inlet.SPAMD:
+            return f"reported to the mail server as {'spam' if flagged else 'not spam'}"
+        return f"passed on {'with' if flagged else 'without'} the spam flag"
+
+    def as_json(self) -> dict[str, object]:
+        return {"id": self.id, "time": self.at, "label": self.label, "fate": self.fate}
+
+
+class Said(NamedTuple):
+    report: StoredReport
+    about: str
+    """The id of the message that was reported, which may be another copy."""
+
+    def as_json(self) -> dict[str, object]:
+        report = self.report
+        return {
+            "lesson": report.id,
+            "id": self.about,
+            "time": report.at,
+            "label": report.label,
+            "reporter": report.reporter,
+            "stands": report.stands,
+        }
+
+
+def attempts(db: Database, given: StoredVerdict) -> list[Attempt]:
+    return [Attempt.of(row) for row in related.attempts(db, given)]
+
+
+def deciding_report(db: Database, given: StoredVerdict) -> Said | None:
+    """None if no report decided the verdict, or if that one has been purged or has expired."""
+    if given.note not in (Note.REPORTED, Note.PERSONAL):
+        return None
+    if cited := CITED_LESSON.search(given.grounds or ""):
+        report = related.lesson_before(db, given, int(cited[1]))
+    else:
+        report = related.last_word_before(db, given)
+    return next(iter(_named(db, [report])), None) if report else None
+
+
+def reports_around(db: Database, message: StoredMessage, own: list[StoredReport]) -> list[Said]:
+    """Its own and those on its copies, newest first."""
+    others = related.reports_on_copies(db, message.excerpt.fingerprint, message.id, COPY_REPORTS)
+    said = [Said(report, message.name) for report in own if report.label] + _named(db, others)
+    return sorted(said, key=lambda each: -each.report.id)
+
+
+def _named(db: Database, rows: Sequence[StoredReport]) -> list[Said]:
+    names = related.message_names(db, [row.message for row in rows])
+    return [Said(row, names[row.message]) for row in rows if row.message in names]
