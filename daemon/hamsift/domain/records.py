@@ -39,6 +39,8 @@ class StoredVerdict(NamedTuple):
     grounds: str | None
     threshold: float | None
     last_change: int | None
+    action: str | None
+    shadowed: int | None
 
     @property
     def excerpt(self) -> Excerpt:

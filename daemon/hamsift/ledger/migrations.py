@@ -145,6 +145,8 @@ ALTER TABLE verdicts ADD COLUMN note TEXT;
 ALTER TABLE verdicts ADD COLUMN grounds TEXT;
 ALTER TABLE verdicts ADD COLUMN threshold DOUBLE PRECISION;
 ALTER TABLE verdicts ADD COLUMN last_change BIGINT;
+ALTER TABLE verdicts ADD COLUMN action TEXT;
+ALTER TABLE verdicts ADD COLUMN shadowed SMALLINT;
 DROP INDEX verdicts_by_origin;
 CREATE INDEX verdicts_by_origin ON verdicts (origin, fingerprint) WHERE origin IS NOT NULL;
 

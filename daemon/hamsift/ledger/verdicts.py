@@ -65,6 +65,8 @@ def row_for(
         grounds=storable(decision.grounds) or None,
         threshold=decision.threshold,
         last_change=decision.last_change,
+        action=decision.action.value,
+        shadowed=int(decision.shadowed),
     )
 
 

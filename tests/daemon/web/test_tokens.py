@@ -13,20 +13,20 @@ from hamsift.ledger import backups, migrations
 from hamsift.queries import tokens
 from hamsift.queries.view import open_view
 from hamsift.system.errors import LedgerError, UserError
-from hamsift.web.gate import COOKIE
 from tests.daemon.web.conftest import TOKENS, on_sqlite
 
 TEXT = {"text": "hello"}
 
 
 def secret_of(visitor):
-    return next(each.value for each in visitor.client.session.cookie_jar if each.key == COOKIE)
+    jar = visitor.client.session.cookie_jar
+    return next(each.value for each in jar if each.key == visitor.cookie_name)
 
 
 async def copy_of(visitor, node):
     """The same cookie, at another node."""
     copy = await node.visitor(visitor.token, signed_in=False)
-    copy.client.session.cookie_jar.update_cookies({COOKIE: secret_of(visitor)})
+    copy.client.session.cookie_jar.update_cookies({copy.cookie_name: secret_of(visitor)})
     return copy
 
 

@@ -129,6 +129,7 @@ class Api:
         name, publisher = request.match_info["id"], request.query.get("publisher", "").strip()
         await self._service.wait_for_verdicts([(Reference(name.lower()), Source.API)])
         reference = Reference(name.lower(), name, publisher=publisher)
+        await self._service.catch_up()
         explanation = await self._service.read(lambda view: explain_by_id(view, reference))
         if not explanation:
             raise PayloadError("id", Reason.UNKNOWN_ID, 404)
