@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from hamsift.domain.decision import Fate
 from hamsift.domain.message import NO_ENVELOPE, Envelope
 from hamsift.domain.report import FORGET
 from hamsift_filters.message import Excerpt, stored_excerpt
@@ -31,7 +32,7 @@ class StoredVerdict(NamedTuple):
     """`digest` of the publisher's id, or of the Message-ID."""
     fingerprint: int
     headline: str
-    """Lower-cased sender, recipients and subject, for search."""
+    """Lower-cased sender, recipients and subject, which release 1.0 searches."""
     packed_excerpt: bytes
     packed_envelope: bytes | None
     fate: str | None
@@ -49,6 +50,11 @@ class StoredVerdict(NamedTuple):
     @property
     def envelope(self) -> Envelope:
         return Envelope.from_bytes(self.packed_envelope) if self.packed_envelope else NO_ENVELOPE
+
+    @property
+    def known_fate(self) -> str | None:
+        """Release 1.0 recorded only whether the message was deferred."""
+        return self.fate or (None if self.counted else Fate.DEFERRED.value)
 
 
 class StoredMessage(NamedTuple):

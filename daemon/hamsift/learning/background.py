@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
@@ -12,7 +12,7 @@ from hamsift.domain.report import Reason, Receipt, Reference, Report, Source
 from hamsift.learning import adoption, lookup
 from hamsift.learning.learner import Learner
 from hamsift.learning.retraining import Retraining
-from hamsift.ledger import open_database
+from hamsift.ledger import Database, indexing, open_database
 from hamsift.ledger.batches import store_apart
 from hamsift.ledger.thread import LedgerThread
 from hamsift.settings import Settings
@@ -24,6 +24,7 @@ T = TypeVar("T")
 
 FOLLOW_SECONDS = 0.2
 UPKEEP_SECONDS = 60
+INDEX_SECONDS = 2
 # Between the steps of a chore, others get their turn at the ledger's lock.
 CHORE_PAUSE_SECONDS = 0.01
 RETRY_SECONDS = 1
@@ -64,7 +65,12 @@ class BackgroundLearner:
         await self._follow()
         chores = [every(FOLLOW_SECONDS, self._follow)]
         if does_upkeep:
-            chores += [self._retrain(), every(UPKEEP_SECONDS, self._do_chores)]
+            chores += [
+                self._retrain(),
+                every(UPKEEP_SECONDS, self._do_chores),
+                every(INDEX_SECONDS, partial(self._index, indexing.extend)),
+                every(UPKEEP_SECONDS, partial(self._index, indexing.mend)),
+            ]
         try:
             async with in_background(*chores):
                 await self._wait_for_upgrade(does_upkeep=does_upkeep)
@@ -156,6 +162,14 @@ class BackgroundLearner:
             for chore in await self.write(Learner.chores):
                 while await self._thread.run(WRITE, chore):  # noqa: ASYNC110
                     await asyncio.sleep(CHORE_PAUSE_SECONDS)
+
+    async def _index(self, work: Callable[[Database, float], Iterator[bool]]) -> None:
+        if not self.healthy:
+            return
+        steps = work(self._learner.db, time.time())
+        with contextlib.suppress(LedgerError):
+            while await self.read(lambda _: next(steps, False)):  # noqa: ASYNC110
+                await asyncio.sleep(CHORE_PAUSE_SECONDS)
 
 
 def _refuse(report: Report, error: Exception) -> list[Receipt]:

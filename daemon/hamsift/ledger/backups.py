@@ -84,7 +84,7 @@ def _clear(db: Database) -> None:
 def _pages(db: Database, table: str, key: tuple[str, ...]) -> Iterator[list[Row]]:
     columns, condition = ", ".join(key), ""
     after: Row = ()
-    limit = 8 if table == "snapshot" else PAGE_ROWS
+    limit = 8 if table in ("snapshot", "search_blocks") else PAGE_ROWS
     while page := db.run(
         f"SELECT * FROM {table} {condition} ORDER BY {columns} LIMIT {limit}", *after
     ):

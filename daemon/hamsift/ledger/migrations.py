@@ -265,7 +265,20 @@ CREATE TABLE campaign_examples (
     domain BIGINT NOT NULL,
     sketch {blob} NOT NULL,
     PRIMARY KEY (report, verdict)
-)
+);
+
+CREATE TABLE search_blocks (
+    through {ordered} PRIMARY KEY,
+    beyond {ordered} NOT NULL,
+    n BIGINT NOT NULL,
+    size BIGINT NOT NULL,
+    header_filter {blob} NOT NULL,
+    body_filter {blob} NOT NULL,
+    ids {blob} NOT NULL,
+    headers {blob} NOT NULL,
+    bodies {blob} NOT NULL
+);
+CREATE INDEX search_spans ON search_blocks (through, beyond, n)
 """
 
 STEPS = [VERSION_1, VERSION_2]
@@ -293,6 +306,7 @@ TABLE_KEYS = {
     "copies": ("verdict",),
     "copy_tallies": ("campaign", "minute", "label"),
     "campaign_examples": ("report", "verdict"),
+    "search_blocks": ("through",),
     "tallies": ("span", "start", "said", "stratum", "truth", "reported", "audit"),
 }
 

@@ -102,7 +102,7 @@ class Postgresql(Database):
                 raise LedgerError(f"PostgreSQL's process {reader} is still reading the old rows")
             time.sleep(0.1)
         self.run(
-            "VACUUM verdicts, messages, reports, reporters, changes, snapshot, "
+            "VACUUM verdicts, messages, reports, reporters, changes, snapshot, search_blocks, "
             "facts, wishes, arrivals, sketches, copies, copy_tallies, campaign_examples"
         )
 

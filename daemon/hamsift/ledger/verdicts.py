@@ -1,6 +1,5 @@
 """Stored verdicts. Ids sort by time, so a range of ids is a span of time."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -28,12 +27,6 @@ class Draw(NamedTuple):
     stratum: int
     chance: float = 0.0
     drawn: bool = False
-
-
-class Found(NamedTuple):
-    rows: list[StoredVerdict]
-    resume: str
-    """The `before` that carries on from here. Empty once the oldest verdict has been read."""
 
 
 def row_for(
@@ -98,7 +91,7 @@ def add(db: Database, rows: Sequence[StoredVerdict]) -> None:
     for row in rows:
         if row.drawn:
             reviews.add(db, row.id, row.at)
-    _add_bytes(db, sum(packed_bytes(row) + ROW_OVERHEAD_BYTES for row in rows))
+    add_bytes(db, sum(packed_bytes(row) + ROW_OVERHEAD_BYTES for row in rows))
 
 
 def packed_bytes(row: StoredVerdict) -> int:
@@ -149,25 +142,11 @@ def origins_among(db: Database, origins: Sequence[int]) -> set[int]:
     return db.among("verdicts", "origin", origins)
 
 
-def scan(
-    db: Database, words: Sequence[str], label: str, before: str, *, wanted: int, at_most: int
-) -> Found:
-    """Matches among the `at_most` verdicts just before an id, newest first.
-
-    A text index would tax every message for the sake of a rare search, so this reads rows.
-    """
-    sql = "SELECT id FROM verdicts WHERE id < ? ORDER BY id DESC LIMIT 1 OFFSET ?"
-    oldest = db.value(sql, before, at_most - 1) or ""
-    conditions = [("id < ?", before), ("id >= ?", oldest)]
-    conditions += [("label = ?", label)] if label else []
-    conditions += [("headline LIKE ? ESCAPE '!'", _containing(word)) for word in words]
-    tests, values = zip(*conditions, strict=True)
-    rows = select(db, f"WHERE {' AND '.join(tests)} ORDER BY id DESC LIMIT ?", *values, wanted)
-    return Found(rows, rows[-1].id if len(rows) == wanted else oldest)
-
-
-def _containing(word: str) -> str:
-    return "%" + re.sub("[!%_]", r"!\g<0>", word.lower()) + "%"
+def tries(db: Database, origin: int, fingerprint: int, limit: int) -> list[StoredVerdict]:
+    """The latest verdicts on one message, to any recipients, newest first."""
+    # Sorting by the bare id would tempt PostgreSQL to walk through every verdict.
+    clause = "WHERE origin = ? AND fingerprint = ? ORDER BY id || '' DESC LIMIT ?"
+    return select(db, clause, origin, fingerprint, limit)
 
 
 def count(db: Database) -> int:
@@ -194,8 +173,18 @@ def delete(db: Database, first: str, last: str) -> None:
     freed = db.value(f"SELECT sum({_SIZE}) FROM verdicts WHERE id BETWEEN ? AND ?", first, last)
     db.run("DELETE FROM verdicts WHERE id BETWEEN ? AND ?", first, last)
     db.run("DELETE FROM reviews WHERE verdict BETWEEN ? AND ?", first, last)
-    _add_bytes(db, -int(freed or 0))
+    add_bytes(db, -int(freed or 0))
+    unindex(db, first, last)
 
 
-def _add_bytes(db: Database, amount: int) -> None:
+def unindex(db: Database, first: str, last: str) -> None:
+    """Drop the blocks of the search index that reach into this range. Upkeep makes them again."""
+    end = db.value("SELECT min(through) FROM search_blocks WHERE through >= ?", last) or last
+    blocks = "FROM search_blocks WHERE through BETWEEN ? AND ? AND beyond < ?"
+    if freed := db.value(f"SELECT sum(size) {blocks}", first, end, last):
+        db.run(f"DELETE {blocks}", first, end, last)
+        add_bytes(db, -int(freed))
+
+
+def add_bytes(db: Database, amount: int) -> None:
     db.run("UPDATE head SET verdict_bytes = verdict_bytes + ?", amount)

@@ -1,6 +1,6 @@
 """Finding verdicts and stored messages."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
 from hamsift.content.senders import addresses_in
@@ -20,14 +20,6 @@ class Hit(NamedTuple):
 
 def with_message_id(view: View, message_id: str, publisher: str = "") -> list[Hit]:
     return _hits(view, verdicts.by_origin(view.db, origin_for(message_id, publisher)))
-
-
-def scan(
-    view: View, words: Sequence[str], label: str, before: str, *, wanted: int, at_most: int
-) -> tuple[list[Hit], str]:
-    """Matches among the verdicts just before an id, and the `before` that carries on from them."""
-    rows, resume = verdicts.scan(view.db, words, label, before, wanted=wanted, at_most=at_most)
-    return _hits(view, rows), resume
 
 
 def first_delivery(view: View, incoming: Incoming, excerpt: Excerpt) -> StoredVerdict | None:

@@ -19,6 +19,7 @@ from hamsift.inlets.http.campaigns import CampaignRoutes
 from hamsift.inlets.http.export import export_page
 from hamsift.inlets.http.parameters import is_dry_run, refuse_unknown, warn_of_unknown
 from hamsift.inlets.http.reviews import Reviews
+from hamsift.inlets.http.search import search_page
 from hamsift.inlets.shared import payloads
 from hamsift.inlets.shared.admission import Admission, Refusal
 from hamsift.inlets.shared.intake import Intake
@@ -47,11 +48,13 @@ class Api:
     def routes(self) -> list[web.RouteDef]:
         reviews, reviewing = Reviews(self._service, self._bearers), Permission.REVIEW
         export = partial(export_page, self._service)
+        search = partial(search_page, self._service, self._bearers)
         campaigns = CampaignRoutes(self._service, self._bearers)
         return [
             web.post("/v1/score", self._guarded(Permission.SCORE, self._score)),
             web.post("/v1/score/batch", self._guarded(Permission.SCORE, self._score_batch)),
             web.post("/v1/feedback", self._guarded(Permission.REPORT, self._feedback)),
+            web.get("/v1/verdicts", self._guarded(Permission.SEE_VERDICTS, search)),
             web.get("/v1/verdicts/{id}", self._guarded(Permission.SEE_VERDICTS, self._verdict)),
             web.get("/v1/lists", self._guarded(Permission.SEE_LISTS, self._lists)),
             web.post("/v1/lists", self._guarded(Permission.CHANGE_LISTS, self._add_listing)),

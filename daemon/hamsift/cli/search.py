@@ -1,0 +1,58 @@
+"""`hamsift search`: one line a verdict, newest first."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from itertools import islice
+
+from hamsift.cli.output import local_time, print_json, printable, warn
+from hamsift.content.senders import author_of
+from hamsift.queries import search as queries
+from hamsift.queries.search import Found, Search
+from hamsift.queries.view import View, open_view
+from hamsift.settings import Settings
+
+PAGE_ROWS = 500
+
+
+def search(args: Namespace, settings: Settings) -> None:
+    query = Search(
+        text=" ".join(args.words),
+        sender=args.sender,
+        recipient=args.recipient,
+        label=args.label,
+        note=args.note,
+        fate=args.fate,
+        since=args.since,
+        until=args.until,
+        in_bodies=True,
+    )
+    page_rows = min(args.limit + 1, PAGE_ROWS) if args.limit else PAGE_ROWS
+    rows, last = _every_row(open_view(settings), query, args.before, page_rows), ""
+    for found in islice(rows, args.limit or None):
+        if args.json:
+            print_json(found.as_json())
+        else:
+            print(printable(_line(found)))
+        last = found.verdict.id
+    if not last:
+        warn("no verdict matches")
+    elif next(rows, None):
+        warn(f"there are more; add --before {last}, or --limit 0")
+
+
+def _every_row(view: View, query: Search, before: str | None, page_rows: int) -> Iterator[Found]:
+    while before is not None:
+        rows, before = queries.run(view, query, before, page_rows)
+        yield from rows
+
+
+def _line(found: Found) -> str:
+    row, excerpt, envelope = found.verdict, found.verdict.excerpt, found.verdict.envelope
+    fate = (found.fate or "-") + (f" ({found.tries} tries)" if found.tries > 1 else "")
+    people = author_of(excerpt) or envelope.sender or "-"
+    if recipients := ", ".join(envelope.recipients[:3]) or excerpt.header("to"):
+        people += f" -> {recipients}"
+    attached = ", ".join(each.name or each.content_type for each in excerpt.attachments)
+    title = excerpt.header("subject") or excerpt.text.strip() or (attached and f"[{attached}]")
+    cells = [row.id, local_time(row.at), f"{row.label:6}", f"{fate:8}", people]
+    return "  ".join([*cells, title[: queries.SHOWN_CHARS] or "(no subject)"])

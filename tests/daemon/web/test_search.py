@@ -1,0 +1,166 @@
+"""Search, with and without its index."""
+
+import contextlib
+from pathlib import Path
+
+import pytest
+
+from hamsift.domain.decision import Fate
+from hamsift.domain.message import Envelope
+from hamsift.ledger import backups, indexing, open_database, verdicts
+from hamsift.queries import search
+from hamsift.queries.search import Search
+from hamsift.queries.view import View
+from hamsift_filters import read_mail, read_text
+from tests.daemon.web.conftest import on_sqlite
+from tests.support.commands import run_command
+
+LONG = " ".join(f"word{number}" for number in range(90))
+PASTED = {
+    "您的账户：请确认！": ["您的账户：请确认！", "账户"],
+    "Счёт № 5™…": ["Счёт № 5™…", "СЧЕТ"],
+    "İSTANBUL'da ışık": ["istanbul", "IŞIK", "isik"],
+    "❤️🎁": ["❤️🎁", "🎁"],
+    "Café menu": ['"cafe menu"', "Subject: RE: Fwd: Café menu", "=?utf-8?q?Caf=C3=A9?=", "afé"],
+    LONG: [LONG],
+}
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(indexing, "BLOCK_ROWS", 3)
+
+
+def index(scratch):
+    for work in (indexing.extend, indexing.mend):
+        list(work(scratch.learner.db, scratch.now + 60))
+
+
+def letter(subject, name="1", more=""):
+    head = f"From: Bob <Bob+news@far.example>\nMessage-ID: <{name}@far.example>\n{more}"
+    return read_mail(f"{head}Subject: {subject}\n\nHello.\n".encode())
+
+
+def found(scratch, text="", view=None, **filters):
+    """Through pages of two."""
+    ids, before = [], ""
+    while before is not None:
+        rows, before = search.run(view or scratch.view(), Search(text=text, **filters), before, 2)
+        ids += [row.verdict.id for row in rows]
+    return ids
+
+
+def fill(scratch, count, subject="hay"):
+    texts = [read_text("", {"subject": subject})] * count
+    return [scratch.deliver_excerpt(text).id for text in texts][::-1]
+
+
+def test_what_is_pasted_is_found(scratch):
+    cases = [
+        (query, scratch_id)
+        for number, (subject, queries) in enumerate(PASTED.items())
+        for scratch_id in [scratch.deliver_excerpt(letter(subject, f"1{number}")).id]
+        for query in queries
+    ]
+    envelope = Envelope(sender="bounce@list.example", recipients=("Ann+x@site.test",))
+    mail = scratch.deliver_excerpt(letter("Hi", "0", "Cc: cy@site.test\n"), envelope).id
+    queries = ["ANN@site.test", "ann+y@site.test", "from=<bounce@list.example>,", "cy@site.test"]
+    queries += ["Message-ID: <0@far.example>", f"X-Hamsift-Id: {mail}"]
+    cases += [(query, mail) for query in queries]
+    envelope = Envelope(queue_id="4F2A91C0DE", message_id="comment 77")
+    text = scratch.deliver_excerpt(read_text("", {"user.name": "Zoë"}), envelope).id
+    scratch.learner.db.run("UPDATE verdicts SET inlet = 'http' WHERE id = ?", text)
+    cases += [(query, text) for query in ("4F2A91C0DE:", "comment 77", "zoe")]
+    fill(scratch, 2)
+    for _ in ("unindexed", "indexed"):
+        for query, expected in cases:
+            assert found(scratch, query) == [expected], query
+        assert len(found(scratch, "From: Bob <bob@far.example>")) == 7
+        assert len(found(scratch, sender="Bob <BOB@far.example>")) == 7
+        assert found(scratch, recipient="ann@site.test") == [mail]
+        assert found(scratch, sender="ob@far.example") == found(scratch, "unsure") == []
+        index(scratch)
+
+
+def test_retries_are_one_row_with_the_last_fate(scratch):
+    ann, cy = (Envelope(recipients=(name,)) for name in ("ann@site.test", "cy@site.test"))
+    for _ in range(3):
+        deferred = scratch.deliver_excerpt(letter("Hi"), ann, Fate.DEFERRED).id
+        fill(scratch, 2)
+    passed = scratch.deliver_excerpt(letter("Hi"), ann).id
+    rejected = scratch.deliver_excerpt(letter("Hi"), cy, Fate.REJECTED).id
+    index(scratch)
+    rows = search.run(scratch.view(), Search(text="<1@far.example>"), "", 9).rows
+    assert [(row.verdict.id, row.fate, row.tries) for row in rows] == [
+        (rejected, "rejected", 1),
+        (passed, "passed", 4),
+    ]
+    assert len(found(scratch)) == 8
+    assert found(scratch, fate="deferred") == [deferred]
+    assert found(scratch, "<1@far.example>", fate="rejected") == [rejected]
+
+
+def test_the_index_follows_late_verdicts_purges_expiry_and_backups(scratch, tmp_path):
+    db, old = scratch.learner.db, fill(scratch, 4)
+    (secret,), gap = fill(scratch, 1, "xylophone"), scratch.now
+    scratch.now += 1
+    new = fill(scratch, 7)
+    index(scratch)
+    now, scratch.now = scratch.now, gap + 0.5
+    late, scratch.now = fill(scratch, 1), now
+    index(scratch)
+    assert found(scratch, "hay") == new + late + old
+    assert db.value("SELECT sum(n) FROM search_blocks") == 13
+
+    scratch.learner.purge([secret])
+    assert "xylophone" not in repr(db.run("SELECT * FROM search_blocks"))
+    assert not any(b"xylophone" in file.read_bytes() for file in tmp_path.glob("ledger*"))
+    assert found(scratch, "hay") == new + late + old
+    index(scratch)
+    assert db.value("SELECT sum(n) FROM search_blocks") == 12
+
+    backups.back_up(scratch.settings(), Path(tmp_path / "backup"))
+    elsewhere = scratch.settings(data_dir=tmp_path / "restored", ledger__url="")
+    backups.restore(elsewhere, tmp_path / "backup")
+    with contextlib.closing(open_database(elsewhere)) as copy:
+        assert copy.value("SELECT sum(n) FROM search_blocks") == 12
+        assert found(scratch, "hay", View(copy, elsewhere, None)) == new + late + old
+
+    scratch.now += 400 * 86400
+    scratch.upkeep()
+    assert (db.run("SELECT 1 FROM search_blocks"), verdicts.total_bytes(db)) == ([], 0)
+
+
+@on_sqlite
+def test_a_search_with_no_index_reads_a_bounded_stretch_and_goes_on(scratch, monkeypatch):
+    monkeypatch.setattr(search, "MOST_READ", 4)
+    monkeypatch.setattr(search.search_index, "UNINDEXED_AT_ONCE", 2)
+    needles, hay = fill(scratch, 3, "needle"), fill(scratch, 9)
+    assert search.run(scratch.view(), Search(text="needle"), "", 5) == ([], hay[3])
+    assert found(scratch, "needle") == needles
+
+
+@on_sqlite
+async def test_the_api_pages_and_keeps_bodies_from_a_helpdesk(node, visitor, scratch):
+    text = read_text("a xylophone", {"author": "Zoë"})
+    ids = [scratch.deliver_excerpt(text).id for _ in range(4)][::-1]
+    index(scratch)
+    first = await visitor.api("GET", "/v1/verdicts", q="zoe xylophone", limit=3)
+    rest = await visitor.api("GET", "/v1/verdicts", q="zoe xylophone", before=first["next"])
+    assert ([row["id"] for row in first["rows"] + rest["rows"]], rest["next"]) == (ids, None)
+    helpdesk = await node.holder("hal", "helpdesk")
+    assert await helpdesk.api("GET", "/v1/verdicts", q="xylophone") == {"rows": [], "next": None}
+    rows = (await helpdesk.api("GET", "/v1/verdicts", **{"from": "zoë"}))["rows"]
+    assert [row["text"] for row in rows] == [""] * 4
+    for name in ("fate", "note", "label", "since", "before", "limit"):
+        assert (await visitor.api("GET", "/v1/verdicts", 400, **{name: "x"}))["field"] == name
+
+
+@on_sqlite
+def test_the_command_prints_a_line_a_verdict_and_says_how_to_go_on(scratch):
+    ids, settings = fill(scratch, 3, "hay\x1b[31m"), scratch.settings()
+    _, out, err = run_command(settings, "search", "HAY", "--limit", 2)
+    assert [line.split()[0] for line in out.splitlines()] == ids[:2]
+    assert f"--before {ids[1]}" in err
+    assert run_command(settings, "search", "hay", "--before", ids[1]).out.startswith(ids[2])
+    assert "must be one of" in run_command(settings, "search", "--fate", "lost").err
