@@ -25,6 +25,7 @@ MODULES = {
     "what-if": "budget",
     "evaluate": "evaluate",
     "export": "export",
+    "search": "search",
 }
 
 

@@ -45,6 +45,7 @@ def build_parser() -> ArgumentParser:
     _add_everyday(add)
     _add_model_tools(add)
     _add_lessons(add)
+    _add_search(add)
     _add_export(add)
     _add_campaigns(add)
     _add_lists(add)
@@ -112,6 +113,20 @@ def _add_lessons(add: AddCommand) -> None:
         option("--label", type=str.lower, default="")
         _add_period(command)
     add("reporters", "show how far each reporter is trusted", json=True)
+
+
+def _add_search(add: AddCommand) -> None:
+    search = add("search", "find verdicts, newest first", json=True)
+    option = search.add_argument
+    option("words", nargs="*", metavar="WORDS", help="of a subject, an address or an id")
+    option("--from", dest="sender", default="", metavar="SENDER", help="an address or an author")
+    option("--to", dest="recipient", default="", metavar="ADDRESS")
+    option("--label", default="", help="the verdict")
+    option("--note", default="", help="the rule that decided, such as blocked")
+    option("--fate", default="", help="passed, rejected or deferred")
+    _add_period(search)
+    option("--before", default="", metavar="ID", help="only those older than this verdict")
+    option("--limit", type=_within(int, 0), default=50, help="0 lists all (default: 50)")
 
 
 def _add_export(add: AddCommand) -> None:

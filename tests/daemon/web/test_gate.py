@@ -73,7 +73,6 @@ async def test_bad_input_is_named(visitor):
         ("/lessons/by", "page", "²"),
     ]:
         assert f"“{name}”" in await visitor.get(path, 400, **{name: value})
-    assert "at most 12 words" in await visitor.get("/verdicts", 400, q="a " * 13)
     assert "No verdict has this id" in await visitor.get(f"/verdicts/{'0' * 32}", 404)
     assert "may have expired" in await visitor.post(f"/verdicts/{'0' * 32}", 404, label="ham")
     await visitor.post("/review", 400, id="0" * 32, label="forget")

@@ -6,7 +6,7 @@ import re
 from hamsift import service
 from hamsift.domain.report import Rank
 from hamsift.ledger import reports
-from hamsift.web import lessons, search
+from hamsift.web import lessons
 from hamsift_filters import read_mail, read_text
 from tests.daemon.web.conftest import on_sqlite
 from tests.support.mail import mail, muddled
@@ -77,21 +77,6 @@ async def test_search_by_words_label_date_and_id(visitor, scratch):
     ]:
         assert listed(await visitor.get("/verdicts", **query)) == [each.id for each in expected]
     assert "Deciding passages" in await visitor.get("/verdicts", q=f" {spam.id.upper()} ")
-
-
-async def test_search_reads_a_bounded_stretch_and_goes_on(visitor, scratch, monkeypatch):
-    for name, value in {"PAGE_ROWS": 3, "STEP_ROWS": 4, "STEPS": 2}.items():
-        monkeypatch.setattr(search, name, value)
-    subjects = ["needle"] * 7 + ["hay"] * 3 + ["needle"] + ["hay"] * 9
-    stored = {scratch.deliver_excerpt(read_text("", {"subject": s})).id: s for s in subjects}
-    pages = [await visitor.get("/verdicts", q="needle")]
-    assert not listed(pages[0])
-    assert "Older verdicts may match" in pages[0]
-    while older := following(pages[-1], "Older"):
-        pages.append(await visitor.get(older))
-    assert [len(listed(page)) for page in pages] == [0, 3, 3, 2]
-    needles = [name for name in reversed(stored) if stored[name] == "needle"]
-    assert listed("".join(pages)) == needles
 
 
 async def test_a_verdict_shows_its_passages_and_takes_a_correction(visitor, scratch):

@@ -24,6 +24,7 @@ ALLOWED = {
     "POST /v1/score": "client",
     "POST /v1/score/batch": "client",
     "POST /v1/feedback": "client helpdesk",
+    "GET /v1/verdicts": "helpdesk",
     "GET /v1/verdicts/{id}": "helpdesk",
     "GET /v1/lists": "helpdesk",
     "POST /v1/lists": "",
