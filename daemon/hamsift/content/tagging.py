@@ -12,7 +12,10 @@ from hamsift_filters.message import header_values
 ID_HEADER = "X-Hamsift-Id"
 STATUS_HEADER = "X-Spam-Status"
 FLAG_HEADER = "X-Spam-Flag"
-OUR_HEADERS = (ID_HEADER, STATUS_HEADER, FLAG_HEADER)
+# The id again, for spamd clients that copy only the X-Spam-* headers of a reply, as Haraka does.
+SPAMD_ID_HEADER = "X-Spam-Hamsift-Id"
+ID_HEADERS = (ID_HEADER, SPAMD_ID_HEADER)
+OUR_HEADERS = (*ID_HEADERS, STATUS_HEADER, FLAG_HEADER)
 
 CHUNK_BYTES = 256 * 1024
 # What is asked of a header on the event loop is asked of this much of it.
@@ -24,6 +27,7 @@ MAX_PASSES = 10
 
 _HEADER_END = re.compile(rb"\n\r?\n")
 _LINE_END = re.compile(rb"[\r\n]")
+_OUR_NAME = re.compile(rb"\n((?i:%b)[ \t]{0,900}+):" % "|".join(OUR_HEADERS).encode())
 
 Raw = bytes | bytearray
 Header = tuple[str, str]
@@ -46,13 +50,25 @@ def headers_for(decision: Decision, score: str = "") -> list[Header]:
 
 def reserved_names(decision: Decision) -> tuple[str, ...]:
     """The names that the message's own headers may not keep."""
-    return (ID_HEADER,) if decision.shadowed else OUR_HEADERS
+    return ID_HEADERS if decision.shadowed else OUR_HEADERS
 
 
-def is_flagged(raw: Raw) -> bool:
-    """Whether a filter before us called it spam."""
-    flags = header_values(raw[:HEAD_BYTES], FLAG_HEADER.lower())
-    return any(flag.strip().upper().startswith("YES") for flag in flags)
+def spellings_of_ours(raw: Raw, at_most: int) -> list[str]:
+    """Our headers' names as this message spells them, for a client that removes them itself."""
+    found: dict[bytes, None] = {}
+    for piece in header_pieces(raw):
+        found |= dict.fromkeys(_OUR_NAME.findall(piece))
+        if len(found) >= at_most:
+            break
+    return [name.decode() for name in found][:at_most]
+
+
+def header_pieces(raw: Raw) -> Iterator[bytes]:
+    """For searching a header of any size. They overlap, and a line feed precedes every line."""
+    end = header_end(raw)
+    for start in range(0, end, CHUNK_BYTES):
+        before = b"" if start else b"\n"
+        yield before + raw[start : min(start + CHUNK_BYTES + LINE_BYTES, end)]
 
 
 def renamed(name: str) -> str:
@@ -61,9 +77,10 @@ def renamed(name: str) -> str:
 
 def issued_id(raw: Raw) -> str:
     """The verdict id on a message that has been through the filter, or an empty string."""
-    values = header_values(raw, ID_HEADER.lower())
-    found = re.match(ID_PATTERN, values[0].strip().lower()) if values else None
-    return found[0] if found else ""
+    topmost = [value for name in ID_HEADERS for value in header_values(raw, name.lower())[:1]]
+    ids = [found[0] for value in topmost if (found := re.match(ID_PATTERN, value.strip().lower()))]
+    # A client may leave the other header as it arrived. Ids sort by time, and ours is the later.
+    return max(ids, default="")
 
 
 def header_end(raw: Raw, limit: int = sys.maxsize) -> int:

@@ -21,6 +21,7 @@ class Note(StrEnum):
     REPLY = "reply"
     IMITATION = "imitation"
     CORRESPONDENT = "correspondent"
+    UPSTREAM = "upstream"
     UNTRAINED = "untrained"
     UNSCORED = "unscored"
 
@@ -69,6 +70,8 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """Its recipients' decisions differ, so a note in the header would tell of one of them."""
     shadowed: bool = False
     """Another filter is in charge of this mail, so only our id is added to it."""
+    upstream_flag: str = ""
+    """The header by which the filter before us called it spam, if one was looked for."""
     excerpt: Excerpt | None = None
     """None if the message could not be scored."""
     last_change: int | None = None

@@ -15,11 +15,12 @@ class Inlet(StrEnum):
     LMTP = "lmtp"
     MILTER = "milter"
     SPAMD = "spamd"
+    RSPAMD = "rspamd"
     AMQP = "amqp"
     HTTP = "http"
 
 
-MAIL_PATH = frozenset({Inlet.SMTP, Inlet.LMTP, Inlet.MILTER, Inlet.SPAMD})
+MAIL_PATH = frozenset({Inlet.SMTP, Inlet.LMTP, Inlet.MILTER, Inlet.SPAMD, Inlet.RSPAMD})
 
 
 class Envelope(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -40,6 +41,10 @@ class Envelope(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """The publisher's own name for the message."""
     publisher: str = ""
     """Whose `message_id` it is, where several publishers number their messages alike."""
+    upstream_flag: str = ""
+    """The header by which the filter before us called it spam. The service fills it in."""
+    shadowed: bool = False
+    """That filter was in charge, so its verdict and ours can be compared. Set when it is stored."""
 
     def to_bytes(self) -> bytes:
         """With each field cut to length, and with `?` for bytes that were not UTF-8."""

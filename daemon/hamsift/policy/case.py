@@ -53,6 +53,13 @@ class Case(msgspec.Struct, frozen=True):
         unproved = bool(sender.results) and not sender.passed
         return unproved and (habits := self.habits) is not None and habits.usually_passes
 
+    @property
+    def is_flagged_upstream(self) -> bool:
+        """Never in shadow mode, where our verdict must be our own to be compared with theirs."""
+        settings = self.settings
+        flagged = bool(self.envelope.upstream_flag)
+        return flagged and settings.upstream.is_named and not settings.shadow
+
     def label_by_score(self, allowance: float = 0.0) -> str:
         """With both thresholds raised by the allowance."""
         opinion, thresholds = self.opinion, self.thresholds
@@ -64,3 +71,10 @@ class Case(msgspec.Struct, frozen=True):
     @property
     def ham_label(self) -> str:
         return self.opinion.ham_label if self.opinion and self.opinion.ready else "ham"
+
+    @property
+    def junk_label(self) -> str:
+        """The model's own kind of junk if it would junk the message too, and otherwise spam."""
+        opinion = self.opinion
+        agrees = opinion and opinion.ready and opinion.score >= self.thresholds.spam
+        return opinion.junk_label if opinion and agrees else "spam"

@@ -17,6 +17,7 @@ from hamsift.policy.correspondents import correspondent, reply
 from hamsift.policy.imitation import imitation
 from hamsift.policy.lists import exempt, listed
 from hamsift.policy.personal import personal
+from hamsift.policy.upstream import upstream
 from hamsift.scoring.scorer import Opinion, Scorer
 from hamsift.scoring.thresholds import Calibration, Thresholds
 from hamsift.settings import Settings
@@ -49,6 +50,7 @@ RULES = (
     campaign,
     imitation,
     correspondent,
+    upstream,
     unscored,
     untrained,
 )
@@ -100,8 +102,10 @@ class Policy:
         """For one copy that serves all the recipients. It gets the mildest of their decisions."""
         outcomes = self._outcomes(opinion, envelope)
         if len(outcomes) == 1:
-            return self._decision(opinion, outcomes[0], inlet)
-        decisions = [self._decision(opinion, outcome, inlet) for outcome in dict.fromkeys(outcomes)]
+            return self._decision(opinion, outcomes[0], envelope, inlet)
+        decisions = [
+            self._decision(opinion, outcome, envelope, inlet) for outcome in dict.fromkeys(outcomes)
+        ]
         if len(decisions) == 1:
             return decisions[0]
         return replace(min(decisions, key=_harshness), discreet=True)
@@ -113,7 +117,10 @@ class Policy:
         places = defaultdict(list)
         for place, outcome in enumerate(self._outcomes(opinion, envelope)):
             places[outcome].append(place)
-        return [(self._decision(opinion, outcome, inlet), own) for outcome, own in places.items()]
+        return [
+            (self._decision(opinion, outcome, envelope, inlet), own)
+            for outcome, own in places.items()
+        ]
 
     def _outcomes(self, opinion: Opinion | None, envelope: Envelope) -> list[Outcome]:
         sender, counts = sender_of(opinion.excerpt) if opinion else NOBODY, self.scorer.counts
@@ -136,7 +143,9 @@ class Policy:
             self._thresholds[scope] = thresholds
         return thresholds
 
-    def _decision(self, opinion: Opinion | None, outcome: Outcome, inlet: Inlet | None) -> Decision:
+    def _decision(
+        self, opinion: Opinion | None, outcome: Outcome, envelope: Envelope, inlet: Inlet | None
+    ) -> Decision:
         (ruling, thresholds), now = outcome, self._clock()
         junk, shadowed = ruling.label in self._junk, self._shadow and inlet in MAIL_PATH
         score = opinion.score if opinion else 0.0
@@ -153,6 +162,7 @@ class Policy:
             note=ruling.note,
             grounds=ruling.grounds,
             shadowed=shadowed,
+            upstream_flag=envelope.upstream_flag,
             excerpt=opinion.excerpt if opinion else None,
             last_change=opinion.last_change if opinion else None,
         )

@@ -26,9 +26,10 @@ def imitation(case: Case) -> Ruling | None:
     if not (opinion := case.opinion):
         return None
     ruling = _forged(case, opinion.excerpt) or _borrowed(case, opinion.excerpt)
-    if ruling and opinion.ready and opinion.score >= case.thresholds.spam:
-        # The model junks it anyway, and a mere suspicion must not rescue it.
-        return ruling._replace(label=opinion.junk_label)
+    junk_by_score = opinion.ready and opinion.score >= case.thresholds.spam
+    if ruling and (junk_by_score or case.is_flagged_upstream):
+        # It would be junked anyway, and a mere suspicion must not rescue it.
+        return ruling._replace(label=case.junk_label)
     return ruling
 
 

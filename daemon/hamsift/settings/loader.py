@@ -128,7 +128,7 @@ def _convert(key: str, value: Any, types: dict[str, inspect.Type]) -> Any:
     if kind is None:
         raise SettingsError(f"unknown setting {key}; did you mean {_nearest(key, list(types))}?")
     if isinstance(kind, inspect.VarTupleType) and isinstance(value, str):
-        value = re.findall(r"""[^\s,\[\]"']+""", value)
+        value = _items(key, value)
     if key.endswith(PATTERN_KEYS) and isinstance(value, list):
         return _patterns(key, value)
     if not isinstance(value, str):
@@ -147,6 +147,14 @@ def _convert(key: str, value: Any, types: dict[str, inspect.Type]) -> Any:
             )
         return value.lower()
     return value.strip()
+
+
+def _items(key: str, text: str) -> list[str]:
+    """Of a list that was given as one string. Spaces divide it too, unless its items have them."""
+    items = re.findall(r"""[^,\[\]"']+""", text)
+    if key == "upstream.headers":
+        return [item.strip() for item in items if item.strip()]
+    return [word for item in items for word in item.split()]
 
 
 def _nearest(wrong: str, valid: list[str]) -> str:

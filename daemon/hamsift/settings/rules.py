@@ -17,7 +17,7 @@ Problems = Iterator[tuple[str, str]]
 
 
 def check_rules(settings: Settings) -> None:
-    for rules in (_addresses, _labels, _amounts, _queues, _peers):
+    for rules in (_addresses, _labels, _amounts, _queues, _peers, _other_filters):
         for key, problem in rules(settings):
             raise SettingsError(f"setting {key}: {problem}")
 
@@ -108,3 +108,15 @@ def _peers(settings: Settings) -> Problems:
     # The driver would take the rest of the password for a host, and name it in its errors.
     if settings.ledger.url.partition("?")[0].count("@") > 1:
         yield "ledger.url", "has more than one @; write %40 for one in the password"
+
+
+def _other_filters(settings: Settings) -> Problems:
+    for flag in settings.upstream.headers:
+        # A name alone would junk all mail behind a filter that also writes it on ham.
+        if not re.fullmatch(r"[!-9;-~]{1,100} ?: ?[!-~][ -~]{0,100}", flag):
+            example = '"X-Spam-Flag: YES"'
+            yield "upstream.headers", f"expected a name and a value such as {example}, got {flag!r}"
+    if re.match(r"\$[12]\$", settings.rspamd.password):
+        yield "rspamd.password", "must be the password itself, not a hash from `rspamadm pw`"
+    if not settings.rspamd.password.isprintable():
+        yield "rspamd.password", "must be one line of printable text"

@@ -65,6 +65,19 @@ class Spamd(Listener, frozen=True):
     allow_tell: bool = False
 
 
+class Rspamd(Listener, frozen=True):
+    password: str = ""
+
+
+class Upstream(Section, frozen=True):
+    filter: Literal["none", "rspamd", "spamassassin", "amavis"] = "none"
+    headers: tuple[str, ...] = ()
+
+    @property
+    def is_named(self) -> bool:
+        return self.filter != "none" or bool(self.headers)
+
+
 class Http(Section, frozen=True):
     listen: str = "127.0.0.1:9925"
 
@@ -170,6 +183,8 @@ class Settings(Section, frozen=True, dict=True):
     lmtp: Listener = field(default_factory=Listener)
     milter: Listener = field(default_factory=Listener)
     spamd: Spamd = field(default_factory=Spamd)
+    rspamd: Rspamd = field(default_factory=Rspamd)
+    upstream: Upstream = field(default_factory=Upstream)
     http: Http = field(default_factory=Http)
     amqp: Amqp = field(default_factory=Amqp)
     json: Json = field(default_factory=Json)
@@ -280,5 +295,5 @@ class Settings(Section, frozen=True, dict=True):
     @property
     def listeners(self) -> dict[str, str]:
         """The address of each section that listens."""
-        sections = ("smtp", "feedback", "outgoing", "lmtp", "milter", "spamd", "http")
+        sections = ("smtp", "feedback", "outgoing", "lmtp", "milter", "spamd", "rspamd", "http")
         return {name: listen for name in sections if (listen := getattr(self, name).listen)}

@@ -309,3 +309,10 @@ def test_a_person_may_quote_a_notice_sent_under_their_name(plain_site):
 def test_a_brand_whose_address_is_made_from_its_name(plain_site, author, extra):
     teach(plain_site, author, extra=extra)
     assert judged(plain_site, "Northwind <a@evil.test>") == SUSPECT
+
+
+def test_a_suspicion_does_not_rescue_what_the_filter_before_us_junked(site):
+    policy = site.open(upstream__filter="rspamd").policy
+    suspect = letter(BANK, passes("esp.test"))
+    envelopes = [Envelope(recipients=(USER,), upstream_flag=flag) for flag in ("", "X-Spam: Yes")]
+    assert [policy.judge(suspect, each).label for each in envelopes] == ["unsure", "spam"]

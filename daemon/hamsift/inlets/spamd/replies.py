@@ -1,30 +1,18 @@
 """Replies in the exact shapes that spamc, Exim, Haraka and Postal parse."""
 
-import math
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from hamsift.content import tagging
 from hamsift.content.tagging import Raw
-from hamsift.domain.decision import Action, Decision, Note
+from hamsift.domain.decision import Action, Decision
+from hamsift.inlets.shared.points import REQUIRED, points, symbol
 from hamsift.inlets.spamd.request import Request
 
-REQUIRED = 5.0
-MAX_POINTS = 999.0
 MAX_SEPARATOR_BYTES = 1024
 
 OK = "SPAMD/1.1 0 EX_OK\r\n"
 PONG = b"SPAMD/1.5 0 PONG\r\n"
-
-
-def points(decision: Decision) -> float:
-    """Log-odds, shifted to put the spam threshold at 5.0. Clients compare it themselves."""
-    if decision.shadowed or decision.note in (Note.UNTRAINED, Note.UNSCORED):
-        return 0.0
-    exact = REQUIRED + decision.score - decision.threshold
-    # Rounded down, so that a message just under the threshold never shows 5.0.
-    rounded = math.floor(10 * max(-MAX_POINTS, min(MAX_POINTS, exact))) / 10
-    return max(rounded, REQUIRED) if decision.junk else min(rounded, REQUIRED - 0.1)
 
 
 def reply_to(request: Request, raw: Raw, decision: Decision) -> Iterable[Raw]:
@@ -39,7 +27,7 @@ def reply_to(request: Request, raw: Raw, decision: Decision) -> Iterable[Raw]:
     if returns_message:
         body = _tagged(request, raw, decision, score)
     elif method == "SYMBOLS":
-        body = [_symbol(decision).encode() + (b"\r\n" if request.version < (1, 3) else b"")]
+        body = [symbol(decision).encode() + (b"\r\n" if request.version < (1, 3) else b"")]
     else:
         body = [_report(decision, score)] if method == "REPORT" or flagged else []
     length = f"Content-length: {sum(map(len, body))}\r\n"
@@ -59,14 +47,12 @@ def _tagged(request: Request, raw: Raw, decision: Decision, score: str) -> Itera
     # An mbox separator, as procmail passes, must stay first.
     start = second_line if raw.startswith(b"From ") and second_line <= MAX_SEPARATOR_BYTES else 0
     yield raw[:start]
+    if request.method == "HEADERS":
+        yield f"{tagging.SPAMD_ID_HEADER}: {decision.id}{eol}".encode()
     yield tagging.our_headers(decision, f"{score} required={REQUIRED}", eol)
     end = yield from tagging.disarmed_header(raw, start, tagging.reserved_names(decision))
     stop = raw.find(b"\n", end) + 1 if request.method == "HEADERS" else len(raw)
     yield from tagging.pieces(raw, end, stop)
-
-
-def _symbol(decision: Decision) -> str:
-    return f"HAMSIFT_{decision.label.upper().replace('-', '_')}"
 
 
 def _report(decision: Decision, score: str) -> bytes:
@@ -76,6 +62,6 @@ def _report(decision: Decision, score: str) -> bytes:
         f"Content analysis details:   ({score} points, {REQUIRED} required)\n\n"
         " pts rule name              description\n"
         f"---- {'-' * 22} {'-' * 50}\n"
-        f"{score:>4} {_symbol(decision):<22} "
+        f"{score:>4} {symbol(decision):<22} "
         f"The probability of spam is {decision.probability:.4f}\n"
     ).encode()
