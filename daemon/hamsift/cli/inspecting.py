@@ -9,7 +9,7 @@ from hamsift.cli.inputs import known_label
 from hamsift.cli.output import percent, print_json, print_table, printable, readiness, share
 from hamsift.domain.report import Reason
 from hamsift.quality.windows import Quality
-from hamsift.queries import lessons, reviews, status
+from hamsift.queries import lessons, reviews, shadow, status
 from hamsift.queries.view import open_view
 from hamsift.queries.what_if import WhatIf
 from hamsift.settings import Settings
@@ -24,6 +24,7 @@ def stats(args: Namespace, settings: Settings) -> None:
     view = open_view(settings)
     model, stored = status.model_state(view.policy), status.verdict_count(view)
     windows, today = status.windows(view), WhatIf(view).today()
+    standings = shadow.standings(view)
     matrices = [
         (window, basis, matrix)
         for window, quality in windows.items()
@@ -38,7 +39,8 @@ def stats(args: Namespace, settings: Settings) -> None:
         state = {"model": model.kind, "ready": model.ready, "lessons_needed": model.lessons_needed}
         sizes = {"lessons": model.lessons, "features": model.features, "verdicts": stored}
         threshold = {"threshold": today.probability, "ham_loss_budget": today.budget}
-        print_json({**state, **sizes, **threshold, "quality": quality})
+        compared = {kind: standing.as_json() for kind, standing in standings.items()}
+        print_json({**state, **sizes, **threshold, "quality": quality, "shadow": compared})
         return
     why = f"for a budget of {share(today.budget)} of ham lost" if today.budget else "fixed"
     print_table(
@@ -60,6 +62,24 @@ def stats(args: Namespace, settings: Settings) -> None:
     print()
     print_table([["window", "basis", "messages", "precision", "recall", "ham lost"], *rows])
     print(f"\n{_what_figures_rest_on(windows['30d'], reviews.pending(view), settings)}")
+    if settings.shadow or standings["all"].reviews:
+        _print_standings(standings)
+
+
+def _print_standings(standings: dict[str, shadow.Standing]) -> None:
+    rows = [
+        [
+            shadow.KINDS[kind],
+            str(each.reviews),
+            percent(each.we_were_right),
+            f"{percent(each.lower)} to {percent(each.upper)}" if each.is_known else "",
+        ]
+        for kind, each in standings.items()
+    ]
+    heading = [f"shadow mode, {shadow.DAYS} days", "reviews", "hamsift right", "90 % interval"]
+    print()
+    print_table([heading, *rows])
+    print(f"\n{shadow.summary(standings['all'])}")
 
 
 def _what_figures_rest_on(month: Quality, pending: int, settings: Settings) -> str:

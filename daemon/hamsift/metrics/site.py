@@ -12,7 +12,7 @@ from hamsift.domain.decision import probability_of
 from hamsift.domain.report import Outcome, Source
 from hamsift.policy import Policy
 from hamsift.quality.windows import Quality
-from hamsift.queries import campaigns, reviews, status
+from hamsift.queries import campaigns, reviews, shadow, status
 from hamsift.queries.status import ModelState
 from hamsift.queries.view import View
 from hamsift.settings import Settings
@@ -62,7 +62,22 @@ def ledger_metrics(view: View) -> list[Metric]:
         "reviews_pending", "Messages waiting for review.", (), {(): reviews.pending(view)}
     )
     quality = [*_quality_gauges(windows, view.settings), *_audit_gauges(windows)]
+    quality += _shadow_gauges(shadow.standings(view))
     return [receipts, pending, *quality, *_campaign_gauges(campaigns.last_hour(view))]
+
+
+def _shadow_gauges(standings: dict[str, shadow.Standing]) -> Iterator[GaugeMetricFamily]:
+    reviewed: Samples = {(kind,): each.reviews for kind, each in standings.items()}
+    right: Samples = {(kind,): each.we_were_right for kind, each in standings.items()}
+    bounds: Samples = {
+        (kind, bound): getattr(each, bound)
+        for kind, each in standings.items()
+        for bound in ("lower", "upper")
+    }
+    by = ("disagreement",)
+    yield gauge("shadow_reviews", "Disagreements with the filter in use, audited.", by, reviewed)
+    yield gauge("shadow_right_ratio", "Share of them in which hamsift was right.", by, right)
+    yield gauge("shadow_right_interval", "Its 90 % interval.", (*by, "bound"), bounds)
 
 
 def _campaign_gauges(hour: campaigns.Hour) -> Iterator[GaugeMetricFamily]:

@@ -4,7 +4,7 @@ from tests.support.mail import header, mail
 def test_shadow_mode_adds_only_the_id_and_counts_disagreement(site, sink):
     site.set({"shadow": True, "thresholds.reject": 0.99}).train().start()
     flagged = "X-Spam-Flag: YES\r\nX-Spam-Status: Yes, score=9\r\n"
-    sent = [mail("spam", 100), mail("spam", 101, flagged), mail("ham", 100, flagged)]
+    sent = [mail("spam", 100), mail("spam", 101, flagged), mail("ham", 100, "X-Spam: Yes\r\n")]
     for number, raw in enumerate(sent, 1):
         assert site.send(raw)[0] == 250
         first_line, _, rest = sink.wait(number).content.partition(b"\r\n")
