@@ -13,8 +13,10 @@ from hamsift.access.tokens import Tokens
 from hamsift.domain.message import Inlet
 from hamsift.inlets.http.api import Api
 from hamsift.inlets.http.monitoring import monitoring_routes
-from hamsift.inlets.http.server import serving_http
+from hamsift.inlets.http.server import Terms, http_protocol
 from hamsift.inlets.milter.session import MilterSession
+from hamsift.inlets.rspamd.request import MAX_HEADERS
+from hamsift.inlets.rspamd.routes import RspamdRoutes
 from hamsift.inlets.shared.admission import Admission
 from hamsift.inlets.smtp.server import LmtpServer, SmtpServer
 from hamsift.inlets.smtp.transaction import Route
@@ -84,7 +86,8 @@ class Worker:
             self._consuming(),
             self._watching_spool(),
             in_background(every(STATE_SECONDS, self._publish_state)),
-            self._serving_mail(),
+            self._rspamd_protocol() as rspamd,
+            self._serving_mail(self._protocols() | {"rspamd": rspamd}),
         ):
             places = {"listening": self._settings.listeners, "mail_goes_to": self._destination}
             log.info("ready", worker=assignment.number, pid=os.getpid(), **places)
@@ -164,6 +167,11 @@ class Worker:
         )
         return lambda: server(route, self._reloadable.tls)
 
+    def _rspamd_protocol(self) -> contextlib.AbstractAsyncContextManager[ProtocolFactory]:
+        routes = RspamdRoutes(self._service, self._admission).routes()
+        terms = Terms(Inlet.RSPAMD, self._settings.rspamd.allowed_networks, MAX_HEADERS)
+        return http_protocol(routes, self._service, self._admission, terms)
+
     def _consuming(self) -> contextlib.AbstractAsyncContextManager[None]:
         if not self._settings.amqp.url:
             return contextlib.nullcontext()
@@ -183,10 +191,10 @@ class Worker:
         return in_background(spool.watch())
 
     @contextlib.asynccontextmanager
-    async def _serving_mail(self) -> AsyncIterator[None]:
+    async def _serving_mail(self, protocols: dict[str, ProtocolFactory]) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
         servers = []
-        for section, factory in self._protocols().items():
+        for section, factory in protocols.items():
             if listener := self._sockets.get(section):
                 servers.append(await loop.create_server(factory, sock=listener, backlog=BACKLOG))
         try:
@@ -198,12 +206,18 @@ class Worker:
             self._outlet.close()
             self._outgoing_outlet.close()
 
-    def _serving_http(self) -> contextlib.AbstractAsyncContextManager[None]:
+    @contextlib.asynccontextmanager
+    async def _serving_http(self) -> AsyncIterator[None]:
         if not (listener := self._sockets.get("http")):
-            return contextlib.nullcontext()
+            yield
+            return
         routes = [
             *monitoring_routes(self._service, self._checks),
             *Api(self._service, self._tokens, self._admission).routes(),
             *web_routes(self._service, self._tokens),
         ]
-        return serving_http(listener, BACKLOG, routes, self._service, self._admission)
+        loop, terms = asyncio.get_running_loop(), Terms(Inlet.HTTP)
+        async with http_protocol(routes, self._service, self._admission, terms) as factory:
+            server = await loop.create_server(factory, sock=listener, backlog=BACKLOG)
+            with contextlib.closing(server):
+                yield

@@ -1,17 +1,16 @@
-"""Serves the API, the pages and the probes within the limits, and logs whatever they raise."""
+"""Serves routes over HTTP within the limits, and logs whatever they raise."""
 
 import asyncio
 import contextlib
-import socket
-from collections.abc import AsyncIterator, Iterable
-from typing import cast
+from collections.abc import AsyncIterator, Callable, Iterable
+from typing import NamedTuple, cast
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from hamsift.domain.decision import Deferral
-from hamsift.domain.message import Inlet
-from hamsift.inlets.shared.admission import Admission
+from hamsift.domain.message import MAIL_PATH, Inlet
+from hamsift.inlets.shared.admission import Admission, Refusal
 from hamsift.service import Service
 from hamsift.system import log
 
@@ -20,6 +19,24 @@ CROWDED = (
     b"HTTP/1.1 503 Too many connections\r\n"
     b"Retry-After: 5\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
 )
+STRANGER = (
+    b"HTTP/1.1 403 This client is not in allowed_networks\r\n"
+    b"Content-Length: 0\r\nConnection: close\r\n\r\n"
+)
+FAULT = "a fault in hamsift; see its log"
+
+
+class Terms(NamedTuple):
+    """Whom one listener serves."""
+
+    inlet: Inlet
+    networks: tuple[str, ...] | None = None
+    max_headers: int = 128
+
+    @property
+    def carries_mail(self) -> bool:
+        """Then a connection has one of mail's places, for one request, and a drain waits for it."""
+        return self.inlet in MAIL_PATH
 
 
 class _Connection(asyncio.Protocol):
@@ -29,7 +46,8 @@ class _Connection(asyncio.Protocol):
     whole head of its next request. A handler bounds its own wait for the body.
     """
 
-    def __init__(self, server: web.Server, admission: Admission) -> None:
+    def __init__(self, server: web.Server, admission: Admission, terms: Terms) -> None:
+        self._terms = terms
         self._server = server
         self._admission = admission
         self._inner = asyncio.Protocol()
@@ -37,8 +55,9 @@ class _Connection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-        if self._admission.admit(self, Inlet.HTTP):
-            self._transport.write(CROWDED)
+        terms, peer = self._terms, transport.get_extra_info("peername")
+        if refusal := self._admission.admit(self, terms.inlet, peer, terms.networks):
+            self._transport.write(STRANGER if refusal is Refusal.STRANGER else CROWDED)
             transport.close()
             return
         self._inner = self._server()
@@ -66,7 +85,7 @@ class _Connection(asyncio.Protocol):
         self._idle_timer = loop.call_later(seconds, self.stop) if idle else None
 
     def stop_if_idle(self) -> None:
-        if self._idle_timer:
+        if self._idle_timer and not self._terms.carries_mail:
             self.stop()
 
     def stop(self) -> None:
@@ -75,13 +94,14 @@ class _Connection(asyncio.Protocol):
 
 
 @contextlib.asynccontextmanager
-async def serving_http(
-    listener: socket.socket,
-    backlog: int,
+async def http_protocol(
     routes: Iterable[web.AbstractRouteDef],
     service: Service,
     admission: Admission,
-) -> AsyncIterator[None]:
+    terms: Terms,
+) -> AsyncIterator[Callable[[], asyncio.Protocol]]:
+    """Gives the factory for a listener's connections."""
+
     @web.middleware
     async def attend(request: web.Request, handler: Handler) -> web.StreamResponse:
         if not request.transport or request.transport.is_closing():
@@ -94,24 +114,39 @@ async def serving_http(
             raise
         except Exception as error:
             log.fault("http_fault", error)
-            service.deferred(Inlet.HTTP, Deferral.INTERNAL)
-            return web.json_response({"error": "a fault in hamsift; see its log"}, status=500)
+            service.deferred(terms.inlet, Deferral.INTERNAL)
+            if terms.carries_mail:
+                # Given any JSON, OpenSMTPD would deliver the message unjudged.
+                return web.Response(text=FAULT, status=500)
+            return web.json_response({"error": FAULT}, status=500)
         finally:
             connection.set_idle(request.transport is not None)
 
-    app = web.Application(middlewares=[attend])
+    app = web.Application(middlewares=[_hang_up, attend] if terms.carries_mail else [attend])
     app.add_routes(routes)
     # aiohttp would inflate any body, even one that nobody reads.
     runner = web.AppRunner(
-        app, access_log=None, shutdown_timeout=SHUTDOWN_SECONDS, auto_decompress=False
+        app,
+        access_log=None,
+        shutdown_timeout=SHUTDOWN_SECONDS,
+        auto_decompress=False,
+        max_headers=terms.max_headers,
     )
     await runner.setup()
     inner = cast(web.Server, runner.server)
-    server = await asyncio.get_running_loop().create_server(
-        lambda: _Connection(inner, admission), sock=listener, backlog=backlog
-    )
     try:
-        yield
+        yield lambda: _Connection(inner, admission, terms)
     finally:
-        server.close()
         await runner.cleanup()
+
+
+@web.middleware
+async def _hang_up(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Some clients never use a connection twice, and never close one either."""
+    try:
+        response = await handler(request)
+    except web.HTTPException as error:
+        error.force_close()
+        raise
+    response.force_close()
+    return response

@@ -3,12 +3,16 @@
 import asyncio
 import zlib
 
+import zstandard
+
 from hamsift.domain.message import Inlet
 from hamsift.inlets.shared.admission import Admission, Refusal
 
 # Messages this small pass regardless, so that a few huge ones cannot shut out all mail.
 SMALL_BYTES = 256 * 1024
 INFLATE_BYTES = 256 * 1024
+# zstandard takes no limit on its output, and this much input gives 4 MB at most.
+ZSTD_STEP = 128
 ZLIB_OR_GZIP = zlib.MAX_WBITS | 32
 
 
@@ -19,6 +23,7 @@ class Intake:
         self._admission = admission
         self._inlet = inlet
         self._inflater: zlib._Decompress | None = None
+        self._zstd: zstandard.ZstdDecompressionObj | None = None
         self.content = bytearray()
         self.size = 0
         self.refusal: Refusal | None = None
@@ -57,6 +62,21 @@ class Intake:
         if inflater.unused_data or (last and not inflater.eof):
             self.refuse(Refusal.BAD_COMPRESSION)
 
+    async def unpack_zstd(self, data: bytes, *, last: bool) -> None:
+        """As `inflate`, for one zstd frame."""
+        frame = self._zstd = self._zstd or zstandard.ZstdDecompressor().decompressobj()
+        try:
+            for start in range(0, len(data), ZSTD_STEP):
+                if self.refusal:
+                    return
+                if piece := frame.decompress(data[start : start + ZSTD_STEP]):
+                    self.add(piece)
+                    await asyncio.sleep(0)
+        except zstandard.ZstdError:
+            self.refuse(Refusal.BAD_COMPRESSION)
+        if frame.unused_data or (last and not frame.eof):
+            self.refuse(Refusal.BAD_COMPRESSION)
+
     def take(self) -> bytes:
         """The content, which counts against the limit until the reset."""
         content, self.content = self.content, bytearray()
@@ -69,4 +89,5 @@ class Intake:
 
     def reset(self) -> None:
         self._admission.buffered_bytes -= self.size
-        self.content, self.size, self.refusal, self._inflater = bytearray(), 0, None, None
+        self.content, self.size, self.refusal = bytearray(), 0, None
+        self._inflater = self._zstd = None

@@ -1,0 +1,1 @@
+"""Rspamd's HTTP protocol."""

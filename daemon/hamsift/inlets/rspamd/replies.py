@@ -1,0 +1,50 @@
+"""Replies to /checkv2, in the shapes that rspamc, OpenSMTPD, Haraka, maddy and Postal all read."""
+
+from collections.abc import Iterable
+
+from hamsift.content import tagging
+from hamsift.domain.decision import Action, Decision
+from hamsift.inlets.shared.points import REQUIRED, points, symbol
+
+Reply = dict[str, object]
+
+ACTIONS = {Action.PASS: "no action", Action.TAG: "add header", Action.REJECT: "reject"}
+
+
+def judged(decision: Decision, spellings: Iterable[str]) -> Reply:
+    """`spellings` are our headers' names as the message has them: OpenSMTPD minds the case."""
+    score, name = points(decision), symbol(decision)
+    reserved = [each.lower() for each in tagging.reserved_names(decision)]
+    forged = [each for each in spellings if each.strip().lower() in reserved]
+    said = "Message rejected as spam" if decision.action is Action.REJECT else ""
+    # Postal adds up the symbols that have a description, and shows nothing else of the reply.
+    description = f"The probability of spam is {decision.probability:.4f}, in verdict {decision.id}"
+    details = {"name": name, "score": score, "options": [decision.id], "description": description}
+    return _reply(ACTIONS[decision.action], said) | {
+        "is_skipped": False,
+        "score": score,
+        "symbols": {name: details},
+        "milter": {
+            # 0 means every copy.
+            "remove_headers": dict.fromkeys(forged, 0),
+            # As plain strings, since OpenSMTPD drops the other forms.
+            "add_headers": dict(tagging.headers_for(decision)),
+        },
+    }
+
+
+def _reply(action: str, smtp_message: str = "") -> Reply:
+    return {
+        "is_skipped": True,
+        "action": action,
+        "score": 0.0,
+        "required_score": REQUIRED,
+        "symbols": {},
+        "messages": {"smtp_message": smtp_message} if smtp_message else {},
+    }
+
+
+# A refusal is an action too. On an HTTP error, most clients would deliver the mail unjudged.
+TOO_BIG = _reply("reject", "Message is too big for the spam filter")
+BUSY = _reply("soft reject", "Too many large messages at once; try again later")
+UNJUDGED = _reply("no action")

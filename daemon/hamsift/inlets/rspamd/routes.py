@@ -1,0 +1,138 @@
+"""/checkv2, /learnspam, /learnham and /ping."""
+
+import hmac
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from aiohttp import web
+
+from hamsift.content import tagging
+from hamsift.content.outgoing import MAX_HEADER_BYTES
+from hamsift.content.reading import reference_to
+from hamsift.domain.decision import Action, Deferral, Fate
+from hamsift.domain.message import Envelope, Incoming, Inlet
+from hamsift.domain.report import Outcome, Reason, Report, Source
+from hamsift.inlets.rspamd import replies
+from hamsift.inlets.rspamd.request import encoding_of, envelope_of, reporter_of
+from hamsift.inlets.shared import payloads
+from hamsift.inlets.shared.admission import Admission, Refusal
+from hamsift.inlets.shared.bodies import read_body
+from hamsift.inlets.shared.intake import Intake
+from hamsift.inlets.shared.payloads import PayloadError
+from hamsift.service import Service
+from hamsift.system import log
+from hamsift.system.errors import LedgerError
+from hamsift.system.poison import PoisonError
+from hamsift.system.tasks import off_loop_if_large
+
+# A client searches the whole header for each one that it is told to remove.
+MAX_SPELLINGS = 100
+ALREADY_LEARNED = 208
+
+Handler = Callable[[web.Request, Intake], Awaitable[web.Response]]
+
+
+class RspamdRoutes:
+    def __init__(self, service: Service, admission: Admission) -> None:
+        self._service = service
+        self._settings = service.settings
+        self._admission = admission
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            self._post("/checkv2", self._check),
+            self._post("/learnspam", partial(self._learn, "spam")),
+            self._post("/learnham", partial(self._learn, "ham")),
+            web.get("/ping", _ping),
+        ]
+
+    def _post(self, path: str, handler: Handler) -> web.RouteDef:
+        async def answer(request: web.Request) -> web.Response:
+            try:
+                with Intake(self._admission, Inlet.RSPAMD) as intake:
+                    return await handler(request, intake)
+            except PayloadError as error:
+                # rspamc shows only the status line, and OpenSMTPD heeds only the action.
+                problem = {"error": str(error), "action": "soft reject"}
+                return web.json_response(problem, status=error.status, reason=str(error))
+
+        return web.post(path, answer)
+
+    async def _check(self, request: web.Request, intake: Intake) -> web.Response:
+        envelope = envelope_of(request)
+        answer = self._pass_outgoing if envelope.outgoing else self._judge
+        return web.json_response(await answer(request, intake, envelope))
+
+    async def _pass_outgoing(
+        self, request: web.Request, intake: Intake, envelope: Envelope
+    ) -> replies.Reply:
+        """Only its headers are needed, so no size limit refuses it."""
+        limits = self._settings.limits
+        await read_body(request, intake, limits, encoding_of(request), MAX_HEADER_BYTES)
+        if not intake.refusal:
+            size = max(intake.size, request.content_length or 0)
+            self._service.record_outgoing(Incoming(Inlet.RSPAMD, intake.content, size, envelope))
+        return replies.UNJUDGED
+
+    async def _judge(
+        self, request: web.Request, intake: Intake, envelope: Envelope
+    ) -> replies.Reply:
+        raw = await self._message(request, intake)
+        spellings = await off_loop_if_large(
+            partial(tagging.spellings_of_ours, raw, MAX_SPELLINGS + 1), len(raw)
+        )
+        if len(spellings) > MAX_SPELLINGS:
+            intake.refuse(Refusal.TOO_BIG)
+        if intake.refusal:
+            return replies.TOO_BIG if intake.refusal is Refusal.TOO_BIG else replies.BUSY
+        incoming = Incoming(Inlet.RSPAMD, raw, len(raw), envelope)
+        decision = await self._service.check(incoming)
+        fate = Fate.REJECTED if decision.action is Action.REJECT else Fate.PASSED
+        is_heard = request.transport and not request.transport.is_closing()
+        self._service.record(incoming, decision, fate if is_heard else Fate.DEFERRED)
+        return replies.judged(decision, spellings)
+
+    async def _learn(self, label: str, request: web.Request, intake: Intake) -> web.Response:
+        self._require_password(request)
+        service, raw = self._service, await self._message(request, intake)
+        if intake.refusal is Refusal.TOO_BIG:
+            raise payloads.too_big(self._settings)
+        if intake.refusal:
+            raise PayloadError("body", "too many large messages at once", 503)
+        if not raw:
+            raise PayloadError("body", "it is empty; send the message")
+        try:
+            about = await service.parse("report", raw, lambda: reference_to(raw, self._settings))
+            (receipt,) = await service.learn(
+                [Report(label, Source.RSPAMD, about, reporter_of(request))]
+            )
+        except PoisonError:
+            raise PayloadError("body", Reason.POISON, 422) from None
+        except LedgerError:
+            service.deferred(Inlet.RSPAMD, Deferral.LEDGER)
+            raise PayloadError("ledger", "reports cannot be stored now", 503) from None
+        if receipt.outcome is Outcome.REFUSED:
+            raise PayloadError("report", receipt.reason, 422)
+        status = ALREADY_LEARNED if receipt.outcome is Outcome.UNCHANGED else 200
+        return web.json_response({"success": True, **receipt.as_json()}, status=status)
+
+    def _require_password(self, request: web.Request) -> None:
+        if not (password := self._settings.rspamd.password):
+            raise PayloadError("Password", "learning is off until rspamd.password is set", 403)
+        given = request.headers.get("Password") or request.query.get("password", "")
+        if not hmac.compare_digest(given.encode(errors="replace"), password.encode()):
+            log.warning("password_refused", inlet=Inlet.RSPAMD, peer=request.remote)
+            raise PayloadError("Password", "it must be rspamd.password", 403)
+
+    async def _message(self, request: web.Request, intake: Intake) -> bytearray:
+        """Empty if the intake has refused it for its size."""
+        encoding = encoding_of(request)
+        intake.expect(request.content_length or 0)
+        await read_body(request, intake, self._settings.limits, encoding)
+        if intake.refusal is Refusal.BAD_COMPRESSION:
+            raise PayloadError("body", f"it is not whole {encoding} data")
+        return intake.content
+
+
+async def _ping(_: web.Request) -> web.Response:
+    return web.Response(text="pong\r\n")
