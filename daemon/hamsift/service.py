@@ -14,12 +14,12 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from hamsift.access.keyring import Keyring
-from hamsift.content import reading, tagging
+from hamsift.content import reading, upstream
 from hamsift.content.outgoing import sent_mail
 from hamsift.domain.campaigns import Labelled
 from hamsift.domain.decision import Decision, Deferral, Fate, Note, finite
 from hamsift.domain.facts import Listing
-from hamsift.domain.message import Envelope, Incoming, Inlet, Text
+from hamsift.domain.message import MAIL_PATH, Envelope, Incoming, Inlet, Text
 from hamsift.domain.records import SentMail, StoredVerdict
 from hamsift.domain.report import Receipt, Reference, Report, Selection, Source
 from hamsift.domain.reviews import Reviewer
@@ -107,12 +107,13 @@ class Service:
 
     async def check(self, incoming: Incoming) -> Decision:
         """Never raises: if scoring fails, the decision is unsure and the message goes on."""
-        return self.policy.decide(await self._opinion(incoming), incoming.envelope, incoming.inlet)
+        opinion, envelope = await self._opinion(incoming), await self._envelope(incoming)
+        return self.policy.decide(opinion, envelope, incoming.inlet)
 
     async def check_each(self, incoming: Incoming) -> list[tuple[Decision, list[int]]]:
         """Where each recipient can have a copy: the decisions, with their recipients' places."""
-        opinion = await self._opinion(incoming)
-        return self.policy.decide_each(opinion, incoming.envelope, incoming.inlet)
+        opinion, envelope = await self._opinion(incoming), await self._envelope(incoming)
+        return self.policy.decide_each(opinion, envelope, incoming.inlet)
 
     async def parse(self, step: str, raw: bytes | bytearray, read: Callable[[], T]) -> T:
         """Read a payload or a report. PoisonError if that step has killed workers before."""
@@ -156,14 +157,16 @@ class Service:
 
     def _row_for(self, incoming: Incoming, decision: Decision, fate: Fate) -> StoredVerdict:
         draw = self._sampler.consider(decision, fate)
-        return verdicts.row_for(decision, incoming.inlet, incoming.envelope, fate, draw)
+        flag, shadowed = decision.upstream_flag, decision.shadowed
+        envelope = replace(incoming.envelope, upstream_flag=flag, shadowed=shadowed)
+        return verdicts.row_for(decision, incoming.inlet, envelope, fate, draw)
 
     def _count(self, incoming: Incoming, decision: Decision, fate: Fate) -> None:
         inlet, seconds = incoming.inlet, time.time() - decision.at
         if fate is not Fate.DEFERRED:
             self.counters.count_message(inlet, decision, seconds)
-            if decision.shadowed and not isinstance(incoming.content, Text):
-                self.counters.count_shadowed(decision.junk, tagging.is_flagged(incoming.content))
+            if decision.shadowed:
+                self.counters.count_shadowed(decision.junk, bool(decision.upstream_flag))
         _log_message(incoming, decision, fate, seconds)
 
     def deferred(self, inlet: Inlet, reason: Deferral, cause: str = "") -> None:
@@ -259,6 +262,16 @@ class Service:
         """Until those that any process has only just given are stored."""
         await self._verdicts.flush()
         await self._learner.wait_for_verdicts(wanted)
+
+    async def _envelope(self, incoming: Incoming) -> Envelope:
+        """With the verdict of the filter before us, if there is any use for it."""
+        settings, content = self.settings, incoming.content
+        shadowed = settings.shadow and incoming.inlet in MAIL_PATH
+        if isinstance(content, Text) or not (shadowed or settings.upstream.is_named):
+            return incoming.envelope
+        read = partial(upstream.flag_in, content, upstream.flags_of(settings.upstream))
+        flag = await off_loop_if_large(read, incoming.size)
+        return replace(incoming.envelope, upstream_flag=flag)
 
     async def _opinion(self, incoming: Incoming) -> Opinion | None:
         started, read = time.perf_counter(), partial(reading.read, incoming.content, self.settings)

@@ -122,6 +122,8 @@ def _print_toml(table: dict[str, Any], section: str = "") -> None:
         print(f"\n[{section}]")
     for key, value in values.items():
         shown = without_password(value) if key == "url" else value
+        if key == "password" and value:
+            shown = "***"
         print(
             f"# {key} is not set"
             if value is None

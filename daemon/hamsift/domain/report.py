@@ -31,6 +31,7 @@ class Source(StrEnum):
     QUEUE = "queue"
     API = "api"
     SPAMD = "spamd"
+    RSPAMD = "rspamd"
     SPOOL = "spool"
     WEB = "web"
     REVIEW = "review"

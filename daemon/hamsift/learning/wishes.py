@@ -15,7 +15,7 @@ from hamsift.policy.personal import subjects_of
 # One report clears at most this many of the other side's from their reporters' records.
 OPPONENTS = 200
 # Their reporter is a mailbox's login, which need not look like an address.
-BY_LOGIN = (Source.MAIL, Source.SPOOL, Source.SPAMD)
+BY_LOGIN = (Source.MAIL, Source.SPOOL, Source.SPAMD, Source.RSPAMD)
 
 
 class Wishing:

@@ -18,6 +18,7 @@ class Section(NamedTuple):
 SECTIONS = [
     Section("/", "Overview", Permission.SEE_FIGURES),
     Section("/what-if", "What if", Permission.SEE_FIGURES),
+    Section("/shadow", "Shadow", Permission.SEE_FIGURES),
     Section("/review", "Review", Permission.REVIEW),
     Section("/verdicts", "Verdicts", Permission.SEE_VERDICTS),
     Section("/campaigns", "Campaigns", Permission.SEE_VERDICTS),

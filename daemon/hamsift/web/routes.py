@@ -7,7 +7,17 @@ from aiohttp import web
 from hamsift.access.roles import Permission
 from hamsift.access.tokens import Tokens
 from hamsift.service import Service
-from hamsift.web import campaigns, lessons, lists, message, overview, review, search, what_if
+from hamsift.web import (
+    campaigns,
+    lessons,
+    lists,
+    message,
+    overview,
+    review,
+    search,
+    shadow,
+    what_if,
+)
 from hamsift.web.gate import Gate
 from hamsift.web.signing_in import Door
 
@@ -24,6 +34,7 @@ def web_routes(service: Service, tokens: Tokens) -> list[web.AbstractRouteDef]:
         web.post("/sign-out", gate.public(door.sign_out)),
         web.get("/", private(Permission.SEE_FIGURES, overview.show)),
         web.get("/what-if", private(Permission.SEE_FIGURES, what_if.show)),
+        web.get("/shadow", private(Permission.SEE_FIGURES, shadow.show)),
         web.get("/review", private(Permission.REVIEW, review.show)),
         web.post("/review", private(Permission.REVIEW, review.answer)),
         web.post("/review/skip", private(Permission.REVIEW, review.skip)),

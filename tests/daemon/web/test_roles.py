@@ -43,6 +43,7 @@ ALLOWED = {
     "GET /v1/openapi.json": "client reviewer helpdesk",
     "GET /": "helpdesk",
     "GET /what-if": "helpdesk",
+    "GET /shadow": "helpdesk",
     "GET /review": "reviewer",
     "POST /review": "reviewer",
     "POST /review/skip": "reviewer",

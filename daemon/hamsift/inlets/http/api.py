@@ -1,6 +1,5 @@
 """The JSON API. openapi.json describes it."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib.resources import files
@@ -22,6 +21,7 @@ from hamsift.inlets.http.reviews import Reviews
 from hamsift.inlets.http.search import search_page
 from hamsift.inlets.shared import payloads
 from hamsift.inlets.shared.admission import Admission, Refusal
+from hamsift.inlets.shared.bodies import read_body
 from hamsift.inlets.shared.intake import Intake
 from hamsift.inlets.shared.payloads import Payload, PayloadError
 from hamsift.queries.explanation import explain_by_id
@@ -171,13 +171,7 @@ class Api:
         if encoding not in ("identity", *INFLATED):
             raise PayloadError("content_encoding", f"must be {' or '.join(INFLATED)}", 415)
         intake.expect(request.content_length or 0)
-        try:
-            async with asyncio.timeout(self._settings.limits.transfer_seconds):
-                await self._read_body(request, intake, compressed=encoding in INFLATED)
-        except TimeoutError:
-            raise PayloadError("body", "it came too slowly", 408) from None
-        except (web.RequestPayloadError, ConnectionError):
-            raise PayloadError("body", "it was cut short or badly encoded") from None
+        await read_body(request, intake, self._settings.limits, encoding)
         if intake.refusal is Refusal.TOO_BIG:
             raise payloads.too_big(self._settings)
         if intake.refusal is Refusal.NO_MEMORY:
@@ -185,14 +179,3 @@ class Api:
         if intake.refusal:
             raise PayloadError("body", f"it is not whole {encoding} data")
         return Payload(intake.take(), request.headers.get("Content-Type", ""))
-
-    async def _read_body(self, request: web.Request, intake: Intake, *, compressed: bool) -> None:
-        while not intake.refusal:
-            async with asyncio.timeout(self._settings.limits.idle_seconds):
-                chunk = await request.content.readany()
-            if compressed:
-                await intake.inflate(chunk, last=not chunk)
-            else:
-                intake.add(chunk)
-            if not chunk:
-                return

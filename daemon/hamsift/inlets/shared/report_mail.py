@@ -6,7 +6,7 @@ from functools import partial
 
 from hamsift.content.automatic import has_any_header, is_bounce_or_automatic_reply
 from hamsift.content.reading import reference_to
-from hamsift.content.tagging import ID_HEADER, Raw, issued_id
+from hamsift.content.tagging import ID_HEADERS, Raw, issued_id
 from hamsift.domain.ids import ID_PATTERN
 from hamsift.domain.report import Reason, Receipt, Reference, Report, Source
 from hamsift.service import Service
@@ -18,7 +18,9 @@ MAX_HEADER_CHARS = 10_000
 
 _ADDRESS = re.compile(r"[^\s<>,;\"]+")
 # Quoting may put `>`, `*` or a line break between a header's name and its value.
-_QUOTED_ID = re.compile(rf"{ID_HEADER}[:*>\s]{{1,40}}({ID_PATTERN})\b", re.IGNORECASE)
+_QUOTED_ID = re.compile(
+    rf"(?:{'|'.join(ID_HEADERS)})[:*>\s]{{1,40}}({ID_PATTERN})\b", re.IGNORECASE
+)
 _QUOTED_MESSAGE_ID = re.compile(r"Message-ID[:*>\s]{1,40}<?([^\s<>]{1,998})", re.IGNORECASE)
 _FORWARDED = re.compile(r"\W{0,9}(fwd?|wg|tr|rv|enc|vs|vb|i|pd|doorst|转发)\s{0,3}[:：]", re.I)
 _REPLY = re.compile(r"\W{0,9}(re|aw|sv|antw|odp|res|r|回复)\s{0,3}[:：]", re.I)
