@@ -4,6 +4,8 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY daemon daemon
 COPY filters filters
+COPY config config
+COPY deploy deploy
 RUN python -m venv /opt/hamsift \
     && /opt/hamsift/bin/pip install --no-cache-dir -c constraints.txt '.[postgresql]'
 

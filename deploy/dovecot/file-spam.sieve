@@ -1,7 +1,8 @@
-# Runs at delivery, before the user's own rules, so that spam gets no vacation reply.
-require ["fileinto", "mailbox"];
+# Runs at delivery, on mail that the user's own rules have not filed.
+require ["fileinto", "mailbox", "special-use"];
 
 if header :is "X-Spam-Flag" "YES" {
-    fileinto :create "Junk";
+    # The name is used only if the user has no folder marked \Junk.
+    fileinto :specialuse "\\Junk" :create "Junk";
     stop;
 }

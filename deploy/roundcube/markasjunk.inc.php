@@ -5,7 +5,7 @@
 // Dovecot reports the move itself, so a driver would only report it twice.
 $config['markasjunk_learning_driver'] = null;
 
-// Both buttons must move the message, and report.sieve must know the first name.
+// Both buttons must move the message, and the first must name your Junk folder.
 $config['markasjunk_spam_mbox'] = 'Junk';
 $config['markasjunk_ham_mbox'] = 'INBOX';
 

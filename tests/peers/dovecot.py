@@ -1,4 +1,4 @@
-"""A private Dovecot, configured by the very files in deploy/ with only paths and users changed."""
+"""A private Dovecot, configured by `hamsift setup`, with only the accounts changed."""
 
 import contextlib
 import shutil
@@ -7,8 +7,8 @@ import subprocess
 import trustme
 from imapclient import IMAPClient
 
-from tests.peers.postfix import deployed
 from tests.peers.programs import open_folder, require
+from tests.support.setting_up import set_up
 from tests.support.waiting import free_port, is_listening, wait_for
 
 USERS = ("ann@site.test", "bob@site.test", "007", "mary ann $x %s")
@@ -52,8 +52,17 @@ service imap-login {{
     port = {tls_port}
   }}
 }}
-!include {home}/hamsift.conf
+{own}
+!include_try {home}/conf.d/*.conf
 """
+# What Dovecot 2.4 calls the same things.
+IN_2_4 = {
+    "base_dir": "dovecot_config_version = 2.4.0\ndovecot_storage_version = 2.4.0\nbase_dir",
+    "ssl_cert = <": "ssl_server_cert_file = ",
+    "ssl_key = <": "ssl_server_key_file = ",
+    "mail_location = maildir:": "mail_driver = maildir\nmail_path = ",
+    "db {{\n  driver = passwd-file\n  args": "db passwd-file {{\n  passwd_file_path",
+}
 
 
 class Dovecot:
@@ -61,11 +70,11 @@ class Dovecot:
         self.home = home
         self.port, self.tls_port = free_port(), free_port()
         self.config = home / "dovecot.conf"
-        self.spool = home / "spool" / "reports"
+        self.spool = home / "hamsift-spool" / "reports"
         self.authority = home / "authority.pem"
         self.replacements = {
             "/etc/dovecot/hamsift": home / "hamsift",
-            "/var/spool/hamsift": home / "spool",
+            "/var/spool/hamsift": home / "hamsift-spool",
             "/run/dovecot": home / "run",
         }
 
@@ -95,11 +104,12 @@ class Dovecot:
 
 
 @contextlib.contextmanager
-def running_dovecot():
+def running_dovecot(own=""):
+    """`own` is more of the site's configuration."""
     program = require("dovecot", root=True)
     with open_folder() as home:
         dovecot = Dovecot(home)
-        _write_site(dovecot)
+        _write_site(dovecot, own)
         _install(dovecot)
         process = subprocess.Popen([program, "-F", "-c", dovecot.config])
         try:
@@ -112,7 +122,7 @@ def running_dovecot():
             process.wait(60)
 
 
-def _write_site(dovecot):
+def _write_site(dovecot, own):
     """What a site has before hamsift."""
     home = dovecot.home
     (home / "mail").mkdir()
@@ -128,26 +138,26 @@ def _write_site(dovecot):
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(
         home / "server.pem"
     )
+    config = CONFIG
+    if subprocess.check_output([require("dovecot"), "--version"]).startswith(b"2.4"):
+        for old, new in IN_2_4.items():
+            config = config.replace(old, new)
     dovecot.config.write_text(
-        CONFIG.format(home=home, port=dovecot.port, tls_port=dovecot.tls_port)
+        config.format(home=home, own=own, port=dovecot.port, tls_port=dovecot.tls_port)
     )
 
 
 def _install(dovecot):
     """The steps in docs/dovecot.md."""
-    home, paths = dovecot.home, dovecot.replacements
-    accounts = {
-        " hamsift-report": f" {REPORT_GROUP}",
-        "= hamsift": f"= {HAMSIFT_USER}",
-        " hamsift": f" {HAMSIFT_USER}",
-    }
-    (home / "hamsift" / "bin").mkdir(parents=True)
-    (home / "hamsift.conf").write_text(deployed("dovecot/99-hamsift.conf", paths | accounts))
-    (home / "tmpfiles.conf").write_text(deployed("dovecot/spool.tmpfiles.conf", paths | accounts))
-    subprocess.run([require("systemd-tmpfiles"), "--create", home / "tmpfiles.conf"], check=True)
-    script = home / "hamsift" / "bin" / "hamsift-report"
-    script.write_text(deployed("dovecot/hamsift-report", paths))
-    script.chmod(0o755)
-    for name in ("report.sieve", "file-spam.sieve"):
-        (home / "hamsift" / name).write_text(deployed(f"dovecot/{name}", paths))
-    subprocess.run([require("sievec"), "-c", dovecot.config, home / "hamsift"], check=True)
+    home = dovecot.home
+    settings = {"feedback.spool_dir": dovecot.spool}
+    files = set_up(home / "files", settings, "dovecot", "--server-config", home)
+    for name, pattern, stand_in in [
+        ("99-hamsift.conf", " hamsift-report", f" {REPORT_GROUP}"),
+        ("99-hamsift.conf", "= hamsift", f"= {HAMSIFT_USER}"),
+        ("spool.tmpfiles.conf", " hamsift-report", f" {REPORT_GROUP}"),
+        ("spool.tmpfiles.conf", " hamsift", f" {HAMSIFT_USER}"),
+        ("apply.sh", "/etc/tmpfiles.d", str(home)),
+    ]:
+        (files / name).write_text((files / name).read_text().replace(pattern, stand_in))
+    subprocess.run([files / "apply.sh"], check=True)

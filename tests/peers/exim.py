@@ -7,7 +7,8 @@ import signal
 import smtplib
 import subprocess
 
-from tests.peers.programs import DEPLOY, deployed, open_folder, require
+from tests.peers.programs import DEPLOY, open_folder, require
+from tests.support.setting_up import set_up
 from tests.support.waiting import free_port, is_listening, wait_for
 
 UNPACKED = DEPLOY.parent / ".peers/usr/sbin"
@@ -59,7 +60,7 @@ class Exim:
 
 
 @contextlib.contextmanager
-def running_exim(relay_port, replacements):
+def running_exim(relay_port, settings):
     program = require("exim4", root=True, folders=[UNPACKED])
     with open_folder() as home:
         exim = Exim(free_port())
@@ -68,7 +69,8 @@ def running_exim(relay_port, replacements):
         (home / "exim").chmod(0o755)
         (home / "spool").mkdir()
         shutil.chown(home / "spool", "Debian-exim")
-        main, acl = (deployed(f"exim/{name}.conf", replacements) for name in ("main", "data-acl"))
+        files = set_up(home / "files", settings, "exim")
+        main, acl = ((files / f"{name}.conf").read_text() for name in ("main", "data-acl"))
         config = CONFIG.format(home=home, port=exim.port, relay_port=relay_port, main=main, acl=acl)
         (home / "exim.conf").write_text(config)
         command = [home / "exim", "-C", home / "exim.conf", "-bdf"]

@@ -1,4 +1,4 @@
-"""A private Postfix, configured by the very files in deploy/ with only the ports changed."""
+"""A private Postfix, configured by `hamsift setup` or by the files in deploy/ as they are."""
 
 import contextlib
 import os
@@ -12,6 +12,7 @@ from functools import partial
 import trustme
 
 from tests.peers.programs import DEPLOY, deployed, open_folder, require
+from tests.support.setting_up import set_up
 from tests.support.waiting import free_port, is_listening, wait_for
 
 MAIN = """
@@ -101,9 +102,25 @@ class Postfix:
         return subprocess.run([require("postfix"), "-c", self.home / "etc", command]).returncode
 
 
+def _settle(etc):
+    """Postfix waits for a file that was changed a moment ago."""
+    for path in etc.rglob("*.cf"):
+        os.utime(path, (time.time() - 60,) * 2)
+
+
+def apply(files, etc):
+    """Runs apply.sh, sparing each postconf the wait for the one before."""
+    settling = f'postconf() {{ command postconf "$@"; touch -d "1 minute ago" {etc}/*.cf; }}'
+    subprocess.run(["sh", "-c", f'{settling}; . "$0"', files / "apply.sh"], check=True)
+
+
 @contextlib.contextmanager
-def running_postfix(relay_port, snippets, replacements, main="", master=""):
-    """Mail that it does not deliver otherwise leaves to `relay_port`."""
+def running_postfix(relay_port, snippets=(), replacements=None, main="", master="", setup=None):
+    """Mail that it does not deliver otherwise leaves to `relay_port`.
+
+    `setup` is hamsift's settings, and then any options for `hamsift setup postfix`.
+    """
+    replacements = replacements or {}
     require("postfix", root=True)
     with open_folder() as home:
         postfix = Postfix(home)
@@ -127,8 +144,11 @@ def running_postfix(relay_port, snippets, replacements, main="", master=""):
             paths = [f"postfix/{snippet}.{name}" for snippet in snippets]
             parts = [deployed(path, replacements) for path in paths if (DEPLOY / path).exists()]
             (home / "etc" / name).write_text("\n".join([*files[name], *parts, extra, ""]))
-            # Postfix waits for a file that was changed a moment ago to settle.
-            os.utime(home / "etc" / name, (time.time() - 60,) * 2)
+        _settle(home / "etc")
+        if setup:
+            settings, *options = setup
+            options += ["--server-config", home / "etc"]
+            apply(set_up(home / "files", settings, "postfix", *options), home / "etc")
         assert postfix.control("start") == 0, postfix.log()
         try:
             wait_for(lambda: is_listening(postfix.port), "Postfix")

@@ -1,3 +1,4 @@
+import itertools
 import os
 import pty
 import smtplib
@@ -34,14 +35,15 @@ def between(site, dovecot):
     """The site, with the example settings."""
     site.ports["lmtp"] = free_port()
     replacements = {10029: site.ports["lmtp"], "/var/lib/hamsift": site.data}
+    replacements |= {10026: free_port(), 10028: free_port()}
     example = deployed("../config/dovecot.toml", replacements | dovecot.replacements)
     return site.set(dict(flatten(tomllib.loads(example))))
 
 
 @pytest.fixture
 def postfix(between):
-    ports, main = {10029: between.ports["lmtp"]}, "virtual_mailbox_domains = site.test"
-    with running_postfix(free_port(), ["lmtp"], ports, main) as postfix:
+    main = "virtual_mailbox_domains = site.test"
+    with running_postfix(free_port(), main=main, setup=[between.settings]) as postfix:
         between.train().start()
         yield postfix
 
@@ -131,6 +133,47 @@ def test_which_moves_teach(dovecot):
         assert spooled(dovecot) == expected, f"from {source} to {target}"
         source = target
     assert "Error" not in dovecot.log()
+
+
+GERMAN = """
+namespace inbox {
+  prefix = INBOX.
+  mailbox "Werbung und Müll" {
+    special_use = \\Junk
+  }
+  mailbox Papierkorb {
+    special_use = \\Trash
+  }
+}
+"""
+
+
+def test_special_use_decides_and_a_users_own_rule_wins():
+    junk = "INBOX.Werbung und Müll"
+    with running_dovecot(GERMAN) as dovecot:
+
+        def deliver(sender):
+            with smtplib.LMTP(str(dovecot.home / "run/lmtp"), local_hostname="mx.test") as client:
+                client.sendmail(sender, ANN, b"X-Spam-Flag: YES\r\n" + mail("spam", 1))
+
+        deliver("stranger@far.test")
+        with dovecot.imap() as client:
+            assert {name for *_, name in client.list_folders()} == {"INBOX", junk}
+        path = ["INBOX.Papierkorb", junk, "INBOX.Papierkorb.Alt", junk, "INBOX"]
+        for source, target in itertools.pairwise([junk, *path]):
+            dovecot.move(source, target)
+        assert [label for label, _ in spooled(dovecot)] == ["spam", "spam", "ham"]
+
+        (dovecot.home / "mail/0/sieve").mkdir(mode=0o777)
+        (dovecot.home / "mail/0/sieve/own.sieve").write_text(
+            'require ["envelope", "fileinto"];'
+            'if envelope "from" "friend@far.test" { fileinto "INBOX"; }'
+            'if envelope "from" "kept@far.test" { keep; stop; }'
+        )
+        (dovecot.home / "mail/0/.dovecot.sieve").symlink_to("sieve/own.sieve")
+        for sender, counts in {"friend": [2, 0], "stranger": [2, 1], "kept": [2, 2]}.items():
+            deliver(f"{sender}@far.test")
+            assert [len(dovecot.messages(name)) for name in ("INBOX", junk)] == counts, sender
 
 
 def test_reports_made_while_the_daemon_is_down_are_learned_in_order(between, dovecot):

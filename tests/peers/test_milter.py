@@ -13,8 +13,7 @@ ADDRESSES = {"feedback.spam_address": "spam@example.com", "feedback.ham_address"
 @pytest.fixture
 def postfix(site, sink):
     site.listen("milter").set(ADDRESSES).train()
-    snippets = ["milter", "feedback-addresses"]
-    with running_postfix(sink.port, snippets, {10030: site.ports["milter"]}) as server:
+    with running_postfix(sink.port, setup=[site.settings]) as server:
         yield server
 
 

@@ -1,15 +1,21 @@
 """What can be checked of the unit and the container without running systemd or Docker."""
 
+import os
 import re
 import shlex
 import subprocess
+import sys
+import zipfile
 from urllib.parse import urlsplit
 
 import yaml
+from hatchling.builders.wheel import WheelBuilder
 
 from hamsift.system.errors import SettingsError
 from tests.peers.postfix import deployed
 from tests.peers.programs import DEPLOY, require
+from tests.support.commands import run_command
+from tests.support.setting_up import set_up, settings_of
 from tests.support.site import HAMSIFT
 
 CONTAINER = DEPLOY / "container"
@@ -22,8 +28,10 @@ def instructions(name):
 
 
 def test_systemd_accepts_the_unit_and_finds_it_confined(tmp_path):
-    analyze, unit = require("systemd-analyze"), tmp_path / "hamsift.service"
-    unit.write_text(deployed("systemd/hamsift.service", {"/opt/hamsift/bin/hamsift": HAMSIFT}))
+    analyze = require("systemd-analyze")
+    unit = set_up(tmp_path, {"data_dir": "/srv/100% mail"}, "systemd") / "hamsift.service"
+    assert f"ExecStart={HAMSIFT} serve\n" in unit.read_text()
+    assert ' "-/srv/100%% mail"\n' in unit.read_text()
     result = subprocess.run([analyze, "verify", unit], capture_output=True, text=True)
     # An unknown key is only a warning.
     assert (result.returncode, unit.name in result.stderr) == (0, False), result.stderr
@@ -81,3 +89,32 @@ def test_prometheus_and_grafana_find_what_they_read(tmp_path):
     (provider,) = yaml.safe_load(deployed("grafana/dashboards.yml", {}))["providers"]
     wanted = f"dashboard.json:{provider['options']['path']}/"
     assert any(wanted in volume for volume in SERVICES["grafana"]["volumes"])
+
+
+def test_the_wheel_carries_every_example(tmp_path):
+    (wheel,) = WheelBuilder(str(DEPLOY.parent)).build(
+        directory=str(tmp_path), versions=["standard"]
+    )
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(installed := tmp_path / "a" / "installed")
+    command = [sys.executable, "-m", "hamsift", "setup", "examples", "--output", "out"]
+    environment = {"PYTHONPATH": str(installed), "HAMSIFT_CONFIG": os.devnull}
+    (installed / "hamsift/shipped/config/only-here").touch()
+    subprocess.run(command, cwd=tmp_path, env=environment, check=True)
+    (tmp_path / "out/config/only-here").unlink()
+    for folder in ("config", "deploy"):
+        subprocess.run(
+            ["diff", "-r", DEPLOY.parent / folder, tmp_path / "out" / folder], check=True
+        )
+    assert os.access(tmp_path / "out/deploy/dovecot/hamsift-report", os.X_OK)
+
+
+def test_a_changed_file_is_replaced_only_by_force(tmp_path):
+    settings = {"spamd.listen": "[::1]:783"}
+    main = set_up(tmp_path, settings, "exim") / "main.conf"
+    assert "spamd_address = ::::1 783\n" in main.read_text()
+    main.write_text("mine")
+    result = run_command(settings_of(settings), "setup", "exim", "--output", tmp_path)
+    assert (result.status, main.read_text()) == (1, "mine")
+    set_up(tmp_path, settings, "exim", "--force")
+    assert main.read_text() != "mine"

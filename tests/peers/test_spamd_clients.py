@@ -60,7 +60,7 @@ def test_tell_is_off_until_allowed_then_learns_and_forgets(site, spamc):
 
 def test_exim_tags_through_spamd(site, sink):
     site.listen("spamd")
-    with running_exim(sink.port, {10783: site.ports["spamd"]}) as exim:
+    with running_exim(sink.port, site.settings) as exim:
         site.train().start()
         exim.send(mail("spam", 100))
         spam = sink.wait(1).content
@@ -83,7 +83,7 @@ def test_exim_tags_through_spamd(site, sink):
 
 def test_exim_names_a_sole_recipient_and_leaves_own_mail_alone(site, sink):
     site.listen("spamd")
-    with running_exim(sink.port, {10783: site.ports["spamd"]}) as exim:
+    with running_exim(sink.port, site.settings) as exim:
         site.train().start()
         exim.send(mail("spam", 100), "postmaster@site.test")
         assert header(sink.wait(1).content, "X-Spam-Status").startswith("No")

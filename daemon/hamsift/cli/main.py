@@ -20,6 +20,7 @@ MODULES = {
     **dict.fromkeys(["lessons", "undo", "reporters"], "lessons"),
     **dict.fromkeys(["serve", "check", "backup", "restore", "retrain", "purge"], "upkeep"),
     **dict.fromkeys(["allow", "block", "unlist", "lists"], "lists"),
+    "setup": "setup",
     "token": "tokens",
     "campaigns": "campaigns",
     "what-if": "budget",
@@ -45,7 +46,11 @@ def main() -> int:
 
         settings = load_settings(args.config)
         module = importlib.import_module(f"hamsift.cli.{MODULES[args.command]}")
-        writes = not getattr(args, "dry_run", False)
+        writes = not (
+            args.command == "setup"
+            or getattr(args, "dry_run", False)
+            or getattr(args, "live", False)
+        )
         with handed_over(Path(settings.data_dir)) if writes else contextlib.nullcontext():
             status = getattr(module, args.command.replace("-", "_"))(args, settings)
         sys.stdout.flush()

@@ -51,6 +51,7 @@ def build_parser() -> ArgumentParser:
     _add_lists(add)
     _add_tokens(add)
     _add_evaluate(add)
+    _add_setup(add)
     _add_upkeep(add)
     return parser
 
@@ -228,11 +229,42 @@ def _add_evaluate(add: AddCommand) -> None:
     option("--seed", type=int, default=0, metavar="S")
 
 
+def _add_setup(add: AddCommand) -> None:
+    command = add("setup", "print or write the files for a mail server or for systemd")
+    targets = command.add_subparsers(dest="target", required=True, metavar="TARGET")
+
+    def target(name: str, summary: str, server_folder: str = "") -> Callable[..., object]:
+        option = targets.add_parser(name, help=summary, description=summary).add_argument
+        option("--config", metavar="FILE", help=CONFIG_HELP, default=argparse.SUPPRESS)
+        option("--output", metavar="FOLDER", help="write the files here")
+        option("--force", action="store_true", help="replace files in FOLDER that differ")
+        option("--file", metavar="NAME", help="only this file")
+        if server_folder:
+            where = f"the server's configuration (default: {server_folder})"
+            option("--server-config", default=server_folder, metavar="FOLDER", help=where)
+        return option
+
+    option = target("postfix", "add hamsift to Postfix, beside its other filters", "/etc/postfix")
+    option("--way", type=str.lower, choices=["content-filter", "milter", "lmtp"])
+    option("--sendmail", action="store_true", help="show the milter local mail, as outgoing")
+    option("--undo", action="store_true", help="take hamsift out instead")
+    option = target("dovecot", "file spam in Junk, and learn from moves", "/etc/dovecot")
+    option("--junk-folder", metavar="NAME", help="without the namespace's prefix")
+    option("--spam-first", action="store_true", help="file spam before users' own rules run")
+    target("exim", "have Exim ask hamsift by the spamd protocol")
+    target("systemd", "the unit and its accounts")
+    target("examples", "everything in deploy/ and config/, unchanged")
+
+
 def _add_upkeep(add: AddCommand) -> None:
     check = add("check", "check the settings and print them as they take effect")
-    check.add_argument(
-        "--counts", action="store_true", help="instead, compare the counts with a rebuild"
-    )
+    instead = check.add_mutually_exclusive_group().add_argument
+    instead("--counts", action="store_true", help="instead, compare the counts with a rebuild")
+    instead("--live", action="store_true", help="instead, try next hops, ledger, broker and spool")
+    live = check.add_argument_group("with --live").add_argument
+    live("--user", metavar="NAME", help="the service's account (default: the owner of data_dir)")
+    live("--report-group", default="hamsift-report", metavar="NAME", help="who writes the spool")
+    live("--timeout", type=_within(float, 0.1, 600), default=10, metavar="SECONDS")
     backup = add("backup", "copy the ledger to one file, while daemons run")
     backup.add_argument("file", nargs="?", default=".", metavar="FILE", help="or a folder")
     restore = add("restore", "fill an empty ledger from a backup or another SQLite ledger")

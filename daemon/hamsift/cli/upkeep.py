@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import sys
 import time
 from argparse import Namespace
@@ -12,6 +13,7 @@ from typing import Any
 import msgspec
 
 from hamsift.cli.inputs import references_in
+from hamsift.cli.output import printable
 from hamsift.domain.addresses import plain
 from hamsift.learning import purging
 from hamsift.learning.learner import Learner
@@ -34,16 +36,30 @@ def serve(args: Namespace, settings: Settings) -> None:
     daemon.serve(settings, partial(load_settings, args.config))
 
 
-def check(args: Namespace, settings: Settings) -> None:
+def check(args: Namespace, settings: Settings) -> int:
+    if args.live:
+        tls_context(settings)
+        return _check_live(args, settings)
     if not args.counts:
         tls_context(settings)
         _check_database(settings)
         _print_toml(msgspec.to_builtins(settings))
-        return
+        return 0
     followed, rebuilt = status.digests(open_view(settings))
     if followed != rebuilt:
         raise UserError("the counts differ from a rebuild of the lessons; run `hamsift retrain`")
     print(f"The counts equal a rebuild of the lessons: {rebuilt}")
+    return 0
+
+
+def _check_live(args: Namespace, settings: Settings) -> int:
+    # The other commands here need not wait for the broker's client to be imported.
+    from hamsift.setup import live
+
+    findings = live.try_all(settings, args.user, args.report_group, args.timeout)
+    for finding in findings:
+        print(printable(f"{finding.state:<7} {finding.subject}: {finding.text}"))
+    return os.EX_UNAVAILABLE if any(found.state == live.FAILED for found in findings) else 0
 
 
 def _check_database(settings: Settings) -> None:

@@ -26,6 +26,12 @@ def handed_over(folder: Path) -> Iterator[None]:
             _give(top, *owner)
 
 
+def service_user(folder: Path) -> int:
+    """Who is taken to run the service that keeps its data here."""
+    owner = _heir(folder.resolve())[1] if os.geteuid() == _ROOT else None
+    return owner[0] if owner else os.geteuid()
+
+
 def _heir(folder: Path) -> tuple[Path, tuple[int, int] | None]:
     """The folder, or the highest that must be made for it, and the user and group to get it."""
     top = folder

@@ -1,0 +1,1 @@
+"""Fits the files in deploy/ to a site, and tries whether the site's peers answer."""

@@ -1,0 +1,137 @@
+"""The files for Dovecot 2.3 or 2.4, merged with what `doveconf` shows of the site's own."""
+
+import itertools
+import re
+import shlex
+from pathlib import Path
+
+from hamsift.settings import Settings
+from hamsift.setup.plan import Plan, ask, install, script, unit_word, word
+from hamsift.setup.shipped import filled
+from hamsift.system.errors import UserError
+
+TMPFILES = Path("/etc/tmpfiles.d/hamsift.conf")
+CONF = "99-hamsift.conf"
+
+Site = dict[tuple[str, ...], str]
+"""Each setting, under the sections that hold it."""
+
+
+def plan(settings: Settings, folder: Path, junk: str | None, *, spam_first: bool) -> Plan:
+    spool, home = _spool(settings), Path(word("the folder", str(folder))) / "hamsift"
+    shown = ask("doveconf", "-c", folder / "dovecot.conf", "-n")
+    site = _parse(shown)
+    is_old = ("dovecot_config_version",) not in site
+    namespace, prefix, junk = _junk_folder(site, junk)
+    # Dovecot has one folder for the programs that Sieve may run.
+    section = ("plugin",) if is_old else ()
+    programs = Path(site.get((*section, "sieve_pipe_bin_dir"), home / "bin"))
+    values = {
+        "/etc/dovecot/hamsift": str(home),
+        "/etc/dovecot/hamsift/bin": word("sieve_pipe_bin_dir", str(programs)),
+        "namespace inbox": namespace,
+        "mailbox Junk": f'mailbox "{junk}"',
+    }
+    if is_old:
+        values |= _beside_plugins(site, home, "sieve_before" if spam_first else "sieve_after")
+    elif spam_first:
+        values["type = after"] = "type = before"
+    if spam_first:
+        values["After the user's own rules, so that those win."] = "Before the user's own rules."
+    hop = Path(settings.smtp.next_hop.removeprefix("unix:"))
+    if hop.is_absolute() and hop.name.startswith("lmtp-hamsift"):
+        values["lmtp-hamsift"] = word("smtp.next_hop", str(hop))
+    paths = {"/var/spool/hamsift": spool.parent, "/var/spool/hamsift/reports": spool}
+    files = {
+        CONF: filled(f"dovecot/{CONF}" if is_old else f"dovecot/2.4/{CONF}", values),
+        "file-spam.sieve": filled("dovecot/file-spam.sieve", {'"Junk"': f'"{prefix}{junk}"'}),
+        "report.sieve": filled("dovecot/report.sieve"),
+        "hamsift-report": filled(
+            "dovecot/hamsift-report", {"/var/spool/hamsift/reports": shlex.quote(str(spool))}
+        ),
+        "spool.tmpfiles.conf": filled(
+            "dovecot/spool.tmpfiles.conf",
+            {old: unit_word("feedback.spool_dir", str(new)) for old, new in paths.items()},
+        ),
+    }
+    applying: list[list[object]] = [
+        install("spool.tmpfiles.conf", TMPFILES),
+        ["systemd-tmpfiles", "--create", TMPFILES],
+        install("hamsift-report", programs / "hamsift-report", "755"),
+        *(install(name, home / name) for name in files if name.endswith(".sieve")),
+        install(CONF, folder / "conf.d" / CONF),
+        ["sievec", "-c", folder / "dovecot.conf", home],
+    ]
+    removing = ["rm", "-rf", folder / "conf.d" / CONF, programs / "hamsift-report", home, TMPFILES]
+    files["apply.sh"] = script(f"Adds hamsift to Dovecot {'2.3' if is_old else '2.4'}.", applying)
+    files["undo.sh"] = script("Takes hamsift out of Dovecot. The spool stays.", [removing])
+    steps = [
+        "To apply, run {folder}/apply.sh and `systemctl restart hamsift dovecot`.",
+        "To undo, run {folder}/undo.sh and `systemctl restart dovecot`.",
+    ]
+    return Plan(files, steps, [f"Spam will be filed in {prefix}{junk}."])
+
+
+def _spool(settings: Settings) -> Path:
+    spool = Path(settings.feedback.spool_dir)
+    # The folder above the spool is closed to everybody else, so it must be nobody else's.
+    if not spool.parent.name.startswith("hamsift") or spool.is_relative_to(settings.data_dir):
+        raise UserError(
+            'set feedback.spool_dir = "/var/spool/hamsift/reports", or another place outside '
+            "data_dir whose parent folder has a name that starts with hamsift"
+        )
+    return spool
+
+
+def _parse(shown: str) -> Site:
+    site: Site = {}
+    sections: list[str] = []
+    for line in map(str.strip, shown.splitlines()):
+        if setting := re.fullmatch(r"([\w/.-]+) =(.*)", line):
+            site[*sections, setting[1]] = setting[2].strip().strip('"')
+        elif line.endswith("{"):
+            sections.append(line.removesuffix("{").strip())
+        elif line == "}":
+            sections = sections[:-1]
+    return site
+
+
+def _junk_folder(site: Site, chosen: str | None) -> tuple[str, str, str]:
+    """The inbox's namespace, its prefix, and the name of the Junk folder within it."""
+    inboxes = (key[0] for key, value in site.items() if key[1:] == ("inbox",) and value == "yes")
+    namespace = next(inboxes, "namespace inbox")
+    marked = [
+        key[1]
+        for key, value in site.items()
+        if key[0] == namespace and key[-1].endswith("special_use") and "\\junk" in value.lower()
+    ]
+    # One that Dovecot makes for everybody is the one in use.
+    marked.sort(key=lambda box: site.get((namespace, box, "auto"), "no") == "no")
+    name = chosen or (marked[0].removeprefix("mailbox ").strip('"') if marked else "Junk")
+    prefix = site.get((namespace, "prefix"), "")
+    if odd := re.search(r'[\x00-\x1f"\\$%]', prefix + name):
+        raise UserError(f"the Junk folder's name contains {odd[0]!r}; give --junk-folder another")
+    return namespace, prefix, name
+
+
+def _beside_plugins(site: Site, home: Path, filing: str) -> dict[str, str]:
+    """In 2.3 the last value of a setting wins, so ours repeat the site's or take a new number."""
+    plugin = {key[1]: value for key, value in site.items() if key[0] == "plugin"}
+
+    def is_free(*keys: str) -> bool:
+        values = [plugin[key] for key in keys if key in plugin]
+        return not values or any(f"{home}/" in value for value in values)
+
+    scripts = (f"{filing}{number if number > 1 else ''}" for number in itertools.count(1))
+    rules = (f"imapsieve_mailbox{number}" for number in itertools.count(1))
+    values = {
+        "sieve_after": next(filter(is_free, scripts)),
+        "imapsieve_mailbox1": next(r for r in rules if is_free(f"{r}_name", f"{r}_before")),
+    }
+    for key, ours in (
+        ("sieve_plugins", "sieve_imapsieve sieve_extprograms"),
+        ("sieve_global_extensions", "+vnd.dovecot.pipe +special-use"),
+    ):
+        members = dict.fromkeys([*plugin.get(key, "").split(), *ours.split()])
+        values[f"{key} = {ours}"] = f"{key} = {' '.join(members)}"
+    return values

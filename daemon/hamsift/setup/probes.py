@@ -1,0 +1,93 @@
+"""One try of each thing that the daemon depends on. Each says what it found, or raises."""
+
+import asyncio
+import contextlib
+import os
+import stat
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from aiormq.exceptions import ChannelNotFoundEntity
+
+from hamsift.inlets.amqp.link import Link
+from hamsift.outlets.connection import Connection
+from hamsift.settings import Address, Settings
+from hamsift.system.errors import UserError
+
+
+async def next_hop(address: Address, hostname: str, seconds: float, *, lmtp: bool) -> str:
+    """It goes no further than the greeting, so no mail is begun."""
+    protocol, verb = ("LMTP", "LHLO") if lmtp else ("SMTP", "EHLO")
+    loop, factory = asyncio.get_running_loop(), partial(Connection, seconds)
+    if address.path:
+        _, connection = await loop.create_unix_connection(factory, address.path)
+    else:
+        _, connection = await loop.create_connection(factory, address.host, address.port)
+    try:
+        banner = await connection.reply()
+        if not banner.ok:
+            raise UserError(f"it turned us away with {banner.code} {banner.text[:200]}")
+        if banner.text.endswith(("SMTP hamsift", "LMTP hamsift")):
+            raise UserError("it is hamsift itself, so mail would go round in a loop")
+        reply = await connection.ask(f"{verb} {hostname}")
+        if reply.code >= 500 and not lmtp:
+            reply = await connection.ask(f"HELO {hostname}")
+        if not reply.ok:
+            raise UserError(f"it refused {verb} with {reply.code}, so it may not speak {protocol}")
+        with contextlib.suppress(OSError):
+            await connection.ask("QUIT")
+        return f"it speaks {protocol}"
+    finally:
+        connection.abort()
+
+
+async def broker(settings: Settings) -> str:
+    """Queues are looked for, and never made."""
+    link, missing = Link(settings.amqp.url, "check"), []
+    try:
+        await link.connection.connect()
+        wanted = [("queue", name) for name in dict.fromkeys(settings.queues.values())]
+        for kind, name in wanted + [("exchange", settings.amqp.exchange)] * bool(
+            settings.amqp.exchange
+        ):
+            channel = await link.channel()
+            declare = channel.queue_declare if kind == "queue" else channel.exchange_declare
+            try:
+                await declare(name, passive=True)
+            except ChannelNotFoundEntity:
+                missing.append(f"{kind} {name}")
+    except Exception as error:
+        cause = str(error) or type(error).__name__
+        password = urlsplit(settings.amqp.url).password
+        raise UserError(cause.replace(f":{password}@", ":***@")) from None
+    finally:
+        await link.close()
+    if missing and not settings.amqp.declare:
+        raise UserError(f"amqp.declare is off, and there is no {', '.join(missing)}")
+    return "it took the login" + (f"; the daemon will make {', '.join(missing)}" * bool(missing))
+
+
+def spool_reader(spool: Path) -> str:
+    status = spool.stat()
+    if not (spool.is_dir() and os.access(spool, os.R_OK | os.W_OK | os.X_OK)):
+        raise UserError("it cannot list and remove reports")
+    if user := os.geteuid():
+        if status.st_mode & stat.S_ISVTX and status.st_uid != user:
+            raise UserError("it does not own the folder, so it cannot remove reports")
+        if not (status.st_mode & stat.S_ISGID and status.st_gid in (os.getegid(), *os.getgroups())):
+            raise UserError("new reports do not get its group, so it cannot read them")
+    return "it can read and remove reports"
+
+
+def spool_writer(spool: Path) -> str:
+    # Syncing the folder takes the right to read it.
+    if not os.access(spool, os.R_OK | os.W_OK | os.X_OK):
+        raise UserError("IMAP sessions cannot leave reports")
+    return "IMAP sessions can leave reports"
+
+
+def spool_outsider(spool: Path) -> str:
+    if os.access(spool, os.W_OK | os.X_OK):
+        raise UserError("any local user can leave trusted reports")
+    return "other users cannot leave reports"
