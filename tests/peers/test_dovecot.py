@@ -17,6 +17,7 @@ from tests.peers.dovecot import HAMSIFT_USER, MAIL_USER, PASSWORD, USERS, runnin
 from tests.peers.postfix import deployed, running_postfix
 from tests.peers.programs import require
 from tests.support.mail import header, mail
+from tests.support.setting_up import set_up
 from tests.support.signing import signed_mail, verifies
 from tests.support.site import HAMSIFT
 from tests.support.waiting import free_port, wait_for
@@ -174,6 +175,24 @@ def test_special_use_decides_and_a_users_own_rule_wins():
         for sender, counts in {"friend": [2, 0], "stranger": [2, 1], "kept": [2, 2]}.items():
             deliver(f"{sender}@far.test")
             assert [len(dovecot.messages(name)) for name in ("INBOX", junk)] == counts, sender
+
+
+def test_the_sites_own_sieve_settings_stay_and_a_second_setup_changes_nothing(tmp_path):
+    require("doveconf")
+    (tmp_path / "conf.d").mkdir()
+    (tmp_path / "dovecot.conf").write_text(
+        "plugin {\nsieve_after = /own.sieve\nimapsieve_mailbox1_name = Archive\n"
+        "sieve_global_extensions = +editheader\nsieve_extensions = +special-use\n}\n"
+        "!include_try conf.d/*.conf\n"
+    )
+    settings = {"feedback.spool_dir": "/var/spool/hamsift/reports"}
+    for _ in range(2):
+        files = set_up(tmp_path / "files", settings, "dovecot", "--server-config", tmp_path)
+        ours = (files / "99-hamsift.conf").read_text()
+        (tmp_path / "conf.d/99-hamsift.conf").write_text(ours)
+    assert "sieve_after2 = " in ours
+    assert "imapsieve_mailbox2_before = " in ours
+    assert "sieve_global_extensions = +editheader +vnd.dovecot.pipe\n" in ours
 
 
 def test_reports_made_while_the_daemon_is_down_are_learned_in_order(between, dovecot):

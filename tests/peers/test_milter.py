@@ -13,7 +13,7 @@ ADDRESSES = {"feedback.spam_address": "spam@example.com", "feedback.ham_address"
 @pytest.fixture
 def postfix(site, sink):
     site.listen("milter").set(ADDRESSES).train()
-    with running_postfix(sink.port, setup=[site.settings]) as server:
+    with running_postfix(sink.port, setup=[site.settings, "--way", "milter"]) as server:
         yield server
 
 

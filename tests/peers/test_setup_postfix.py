@@ -100,7 +100,9 @@ def test_the_sites_milter_and_ours_both_run(site, sink):
     site.listen("milter").start()
     with running_opendkim([]) as theirs:
         main = f"smtpd_milters = {theirs}"
-        with running_postfix(sink.port, main=main, setup=[site.settings]) as postfix:
+        with running_postfix(
+            sink.port, main=main, setup=[site.settings, "--way", "milter"]
+        ) as postfix:
             postfix.send(mail("ham", 1))
             delivered = sink.wait(1).content
     assert header(delivered, "Authentication-Results")

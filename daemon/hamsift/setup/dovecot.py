@@ -38,6 +38,10 @@ def plan(settings: Settings, folder: Path, junk: str | None, *, spam_first: bool
         values["type = after"] = "type = before"
     if spam_first:
         values["After the user's own rules, so that those win."] = "Before the user's own rules."
+    # To name it as global would take it away from users' scripts.
+    enabled = (" ".join([*key, value]) for key, value in site.items() if value != "no")
+    if any(re.search(r"sieve_extensions.* \+?special-use", line) for line in enabled):
+        values |= {" +special-use": "", "  special-use = yes\n": ""}
     hop = Path(settings.smtp.next_hop.removeprefix("unix:"))
     if hop.is_absolute() and hop.name.startswith("lmtp-hamsift"):
         values["lmtp-hamsift"] = word("smtp.next_hop", str(hop))
@@ -130,8 +134,9 @@ def _beside_plugins(site: Site, home: Path, filing: str) -> dict[str, str]:
     }
     for key, ours in (
         ("sieve_plugins", "sieve_imapsieve sieve_extprograms"),
-        ("sieve_global_extensions", "+vnd.dovecot.pipe +special-use"),
+        ("sieve_global_extensions", "+vnd.dovecot.pipe"),
     ):
         members = dict.fromkeys([*plugin.get(key, "").split(), *ours.split()])
+        members.pop("+special-use", None)  # The shipped line ends with it.
         values[f"{key} = {ours}"] = f"{key} = {' '.join(members)}"
     return values

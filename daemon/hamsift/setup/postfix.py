@@ -24,13 +24,14 @@ PICKUP = "pickup/unix"
 
 def plan(settings: Settings, folder: Path, way: str | None, *, sendmail: bool, undo: bool) -> Plan:
     site = Configuration.read(folder)
-    needs = _Needs(settings, site, way or _way(settings), sendmail=sendmail)
+    needs = _Needs(settings, site, way or _way(settings), sendmail=sendmail or undo)
     return _undoing(folder, site, needs.ours) if undo else _applying(folder, site, needs)
 
 
 def _way(settings: Settings) -> str:
+    smtp = settings.smtp
     ways = {
-        "content-filter": settings.smtp.listen and settings.smtp.next_hop,
+        "content-filter": smtp.listen and smtp.next_hop and smtp.next_hop_protocol == "smtp",
         "milter": settings.milter.listen,
         "lmtp": settings.lmtp.listen,
     }
@@ -90,7 +91,8 @@ class _Needs:
                 "milter_default_action is accept, so mail passes unjudged if hamsift is down."
             )
         for key, value in site.options.items():
-            if key.endswith("/smtpd_milters") and value and "{" not in milter:
+            # postconf cannot set an option that has a space in it.
+            if key.endswith("/smtpd_milters") and value and "{" not in value + milter:
                 self.ours.options[key] = milter
             elif key.endswith("/smtpd_milters"):
                 self.notes.append(f"master.cf sets {key}, so that service does not use hamsift.")
