@@ -168,12 +168,17 @@ def _is_repeat(report: Report, history: History) -> bool:
     own = [
         row
         for row in peers
-        if row.reporter == report.reporter_name and (row.source == Source.IMPORT) == importing
+        if row.reporter == report.reporter_name and _is_same_act(row.source, report.source)
     ]
     if not own or own[-1].label != report.label:
         return False
     # Importing a mailbox again must not overturn the corrections made since.
     return importing or peers[-1].label == report.label
+
+
+def _is_same_act(source: str, other: str) -> bool:
+    """An import or a campaign's label is undone apart from its author's word on one message."""
+    return source == other or {source, other}.isdisjoint((Source.IMPORT, Source.CAMPAIGN))
 
 
 def _why_unchanged(report: Report, history: History) -> Reason:

@@ -51,3 +51,14 @@ async def test_copies_with_the_callers_ids_are_grouped_and_shown_by_role(node):
 
     assert "zebra" in await ann.post(path, label="spam")
     assert "zebra" in await ann.get("/lessons/by", name="ann")
+
+
+async def test_one_person_may_correct_a_copy_and_then_label_its_campaign(scratch, node):
+    ann, worker = await node.holder("ann", "administrator"), Worker(scratch)
+    worker.take(excerpts("english", 3, changed_words=0))
+    (campaign,) = await ann.api("GET", "/v1/campaigns")
+    latest, path = campaign["example"]["id"], f"/campaigns/{campaign['id']}"
+    await ann.post(f"/verdicts/{latest}", label="spam")
+    assert "Labelled spam" in ann.words(await ann.post(path, label="spam"))
+    await ann.post(f"{path}/undo")
+    assert (await ann.api("GET", f"/v1/verdicts/{latest}"))["reported"] == "spam"
