@@ -5,7 +5,7 @@ import time
 from aiohttp import web
 
 from hamsift.access.roles import Visitor
-from hamsift.domain.ids import DAY, HOUR
+from hamsift.domain.ids import DAY, HOUR, is_id
 from hamsift.queries import campaigns
 from hamsift.service import Service
 from hamsift.web.exchange import Fields, Page, PageError, redirect
@@ -35,6 +35,7 @@ async def show(service: Service, fields: Fields, _visitor: Visitor) -> Page:
         "resume": rows[PAGE_ROWS - 1].id if len(rows) > PAGE_ROWS else "",
         "continued": bool(before),
         "undone": fields.number("undone", 0),
+        "gone": fields.number("gone", 0),
     }
     return Page("campaign.html", context)
 
@@ -49,9 +50,10 @@ async def label(service: Service, fields: Fields, visitor: Visitor) -> web.Respo
 
 
 async def undo(service: Service, fields: Fields, _visitor: Visitor) -> web.Response:
-    if not (undone := await service.unlabel_campaign(name := _name(fields))):
-        raise PageError("That label was already taken back, or has lapsed.", 404)
-    return redirect(f"/campaigns/{name}", undone=undone)
+    if not is_id(name := _name(fields)):
+        raise PageError(UNKNOWN, 404)
+    undone = await service.unlabel_campaign(name)
+    return redirect(f"/campaigns/{name}", undone=undone, gone=int(not undone))
 
 
 def _name(fields: Fields) -> str:

@@ -28,7 +28,8 @@ async def test_find_a_campaign_label_it_and_undo(scratch, visitor):
     assert "(campaign)" in await visitor.get("/lessons")
     assert "Took back the label" in await visitor.post(f"{path}/undo")
     assert worker.rows(excerpts("english", 1, seed=1))[0].label == "unsure"
-    await visitor.post(f"{path}/undo", 404)
+    assert "already been taken back" in await visitor.post(f"{path}/undo")
+    await visitor.post("/campaigns/nothing/undo", 404)
     await visitor.get("/campaigns/nothing", 404)
 
 
