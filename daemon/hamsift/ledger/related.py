@@ -1,35 +1,10 @@
-"""What the ledger holds around one verdict: the other attempts, and the reports on its copies."""
+"""The reports that bear on one verdict: those on its copies, and the one that decided it."""
 
 from collections.abc import Sequence
 
 from hamsift.domain.records import StoredReport, StoredVerdict
-from hamsift.ledger import damage, reports, verdicts
+from hamsift.ledger import reports
 from hamsift.ledger.database import Database
-
-# A newsletter has one Message-ID for all its readers, so only this many copies each way are read.
-NEIGHBOURS = 2000
-# Five days of a mail server's retries are about 120.
-ATTEMPTS_EACH_WAY = 200
-
-
-def attempts(db: Database, row: StoredVerdict) -> list[StoredVerdict]:
-    """The verdicts on this message for these recipients, with the given one, oldest first."""
-    # Without an envelope, a retry cannot be told from a copy for somebody else.
-    if row.origin is None or row.packed_envelope is None:
-        return [row]
-    recipients, ids = set(row.envelope.recipients), []
-    for side in ("id < ? ORDER BY id DESC", "id > ? ORDER BY id"):
-        copies = db.run(
-            "SELECT id, envelope FROM verdicts WHERE origin = ? AND fingerprint = ? AND inlet = ? "
-            f"AND envelope IS NOT NULL AND {side} LIMIT ?",
-            *(row.origin, row.fingerprint, row.inlet, row.id, NEIGHBOURS),
-        )
-        ids += [
-            name
-            for name, packed in copies
-            if set(damage.envelope_of(name, packed).recipients) == recipients
-        ][:ATTEMPTS_EACH_WAY]
-    return sorted([row, *verdicts.with_ids(db, ids)], key=lambda each: each.id)
 
 
 def reports_on_copies(

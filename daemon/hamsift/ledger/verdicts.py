@@ -142,13 +142,6 @@ def origins_among(db: Database, origins: Sequence[int]) -> set[int]:
     return db.among("verdicts", "origin", origins)
 
 
-def tries(db: Database, origin: int, fingerprint: int, limit: int) -> list[StoredVerdict]:
-    """The latest verdicts on one message, to any recipients, newest first."""
-    # Sorting by the bare id would tempt PostgreSQL to walk through every verdict.
-    clause = "WHERE origin = ? AND fingerprint = ? ORDER BY id || '' DESC LIMIT ?"
-    return select(db, clause, origin, fingerprint, limit)
-
-
 def count(db: Database) -> int:
     return int(db.value("SELECT count(*) FROM verdicts"))
 

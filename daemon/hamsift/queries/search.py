@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
 from typing import NamedTuple
 
 from hamsift.content import searchable
@@ -12,6 +11,7 @@ from hamsift.domain.ids import AFTER_EVERY_ID, first_id, is_id
 from hamsift.domain.message import origin_for
 from hamsift.domain.records import StoredVerdict
 from hamsift.ledger import Database, reports, search_index, verdicts
+from hamsift.ledger.attempts import Attempts
 from hamsift.ledger.search_index import Stretch, Wanted
 from hamsift.queries.view import View
 from hamsift.settings import Settings
@@ -19,7 +19,6 @@ from hamsift.system.errors import UserError
 
 # Verdicts fetched for one page. Only a ledger that is not yet indexed comes near it.
 MOST_READ = 100_000
-MOST_TRIES = 200
 SHOWN_CHARS = 120
 
 
@@ -139,20 +138,18 @@ def _page(
     db: Database, stretches: Iterator[Stretch], matches: Callable[[StoredVerdict], bool], limit: int
 ) -> Results:
     """A try is left out if a later one matches, so no message is on two pages."""
-    namesakes = cache(partial(verdicts.tries, db, limit=MOST_TRIES))
+    attempts = Attempts(db)
     rows: list[Found] = []
     read = 0
     for stretch in stretches:
         for row in stretch.matches:
-            others = [] if row.origin is None else namesakes(row.origin, row.fingerprint)
-            recipients = set(row.envelope.recipients)
-            tries = [each for each in others if set(each.envelope.recipients) == recipients]
+            tries = attempts.including(row)
             if any(each.id > row.id and matches(each) for each in tries):
                 continue
             if len(rows) == limit:
                 return Results(rows, rows[-1].verdict.id)
-            last = max([row, *tries], key=lambda each: (each.counted, each.id))
-            rows.append(Found(row, None, last.known_fate, len(tries) or 1))
+            last = max(tries, key=lambda each: (each.counted, each.id))
+            rows.append(Found(row, None, last.known_fate, len(tries)))
         read += stretch.read
         if read >= MOST_READ:
             return Results(rows, stretch.reached)

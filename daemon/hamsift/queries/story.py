@@ -8,6 +8,7 @@ from hamsift.domain.decision import Action, Fate, Note
 from hamsift.domain.message import MAIL_PATH, Inlet
 from hamsift.domain.records import StoredMessage, StoredReport, StoredVerdict
 from hamsift.ledger import Database, related
+from hamsift.ledger.attempts import Attempts
 
 COPY_REPORTS = 20
 # The rules for campaigns and for personal lessons end their grounds so.
@@ -26,8 +27,8 @@ class Attempt(NamedTuple):
 
     @classmethod
     def of(cls, row: StoredVerdict) -> "Attempt":
-        fate = row.fate if row.counted else Fate.DEFERRED.value
-        return cls(row.id, row.at, row.inlet, row.label, fate, row.action, bool(row.shadowed))
+        shadowed = bool(row.shadowed)
+        return cls(row.id, row.at, row.inlet, row.label, row.known_fate, row.action, shadowed)
 
     @property
     def outcome(self) -> str:
@@ -70,7 +71,7 @@ class Said(NamedTuple):
 
 
 def attempts(db: Database, given: StoredVerdict) -> list[Attempt]:
-    return [Attempt.of(row) for row in related.attempts(db, given)]
+    return [Attempt.of(row) for row in Attempts(db).including(given)]
 
 
 def deciding_report(db: Database, given: StoredVerdict) -> Said | None:

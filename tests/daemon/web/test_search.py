@@ -9,6 +9,7 @@ from hamsift.domain.decision import Fate
 from hamsift.domain.message import Envelope
 from hamsift.ledger import backups, indexing, open_database, verdicts
 from hamsift.queries import search
+from hamsift.queries.explanation import explain_named
 from hamsift.queries.search import Search
 from hamsift.queries.view import View
 from hamsift_filters import read_mail, read_text
@@ -98,6 +99,19 @@ def test_retries_are_one_row_with_the_last_fate(scratch):
     assert len(found(scratch)) == 8
     assert found(scratch, fate="deferred") == [deferred]
     assert found(scratch, "<1@far.example>", fate="rejected") == [rejected]
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    "change",
+    ["inlet = id", "envelope = NULL", "inlet = 'amqp', origin = fingerprint"],
+    ids=["another inlet", "release 1.0", "queued with no id"],
+)
+def test_search_and_the_story_agree_on_what_is_no_retry(scratch, change):
+    ids = [scratch.deliver_excerpt(letter("Hi")).id for _ in range(2)]
+    scratch.learner.db.run(f"UPDATE verdicts SET {change}")
+    assert found(scratch) == ids[::-1]
+    assert [each.id for each in explain_named(scratch.view(), ids[0]).attempts] == ids[:1]
 
 
 def test_the_index_follows_late_verdicts_purges_expiry_and_backups(scratch, tmp_path):
