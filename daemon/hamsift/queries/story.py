@@ -31,6 +31,11 @@ class Attempt(NamedTuple):
         return cls(row.id, row.at, row.inlet, row.label, row.known_fate, row.action, shadowed)
 
     @property
+    def only_advised(self) -> bool:
+        """Whether the program that asked kept the message, and acted on our answer itself."""
+        return self.inlet not in (Inlet.SMTP, Inlet.LMTP, Inlet.MILTER)
+
+    @property
     def outcome(self) -> str:
         """Ends the sentence “It was …”."""
         if self.fate is None:
@@ -45,7 +50,7 @@ class Attempt(NamedTuple):
         if self.shadowed:
             return "passed on in shadow mode, without our spam flag"
         flagged = self.action != Action.PASS
-        if self.inlet == Inlet.SPAMD:
+        if self.only_advised:
             return f"reported to the mail server as {'spam' if flagged else 'not spam'}"
         return f"passed on {'with' if flagged else 'without'} the spam flag"
 

@@ -33,6 +33,7 @@ def paragraphs(excerpt):
         ("smtp", "rejected", "reject", "rejected as junk"),
         ("smtp", "rejected", "tag", "rejected by the next mail server"),
         ("spamd", "passed", "reject", "reported to the mail server as spam"),
+        ("rspamd", "passed", "tag", "reported to the mail server as spam"),
         ("amqp", "passed", "reject", "reported to the application as spam"),
     ],
 )
@@ -132,3 +133,15 @@ def test_plain_text_keeps_its_lines_and_a_passage_may_span_paragraphs():
     assert paragraphs(excerpt) == [("one\ntwo", False), ("  three", False)]
     marked = mark_message(excerpt, [Clue("text", "two\n\n  three", 1.0)]).text
     assert [pieces[-1] for pieces, _ in marked] == [("two", 1.0), ("  three", 1.0)]
+
+
+@on_sqlite
+async def test_an_answer_in_rspamds_protocol_claims_no_delivery(start_node, scratch):
+    scratch.train()
+    visitor = await (await start_node(upstream__filter="rspamd")).visitor()
+    raw = mail("ham", 100, "X-Spam: Yes\r\n")
+    incoming = Incoming(Inlet.RSPAMD, raw, len(raw), TO_ANN)
+    visitor.service.record(incoming, decision := await visitor.service.check(incoming))
+    words = await told(visitor, decision)
+    assert "up to the program that asked" in words
+    assert "because this site trusts another filter" in words
