@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from hamsift.access import sessions
 from hamsift.access.roles import Permission, Visitor
@@ -21,7 +22,6 @@ from hamsift.web.rendering import render
 
 Answer = Page | web.Response
 View = Callable[[Service, Fields, Visitor], Awaitable[Answer]]
-Handler = Callable[[web.Request], Awaitable[web.Response]]
 
 COOKIE = "hamsift_session"
 HEADERS = {

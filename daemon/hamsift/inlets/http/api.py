@@ -1,10 +1,10 @@
 """The JSON API. openapi.json describes it."""
 
-from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib.resources import files
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from msgspec.structs import replace
 
 from hamsift.access.roles import Permission
@@ -14,7 +14,7 @@ from hamsift.domain.message import Inlet
 from hamsift.domain.report import Outcome, Rank, Reason, Reference, Source
 from hamsift.inlets.http import scoring
 from hamsift.inlets.http.bearers import Bearers
-from hamsift.inlets.http.campaigns import CampaignRoutes
+from hamsift.inlets.http.campaigns import Campaigns
 from hamsift.inlets.http.export import export_page
 from hamsift.inlets.http.parameters import is_dry_run, refuse_unknown, warn_of_unknown
 from hamsift.inlets.http.reviews import Reviews
@@ -32,8 +32,6 @@ from hamsift.system.errors import LedgerError
 from hamsift.system.poison import PoisonError
 from hamsift.system.tasks import off_loop_if_large
 
-Handler = Callable[[web.Request], Awaitable[web.Response]]
-
 RETRY_LATER = {"Retry-After": "5"}
 INFLATED = ("gzip", "deflate")
 
@@ -49,13 +47,14 @@ class Api:
         reviews, reviewing = Reviews(self._service, self._bearers), Permission.REVIEW
         export = partial(export_page, self._service)
         search = partial(search_page, self._service, self._bearers)
-        campaigns = CampaignRoutes(self._service, self._bearers)
+        campaigns = Campaigns(self._service, self._bearers)
+        seeing, labelling = Permission.SEE_VERDICTS, Permission.LABEL_CAMPAIGNS
         return [
             web.post("/v1/score", self._guarded(Permission.SCORE, self._score)),
             web.post("/v1/score/batch", self._guarded(Permission.SCORE, self._score_batch)),
             web.post("/v1/feedback", self._guarded(Permission.REPORT, self._feedback)),
-            web.get("/v1/verdicts", self._guarded(Permission.SEE_VERDICTS, search)),
-            web.get("/v1/verdicts/{id}", self._guarded(Permission.SEE_VERDICTS, self._verdict)),
+            web.get("/v1/verdicts", self._guarded(seeing, search)),
+            web.get("/v1/verdicts/{id}", self._guarded(seeing, self._verdict)),
             web.get("/v1/lists", self._guarded(Permission.SEE_LISTS, self._lists)),
             web.post("/v1/lists", self._guarded(Permission.CHANGE_LISTS, self._add_listing)),
             web.delete("/v1/lists", self._guarded(Permission.CHANGE_LISTS, self._unlist)),
@@ -65,13 +64,16 @@ class Api:
             web.post("/v1/reviews/{id}/skip", self._guarded(reviewing, reviews.skip)),
             web.delete("/v1/reviews/skips", self._guarded(reviewing, reviews.forget_skips)),
             web.get("/v1/export/{what}", self._guarded(Permission.EXPORT, export)),
-            *campaigns.routes(self._guarded),
+            web.get("/v1/campaigns", self._guarded(seeing, campaigns.largest)),
+            web.get("/v1/campaigns/{id}", self._guarded(seeing, campaigns.one)),
+            web.put("/v1/campaigns/{id}/label/{label}", self._guarded(labelling, campaigns.label)),
+            web.delete("/v1/campaigns/{id}/label", self._guarded(labelling, campaigns.undo)),
             web.get("/v1/counts", self._guarded(Permission.CHECK_COUNTS, self._counts)),
             web.get("/v1/openapi.json", self._guarded(Permission.READ_SCHEMAS, self._openapi)),
         ]
 
     def _guarded(self, needed: Permission, handler: Handler) -> Handler:
-        async def guard(request: web.Request) -> web.Response:
+        async def guard(request: web.Request) -> web.StreamResponse:
             try:
                 await self._bearers.require(needed, request)
                 return await handler(request)

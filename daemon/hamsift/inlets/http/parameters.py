@@ -1,13 +1,17 @@
 """Query parameters. One that a route does not know is never passed over in silence."""
 
 import difflib
+import re
 from urllib.parse import quote
 
 from aiohttp import web
 
+from hamsift.domain.ids import is_id
+from hamsift.domain.moments import parse_moment
 from hamsift.inlets.shared.payloads import PayloadError
 
 IGNORED_HEADER = "X-Hamsift-Ignored"
+MAX_ROWS = 1000
 SHOWN_NAMES, SHOWN_CHARS = 10, 64
 YES, NO = {"", "1", "true", "yes", "on"}, {"0", "false", "no", "off"}
 
@@ -35,6 +39,37 @@ def is_dry_run(request: web.Request) -> bool:
     if not (given <= YES or given <= NO):
         raise PayloadError("dry_run", "must be 1 or 0")
     return given <= YES
+
+
+def text(request: web.Request, name: str) -> str:
+    return request.query.get(name, "").strip()
+
+
+def number(request: web.Request, name: str, default: int, most: int) -> int:
+    given = text(request, name) or str(default)
+    if not (re.fullmatch("[0-9]{1,9}", given) and 1 <= int(given) <= most):
+        raise PayloadError(name, f"must be a whole number from 1 to {most}")
+    return int(given)
+
+
+def limit(request: web.Request, default: int) -> int:
+    return number(request, "limit", default, MAX_ROWS)
+
+
+def moment(request: web.Request, name: str) -> float | None:
+    given = text(request, name)
+    try:
+        return parse_moment(given) if given else None
+    except ValueError as error:
+        raise PayloadError(name, str(error)) from None
+
+
+def before(request: web.Request) -> str:
+    """The verdict at which a page starts, or an empty string."""
+    given = text(request, "before").lower()
+    if given and not is_id(given):
+        raise PayloadError("before", "must be a verdict id")
+    return given
 
 
 def _unknown(request: web.Request, known: tuple[str, ...]) -> list[str]:

@@ -1,11 +1,9 @@
 """GET /v1/verdicts: the rows of `hamsift search`, a page at a time."""
 
-import re
-
 from aiohttp import web
 
 from hamsift.access.roles import Permission
-from hamsift.domain.moments import parse_moment
+from hamsift.inlets.http import parameters
 from hamsift.inlets.http.bearers import Bearers
 from hamsift.inlets.http.parameters import refuse_unknown
 from hamsift.inlets.shared.payloads import PayloadError
@@ -14,17 +12,15 @@ from hamsift.queries.search import Search, SearchError
 from hamsift.queries.view import View
 from hamsift.service import Service
 
-DEFAULT_ROWS, MAX_ROWS = 50, 1000
+DEFAULT_ROWS = 50
 PARAMETERS = ("q", "from", "to", "label", "note", "fate", "since", "until", "before", "limit")
 
 
 async def search_page(service: Service, bearers: Bearers, request: web.Request) -> web.Response:
     refuse_unknown(request, *PARAMETERS)
     visitor = await bearers.require(Permission.SEE_VERDICTS, request)
-    asked = {name: request.query.get(name, "").strip() for name in PARAMETERS}
-    limit = asked["limit"] or str(DEFAULT_ROWS)
-    if not (re.fullmatch("[0-9]{1,9}", limit) and 1 <= int(limit) <= MAX_ROWS):
-        raise PayloadError("limit", f"must be from 1 to {MAX_ROWS}")
+    asked = {name: parameters.text(request, name) for name in PARAMETERS}
+    before, limit = parameters.before(request), parameters.limit(request, DEFAULT_ROWS)
     query = Search(
         text=asked["q"],
         sender=asked["from"],
@@ -32,23 +28,16 @@ async def search_page(service: Service, bearers: Bearers, request: web.Request) 
         label=asked["label"],
         note=asked["note"],
         fate=asked["fate"],
-        since=_time(asked, "since"),
-        until=_time(asked, "until"),
+        since=parameters.moment(request, "since"),
+        until=parameters.moment(request, "until"),
         in_bodies=visitor.may(Permission.READ_BODIES),
     )
 
     def page(view: View) -> dict[str, object]:
-        rows, resume = visitor.shown(search.run(view, query, asked["before"], int(limit)))
+        rows, resume = visitor.shown(search.run(view, query, before, limit))
         return {"rows": [row.as_json() for row in rows], "next": resume}
 
     try:
         return web.json_response(await service.read(page), headers={"Cache-Control": "no-store"})
     except SearchError as error:
         raise PayloadError(error.field, error.problem) from None
-
-
-def _time(asked: dict[str, str], name: str) -> float | None:
-    try:
-        return parse_moment(asked[name]) if asked[name] else None
-    except ValueError as error:
-        raise PayloadError(name, str(error)) from None

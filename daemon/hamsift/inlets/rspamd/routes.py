@@ -29,7 +29,7 @@ from hamsift.system.tasks import off_loop_if_large
 MAX_SPELLINGS = 100
 ALREADY_LEARNED = 208
 
-Handler = Callable[[web.Request, Intake], Awaitable[web.Response]]
+IntakeHandler = Callable[[web.Request, Intake], Awaitable[web.Response]]
 
 
 class RspamdRoutes:
@@ -46,7 +46,7 @@ class RspamdRoutes:
             web.get("/ping", _ping),
         ]
 
-    def _post(self, path: str, handler: Handler) -> web.RouteDef:
+    def _post(self, path: str, handler: IntakeHandler) -> web.RouteDef:
         async def answer(request: web.Request) -> web.Response:
             try:
                 with Intake(self._admission, Inlet.RSPAMD) as intake:
