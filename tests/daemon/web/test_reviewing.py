@@ -256,3 +256,9 @@ async def test_a_bad_answer_names_its_field(node, scratch):
         response = await tool.client.post(f"/v1/reviews/{place}", data=body, headers=headers)
         assert (response.status, (await response.json())["field"]) == (status, field), place
     assert not standing(scratch)
+
+
+@on_sqlite
+async def test_a_misspelt_reviewer_is_refused(visitor):
+    reply = await visitor.api("POST", "/v1/reviews/next", 400, reviwer="al")
+    assert "this route takes reviewer" in reply["error"]

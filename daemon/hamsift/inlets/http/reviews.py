@@ -10,6 +10,7 @@ from hamsift.access.roles import Permission
 from hamsift.domain.report import Source
 from hamsift.domain.reviews import Question, Result, Reviewer
 from hamsift.inlets.http.bearers import Bearers
+from hamsift.inlets.http.parameters import refuse_unknown
 from hamsift.inlets.shared.payloads import PayloadError
 from hamsift.queries import reviews
 from hamsift.service import Service
@@ -64,6 +65,7 @@ class Reviews:
 
     async def _reviewer(self, request: web.Request) -> Reviewer:
         """A tool that serves several people with one token says which of them is asking."""
+        refuse_unknown(request, "reviewer")
         visitor = await self._bearers.require(Permission.REVIEW, request)
         if not (person := request.query.get("reviewer")):
             return Reviewer(visitor.name)
