@@ -17,3 +17,8 @@ def reference_to(content: Content, settings: Settings) -> Reference:
     """By content, and by our id too if this is mail that has been through the filter."""
     verdict_id = "" if isinstance(content, Text) else issued_id(content)
     return Reference(verdict_id, excerpt=read(content, settings))
+
+
+def is_mail(excerpt: Excerpt) -> bool:
+    """The reader notes the MIME type of every part, and a bare text has none."""
+    return any(mark.startswith("part:") for mark in excerpt.marks)

@@ -10,10 +10,10 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
+from hamsift.content.reading import is_mail
 from hamsift.content.senders import addresses_in, author_of
 from hamsift.domain.addresses import plain
 from hamsift.domain.ids import digest
-from hamsift.domain.message import MAIL_PATH
 from hamsift.domain.records import StoredVerdict
 from hamsift_filters.message.headers import decode_value
 from hamsift_filters.message.normalise import normalise
@@ -83,7 +83,7 @@ def origin(number: int) -> str:
 def entry_of(row: StoredVerdict) -> Entry:
     excerpt, envelope = row.excerpt, row.envelope
     headers = dict(excerpt.headers)
-    if row.inlet in MAIL_PATH or "received" in headers or "mime-version" in headers:
+    if is_mail(excerpt):
         values = [headers[name] for name in MAIL_HEADERS if name in headers]
     else:
         values = list(headers.values())

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from hamsift.domain.decision import verdict_json
+from hamsift.content import reading
+from hamsift.domain.decision import UNSURE, verdict_json
 from hamsift.domain.ids import ID_PATTERN
 from hamsift.domain.message import Envelope
 from hamsift.domain.records import DAMAGED
@@ -75,8 +76,7 @@ def _author_header(settings: Settings) -> str:
 
 
 def _content(excerpt: Excerpt, envelope: Envelope, author: str) -> Row:
-    # The reader notes the MIME type of every part, and a bare text has none.
-    is_mail = any(mark.startswith("part:") for mark in excerpt.marks)
+    is_mail = reading.is_mail(excerpt)
     metadata = {
         name: value for name, value in excerpt.headers if not is_mail or name in MAIL_HEADERS
     }
@@ -96,7 +96,7 @@ EXPORTS = {
         (*_FIRST, "score", "probability", "note", "threshold", "inlet", "fate", "taught", *_LAST),
         _verdicts,
         re.compile(ID_PATTERN),
-        other_labels=("unsure",),
+        other_labels=(UNSURE,),
     ),
     "lessons": Export(
         (*_FIRST, "lesson", "reporter", "source", "rank", *_LAST),

@@ -69,8 +69,8 @@ def test_what_is_pasted_is_found(scratch):
     queries += ["Message-ID: <0@far.example>", f"X-Hamsift-Id: {mail}"]
     cases += [(query, mail) for query in queries]
     envelope = Envelope(queue_id="4F2A91C0DE", message_id="comment 77")
-    text = scratch.deliver_excerpt(read_text("", {"user.name": "Zoë"}), envelope).id
-    scratch.learner.db.run("UPDATE verdicts SET inlet = 'http' WHERE id = ?", text)
+    fields = {"user.name": "Zoë", "received": "today"}
+    text = scratch.deliver_excerpt(read_text("", fields), envelope).id
     cases += [(query, text) for query in ("4F2A91C0DE:", "comment 77", "zoe")]
     fill(scratch, 2)
     for _ in ("unindexed", "indexed"):
