@@ -157,8 +157,7 @@ class Service:
 
     def _row_for(self, incoming: Incoming, decision: Decision, fate: Fate) -> StoredVerdict:
         draw = self._sampler.consider(decision, fate)
-        flag, shadowed = decision.upstream_flag, decision.shadowed
-        envelope = replace(incoming.envelope, upstream_flag=flag, shadowed=shadowed)
+        envelope = replace(incoming.envelope, upstream_flag=decision.upstream_flag)
         return verdicts.row_for(decision, incoming.inlet, envelope, fate, draw)
 
     def _count(self, incoming: Incoming, decision: Decision, fate: Fate) -> None:

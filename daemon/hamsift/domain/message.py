@@ -43,8 +43,6 @@ class Envelope(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """Whose `message_id` it is, where several publishers number their messages alike."""
     upstream_flag: str = ""
     """The header by which the filter before us called it spam. The service fills it in."""
-    shadowed: bool = False
-    """That filter was in charge, so its verdict and ours can be compared. Set when it is stored."""
 
     def to_bytes(self) -> bytes:
         """With each field cut to length, and with `?` for bytes that were not UTF-8."""

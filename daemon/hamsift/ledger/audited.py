@@ -1,4 +1,4 @@
-"""The verdicts that the audit drew and a reviewer answered."""
+"""The verdicts from shadow mode that the audit drew and a reviewer answered."""
 
 from typing import NamedTuple
 
@@ -17,13 +17,13 @@ class Audited(NamedTuple):
     envelope: Envelope
 
 
-def since(db: Database, start: float, limit: int) -> list[Audited]:
+def shadowed_since(db: Database, start: float, limit: int) -> list[Audited]:
     """The latest ones, each with the last answer that stands."""
     rows = db.run(
         "SELECT verdicts.id, verdicts.label, reports.label, chance, envelope FROM reviews "
         "CROSS JOIN verdicts CROSS JOIN messages CROSS JOIN reports "
         "WHERE verdict >= ? AND verdicts.id = verdict AND name = verdict "
-        "AND reports.message = messages.id AND verdicts.drawn = 1 AND envelope IS NOT NULL "
+        "AND reports.message = messages.id AND verdicts.drawn = 1 AND shadowed = 1 "
         "AND source = ? AND reports.label <> ? AND withdrawn_at IS NULL "
         "ORDER BY verdict DESC, reports.id DESC LIMIT ?",
         *(first_id(start), Source.REVIEW.value, FORGET, limit),

@@ -48,9 +48,9 @@ def standings(view: View) -> dict[str, Standing]:
     """For each of KINDS."""
     junk = view.settings.junk
     answers: dict[str, list[tuple[float, bool]]] = {kind: [] for kind in KINDS}
-    for each in audited.since(view.db, view.clock() - DAYS * DAY, MAX_REVIEWS):
+    for each in audited.shadowed_since(view.db, view.clock() - DAYS * DAY, MAX_REVIEWS):
         ours, theirs = each.said in junk, bool(each.envelope.upstream_flag)
-        if each.envelope.shadowed and ours != theirs:
+        if ours != theirs:
             for kind in ("only_ours" if ours else "only_theirs", "all"):
                 answers[kind].append((1 / each.chance, ours == (each.truth in junk)))
     return {kind: _standing(own) for kind, own in answers.items()}

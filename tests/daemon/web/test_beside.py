@@ -76,12 +76,12 @@ def test_a_header_needs_its_value(scratch):
 
 
 def audit(scratch, seeds, ours, theirs, truth, chance=1.0, *, shadowed=True, rank=Rank.REVIEWER):
-    envelope = Envelope(upstream_flag="X-Spam: Yes" * (theirs == "spam"), shadowed=shadowed)
+    envelope = Envelope(upstream_flag="X-Spam: Yes" * (theirs == "spam"))
     for seed in seeds:
         decision = scratch.learner.policy.judge(read_mail(mail(ours, seed)), envelope)
         draw = verdicts.Draw(1, chance, True)
         row = verdicts.row_for(decision, Inlet.SMTP, envelope, Fate.PASSED, draw)
-        verdicts.store(scratch.learner.db, [row._replace(label=ours)])
+        verdicts.store(scratch.learner.db, [row._replace(label=ours, shadowed=int(shadowed))])
         scratch.report(decision, truth, rank=rank)
 
 
