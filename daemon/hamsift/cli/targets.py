@@ -8,7 +8,7 @@ from hamsift.cli.inputs import references_in
 from hamsift.cli.output import printable
 from hamsift.domain.ids import is_id
 from hamsift.domain.report import Reason, Reference
-from hamsift.queries.verdicts import with_message_id
+from hamsift.queries.verdicts import has_message_id
 from hamsift.queries.view import View
 from hamsift.sources.mailboxes import is_imap
 from hamsift.sources.skipped import Skipped
@@ -24,7 +24,7 @@ def named_messages(
         name = target.strip()
         if not only_message_ids and _is_path(target):
             yield from references_in(target, args.kind, view.settings, skipped)
-        elif name and with_message_id(view, name, args.publisher):
+        elif name and has_message_id(view, name, args.publisher):
             yield target, Reference(message_id=name, publisher=args.publisher)
         elif only_message_ids:
             raise UserError(f"{printable(target)}: {Reason.UNKNOWN_MESSAGE_ID}")

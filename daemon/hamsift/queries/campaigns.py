@@ -1,7 +1,6 @@
 """The campaigns: the largest recent ones, one with its copies, and the last hour's figures."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from hamsift.content.senders import author_of, sender_of
@@ -81,11 +80,6 @@ def named(view: View, name: str, since: float | None = None) -> Campaign | None:
     with view.db.reading():
         found = campaigns.named(view.db, name)
         return _campaign(view, found, since, campaign_labels.standing(view.db)) if found else None
-
-
-def of_verdicts(view: View, verdict_ids: Sequence[str]) -> dict[str, str]:
-    """The ids of the campaigns of those verdicts that are in one."""
-    return campaigns.of_verdicts(view.db, verdict_ids)
 
 
 def copies(view: View, campaign: str, limit: int, before: str = "") -> list[StoredVerdict]:

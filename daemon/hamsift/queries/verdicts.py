@@ -1,25 +1,18 @@
 """Finding verdicts and stored messages."""
 
 from collections.abc import Collection
-from typing import NamedTuple
 
 from hamsift.content.senders import addresses_in
 from hamsift.domain.addresses import plain
 from hamsift.domain.message import NO_ENVELOPE, Envelope, Incoming, origin_for, storable
 from hamsift.domain.records import StoredVerdict
-from hamsift.ledger import messages, reports, verdicts
+from hamsift.ledger import messages, verdicts
 from hamsift.queries.view import View
 from hamsift_filters.message import Excerpt
 
 
-class Hit(NamedTuple):
-    verdict: StoredVerdict
-    taught: str | None
-    """The label of its lesson, if it has one."""
-
-
-def with_message_id(view: View, message_id: str, publisher: str = "") -> list[Hit]:
-    return _hits(view, verdicts.by_origin(view.db, origin_for(message_id, publisher)))
+def has_message_id(view: View, message_id: str, publisher: str = "") -> bool:
+    return bool(verdicts.origins_among(view.db, [origin_for(message_id, publisher)]))
 
 
 def first_delivery(view: View, incoming: Incoming, excerpt: Excerpt) -> StoredVerdict | None:
@@ -56,8 +49,3 @@ def names_matching(view: View, fingerprints: Collection[int], address: str) -> s
     return taught | {
         row.id for row in verdicts.every(view.db) if matches(row.excerpt, row.envelope)
     }
-
-
-def _hits(view: View, rows: list[StoredVerdict]) -> list[Hit]:
-    taught = reports.taught_labels(view.db, [row.id for row in rows])
-    return [Hit(row, taught.get(row.id)) for row in rows]

@@ -8,6 +8,7 @@ from hamsift.domain.decision import Fate
 from hamsift.domain.ids import DAY, HOUR
 from hamsift.domain.report import Outcome, Reference, Report, Selection, Source
 from hamsift.ledger import campaign_labels, sketches, verdicts
+from hamsift.ledger.campaigns import of_verdicts
 from hamsift.queries import campaigns, lessons
 from hamsift.system.errors import LedgerError
 from hamsift_filters import read_mail, read_text
@@ -63,7 +64,7 @@ def test_a_campaign_and_its_verdicts_name_each_other_after_a_restart(scratch, wo
     scratch.now += HOUR
     (second,) = Worker(scratch).take(excerpts("english", 1, seed=1))
     view = scratch.view()
-    placed = campaigns.of_verdicts(view, [first.id, lone.id, second.id])
+    placed = of_verdicts(view.db, [first.id, lone.id, second.id])
     assert placed == {first.id: first.id, second.id: first.id}
     assert campaigns.copies(view, first.id, 5) == [second, first]
     assert campaigns.copies(view, first.id, 5, before=second.id) == [first]
