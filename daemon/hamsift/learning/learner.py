@@ -98,7 +98,7 @@ class Learner:
         """All the reports are safely stored when it returns, or none is and it raises."""
         while self.adopt_some():
             pass
-        with self._transaction() as begun:
+        with self.transaction() as begun:
             return Teacher(begun, self.policy, self.settings).learn(batch)
 
     def undo(self, selection: Selection) -> int:
@@ -106,37 +106,35 @@ class Learner:
         chosen = reports.selected(self.db, selection, forgotten=True)
         # In steps, so that a large undo does not keep others from the ledger.
         for start in range(0, len(chosen), UNDO_STEP):
-            with self._transaction() as begun:
+            with self.transaction() as begun:
                 for report in chosen[start : start + UNDO_STEP]:
-                    history = begun.open_by_report(report)
-                    history.undo(report.id, begun.now)
-                    begun.save(history)
+                    begun.undo(report)
         return len(chosen)
 
     def label_campaign(self, name: str, label: str, reporter: str = "") -> Labelled | None:
         """None if there is no such campaign."""
-        with self._transaction() as begun:
+        with self.transaction() as begun:
             teacher = Teacher(begun, self.policy, self.settings)
             return campaigns.label(begun, teacher, name, label, reporter)
 
     def remember_sent(self, mails: Sequence[SentMail], at: float | None = None) -> None:
         """`at` is when they were sent, if that was not just now."""
-        with self._transaction() as begun:
+        with self.transaction() as begun:
             begun.now = begun.now if at is None else at
             people.remember_sent(begun, mails)
 
     def add_listings(self, listings: Sequence[Listing]) -> None:
-        with self._transaction() as begun:
+        with self.transaction() as begun:
             for listing in listings:
                 people.add_listing(begun, listing)
 
     def unlist(self, scope: str, sender: str) -> bool:
-        with self._transaction() as begun:
+        with self.transaction() as begun:
             return people.remove_listing(begun, scope, sender)
 
     def purge(self, names: Sequence[str], user: str = "") -> Purged:
         """It also finishes an earlier purge whose rows could not be overwritten."""
-        with self._transaction() as begun:
+        with self.transaction() as begun:
             found = purging.purge(begun, names, user)
             begun.head.scrub_due |= any(found)
         if begun.head.scrub_due:
@@ -150,11 +148,11 @@ class Learner:
         return found
 
     def _scrub(self) -> None:
-        with self._transaction() as begun:
+        with self.transaction() as begun:
             following.save_snapshot(begun.db, self.counts, begun.head)
             messages.erase_dropped(begun.db, through_change=begun.head.last_change)
         self.db.scrub()
-        with self._transaction() as begun:
+        with self.transaction() as begun:
             begun.head.scrub_due = 0
 
     def probe(self) -> None:
@@ -175,7 +173,7 @@ class Learner:
         ]
 
     def _check_clock(self) -> None:
-        with self._transaction() as begun:
+        with self.transaction() as begun:
             now = self.clock()
             left = clock.observe(begun.db, begun.head, now)
         if left and not self.doubts_clock:
@@ -198,7 +196,7 @@ class Learner:
 
         def step() -> bool:
             nonlocal left
-            with self._transaction() as begun:
+            with self.transaction() as begun:
                 if expiry.cause == retention.AGE and not self._believes_clock(begun):
                     return False
                 count = expiry.step(begun, self.settings, min(left, expiry.per_step))
@@ -213,7 +211,7 @@ class Learner:
     def adopt_some(self) -> bool:
         if not adoption.is_due(self.db):
             return False
-        with self._transaction() as begun:
+        with self.transaction() as begun:
             adoption.adopt_some(begun)
         return True
 
@@ -227,7 +225,7 @@ class Learner:
         with self.db.reading():
             following.follow(self.db, self.counts, journal.read_head(self.db), self.known_labels)
             evidence = calibrating.hold_out(self.db, self.counts, self.settings, self.clock())
-        with self._transaction() as begun:
+        with self.transaction() as begun:
             calibrating.start_from(begun, evidence, self.settings)
         self.follow()
 
@@ -237,7 +235,7 @@ class Learner:
         if self.lacks_held_out_scores():
             self.hold_out()
         elif calibrating.is_due(self.counts, self.clock()):
-            with self._transaction() as begun:
+            with self.transaction() as begun:
                 if self._believes_clock(begun):
                     calibrating.move(begun, self.settings)
             self.follow()
@@ -247,7 +245,7 @@ class Learner:
         """The next few undisputed verdicts given before that time become faint lessons."""
         if not self.settings.silence.learn:
             return False
-        with self._transaction() as begun:
+        with self.transaction() as begun:
             head, labels = begun.head, self.counts.model.spec.labels
             if not self._believes_clock(begun):
                 return False
@@ -271,11 +269,12 @@ class Learner:
         head = journal.read_head(self.db)
         if head.last_change - head.snapshot < after_changes:
             return False
-        with self._transaction() as begun:
+        with self.transaction() as begun:
             following.save_snapshot(begun.db, self.counts, begun.head)
         return True
 
-    def _transaction(self) -> contextlib.AbstractContextManager[Transaction]:
+    def transaction(self) -> contextlib.AbstractContextManager[Transaction]:
+        """Under the ledger's lock, with the counts up to date."""
         return transaction(
             self.db, self.counts, self.clock(), self.settings.junk, self.known_labels
         )

@@ -13,7 +13,7 @@ from hamsift.domain.report import Outcome, Rank, Reference, Report, Source
 from hamsift.domain.reviews import Question, Result, Reviewer
 from hamsift.learning.learner import Learner
 from hamsift.learning.teacher import Teacher
-from hamsift.learning.transaction import Transaction, transaction
+from hamsift.learning.transaction import Transaction
 from hamsift.ledger import reports, reviews, verdicts
 from hamsift.ledger.reviews import Turn
 from hamsift.system import log
@@ -48,18 +48,18 @@ class Desk:
             earlier = self._own_answer(verdict_id)
             if earlier and earlier.label == label:
                 return Result.UNCHANGED
-            if answered and not (earlier and begun.open_by_report(earlier).review == earlier):
+            has_last_word = earlier and begun.open_by_report(earlier).review == earlier
+            if answered and not has_last_word:
                 return Result.TAKEN
             before = begun.head.last_report
-            (receipt,) = Teacher(begun, self._learner.policy, self._learner.settings).learn(
-                [report]
-            )
+            teacher = Teacher(begun, self._learner.policy, self._learner.settings)
+            (receipt,) = teacher.learn([report])
             if receipt.outcome is Outcome.REFUSED:
                 return Result.NOT_LEARNED
             if (made := begun.head.last_report) == before:
                 return Result.UNCHANGED
             if earlier:
-                _withdraw(begun, earlier)
+                begun.undo(earlier)
             reviews.set_turn(begun.db, self._key, verdict_id, Turn.ANSWERED, begun.now, made)
         log.info("report", source=report.source, reporter=report.reporter_name, **receipt.as_json())
         return Result.CHANGED if earlier else Result.SAVED
@@ -70,7 +70,7 @@ class Desk:
             if not (own := self._own_answer(verdict_id)):
                 gone = self._is_answered(verdict_id) is None
                 return Result.GONE if gone else Result.NOTHING_TO_UNDO
-            _withdraw(begun, own)
+            begun.undo(own)
             if not (labelled := reviews.is_answered(begun.db, verdict_id)):
                 reviews.hold(begun.db, self._key, verdict_id, begun.now)
         log.info("undo", lessons=1)
@@ -114,15 +114,6 @@ class Desk:
             yield self._learner.clock()
 
     def _transaction(self) -> contextlib.AbstractContextManager[Transaction]:
-        learner = self._learner
-        while learner.adopt_some():
+        while self._learner.adopt_some():
             pass
-        return transaction(
-            learner.db, learner.counts, learner.clock(), learner.settings.junk, learner.known_labels
-        )
-
-
-def _withdraw(begun: Transaction, report: StoredReport) -> None:
-    history = begun.open_by_report(report)
-    history.undo(report.id, begun.now)
-    begun.save(history)
+        return self._learner.transaction()

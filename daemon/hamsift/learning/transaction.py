@@ -120,6 +120,12 @@ class Transaction:
         if not history.reports:
             messages.drop(self.db, history.message.id, self.head.last_change)
 
+    def undo(self, report: StoredReport) -> None:
+        """Withdraw it for good, which brings back any report beneath it."""
+        history = self.open_by_report(report)
+        history.undo(report.id, self.now)
+        self.save(history)
+
     def is_peoples_ham(self, lesson: StoredReport) -> bool:
         return lesson.label not in self.junk and lesson.rank > Rank.SELF_TAUGHT
 
