@@ -1,4 +1,9 @@
-"""All that an inlet or a page may call: check a message, record its fate, learn, undo and read."""
+"""All that an inlet or a page may call: check a message, record its fate, learn, undo and read.
+
+It only joins the parts, each of which keeps its own state: `BackgroundLearner` has the counts and
+the one connection that writes, `Policy` decides, `VerdictWriter` stores verdicts behind the mail,
+`Sampler` draws them for the audit, and a few `View`s serve the queries.
+"""
 
 import asyncio
 import contextlib
@@ -26,7 +31,7 @@ from hamsift.domain.reviews import Reviewer
 from hamsift.learning.background import BackgroundLearner
 from hamsift.learning.learner import UNDO_STEP, Learner
 from hamsift.learning.reviewing import Desk
-from hamsift.ledger import Database, journal, open_database, verdicts
+from hamsift.ledger import Database, open_database, verdicts
 from hamsift.ledger.batches import store_apart
 from hamsift.ledger.recorder import Recorder
 from hamsift.ledger.writer import VerdictWriter
@@ -35,7 +40,7 @@ from hamsift.quality.audit import Sampler
 from hamsift.queries import campaigns
 from hamsift.queries.tokens import holders
 from hamsift.queries.verdicts import first_delivery
-from hamsift.queries.view import View
+from hamsift.queries.view import View, is_behind
 from hamsift.scoring.batcher import Batcher
 from hamsift.scoring.scorer import Opinion
 from hamsift.settings import Settings
@@ -105,6 +110,8 @@ class Service:
     def reload(self, settings: Settings) -> None:
         self.policy.reload(settings)
 
+    # Judging
+
     async def check(self, incoming: Incoming) -> Decision:
         """Never raises: if scoring fails, the decision is unsure and the message goes on."""
         opinion, envelope = await self._opinion(incoming), await self._envelope(incoming)
@@ -119,6 +126,8 @@ class Service:
         """Read a payload or a report. PoisonError if that step has killed workers before."""
         async with self._poison.handling(key_of(step, raw)):
             return await off_loop_if_large(read, len(raw))
+
+    # Recording what became of a message
 
     def record_outgoing(self, incoming: Incoming) -> None:
         """Once it is passed on. It is not judged, and only hashes of whom it went to are kept."""
@@ -172,6 +181,8 @@ class Service:
         self.counters.deferrals.labels(reason.value).inc()
         log.warning("deferred", inlet=inlet, reason=reason, cause=cause)
 
+    # Changing the ledger
+
     async def learn(self, reports: Sequence[Report]) -> list[Receipt]:
         """The reports are safely stored when it returns. LedgerError means try again later."""
         await self.wait_for_verdicts([(report.about, report.source) for report in reports])
@@ -221,6 +232,8 @@ class Service:
             log.info("unlisted")
         return found
 
+    # Reading it
+
     async def read(self, query: Callable[[View], T]) -> T:
         """Run a query, with this process's verdicts so far in the ledger if it can be written."""
 
@@ -241,7 +254,7 @@ class Service:
         with contextlib.suppress(LedgerError, TimeoutError):
             async with asyncio.timeout(CATCH_UP_SECONDS):
                 # Asked first, since following has to queue behind this process's writes.
-                if await self.read(_is_behind):
+                if await self.read(is_behind):
                     await self._learner.read(Learner.follow)
 
     async def read_campaigns(self, query: Callable[[View], T]) -> T:
@@ -261,6 +274,8 @@ class Service:
         """Until those that any process has only just given are stored."""
         await self._verdicts.flush()
         await self._learner.wait_for_verdicts(wanted)
+
+    # Behind the scenes
 
     async def _envelope(self, incoming: Incoming) -> Envelope:
         """With the verdict of the filter before us, if there is any use for it."""
@@ -324,12 +339,6 @@ class Service:
         self._readers.shutdown(cancel_futures=True)
         for db in self._connections:
             db.close()
-
-
-def _is_behind(view: View) -> bool:
-    head, counts = journal.read_head(view.db), view.counts
-    held = counts.generation, counts.position, counts.known.serial, counts.calibrations
-    return held != (head.generation, head.last_change, head.last_fact, head.calibrations)
 
 
 def _as_then(decision: Decision, row: StoredVerdict, settings: Settings) -> Decision:

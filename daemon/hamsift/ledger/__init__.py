@@ -1,4 +1,18 @@
-"""Verdicts, reports and lessons in SQL. The ledger is the truth; the counts are a view of it."""
+"""Verdicts, reports and lessons in SQL. The ledger is the truth; the counts are a view of it.
+
+Most modules hold the statements for a table or two, as functions of a `Database`. They decide
+nothing: `learning` changes the lessons, and `queries` reads for people.
+
+    connections   database, sqlite, postgresql; watched and thread put deadlines on them
+    the format    migrations, backups; damage reads rows that may be spoilt
+    verdicts      verdicts, tallies, calibration. A new one goes through writer, which buffers it
+                  with recorder, stores it with batches, and finds an API retry with retries
+    lessons       messages, reports, reporters, facts; journal is what every process follows
+    campaigns     grouping puts verdicts in campaigns by their sketches; campaign_labels
+    search        search_index, which indexing keeps up to date
+    people        reviews, tokens
+    only reading  attempts, related, audited and export, which each reach across tables
+"""
 
 from pathlib import Path
 

@@ -60,6 +60,7 @@ class Grouper:
     def _catch_up(self, db: Database, count: int) -> int:
         """Take the lock. Gives the last of the numbers for this many new sketches."""
         last, erased = sketches.reserve(db, count)
+        # After a purge or a restore, what it holds may no longer be in the ledger.
         if not erased <= self._serial <= last - count:
             self._recent, self._serial = Recent(KEPT), 0
         if self._serial < last - count:

@@ -92,7 +92,7 @@ def find(db: Database, wanted: Wanted, since: str, before: str) -> Iterator[Stre
     """From `before` back to `since`. Call it in a transaction, so that the blocks keep still."""
     above = before
     for through, beyond, *filters in _filters(db, wanted, since, before):
-        # Nothing sorts between an id and this.
+        # The bounds here leave out their upper end. With "!" added, an id sorts just after itself.
         end = min(f"{through}!", before)
         if end < above:
             yield from _unindexed(db, wanted, max(end, since), above)

@@ -37,6 +37,7 @@ def reserve(db: Database, count: int) -> Numbers:
 
 def add(db: Database, last: int, batch: Batch) -> None:
     _write(db, last, batch)
+    # True when this batch's numbers include a multiple of PRUNE_EVERY.
     if last % PRUNE_EVERY < len(batch.verdicts):
         db.run("DELETE FROM sketches WHERE serial <= ?", last - KEPT)
 

@@ -125,7 +125,10 @@ def _filters(search: Search, settings: Settings) -> list[str]:
 
 
 def _readings(db: Database, text: str) -> list[list[str]]:
-    """As words, and as a message's own id, of which release 1.0 kept only a hash."""
+    """The ways to read a query, of which a verdict must match one.
+
+    A lone word may also be a message's own id. Release 1.0 kept only a hash of that.
+    """
     words, last = searchable.words_of(text), "".join(text.split()[-1:])
     origin = origin_for(last)
     if len(words) != 1 or not verdicts.origins_among(db, [origin]):

@@ -34,8 +34,15 @@ def open_view(settings: Settings, *, with_outgoing_mail: bool = False) -> View:
     return _view(db, counts, settings)
 
 
+def is_behind(view: View) -> bool:
+    """Whether the ledger has changes that this process has not taken in yet."""
+    head, counts = journal.read_head(view.db), view.counts
+    held = counts.generation, counts.position, counts.known.serial, counts.calibrations
+    return held != (head.generation, head.last_change, head.last_fact, head.calibrations)
+
+
 def has_another_model(view: View) -> bool:
-    """Than the settings name. An older version of the same model is not another."""
+    """Whether the ledger's differs from the settings'. An older version does not count."""
     wanted = view.settings.spec
     return replace(view.counts.model.spec, version=wanted.version) != wanted
 
