@@ -40,10 +40,10 @@ class Attempts:
         if message not in self._ids:
             self._ids[message] = self._ids_by_recipients(message)
         ids = self._ids[message].get(frozenset(row.envelope.recipients), [])[:MOST_ATTEMPTS]
-        self._rows[row.id] = row
-        unread = [name for name in ids if name not in self._rows]
+        others = [name for name in ids if name != row.id]
+        unread = [name for name in others if name not in self._rows]
         self._rows |= {each.id: each for each in verdicts.with_ids(self._db, unread)}
-        return [self._rows[name] for name in sorted({row.id, *ids})]
+        return sorted([row, *(self._rows[name] for name in others)], key=lambda each: each.id)
 
     def _ids_by_recipients(self, message: Message) -> dict[Recipients, list[str]]:
         """Newest first."""

@@ -114,6 +114,13 @@ def test_search_and_the_story_agree_on_what_is_no_retry(scratch, change):
     assert [each.id for each in explain_named(scratch.view(), ids[0]).attempts] == ids[:1]
 
 
+@on_sqlite
+async def test_a_pasted_cursor_may_be_in_capitals(scratch, visitor):
+    newer, older = fill(scratch, 2)
+    rows = (await visitor.api("GET", "/v1/verdicts", before=newer.upper()))["rows"]
+    assert [row["id"] for row in rows] == [older]
+
+
 def test_the_index_follows_late_verdicts_purges_expiry_and_backups(scratch, tmp_path):
     db, old = scratch.learner.db, fill(scratch, 4)
     (secret,), gap = fill(scratch, 1, "xylophone"), scratch.now
