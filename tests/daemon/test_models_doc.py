@@ -1,6 +1,7 @@
 """The worked score in docs/models.md against the real model."""
 
 import math
+import re
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,9 @@ from tests.support.scratch import Scratch
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "tests/samples"
-PAGE = " ".join((ROOT / "docs/models.md").read_text().replace("\N{MULTIPLICATION SIGN}", "*").split())
+PAGE = " ".join(
+    (ROOT / "docs/models.md").read_text().replace("\N{MULTIPLICATION SIGN}", "*").split()
+)
 MESSAGE = read_mail((SAMPLES / "new/spam.eml").read_bytes())
 JUNK, HAM = (1,), (0,)
 
@@ -65,6 +68,10 @@ def test_the_pull_of_one_word(model):
     pull = table.pulls(features, JUNK, HAM)[places[bucket]]
     correction = table._words.correction(table._word_totals, JUNK, HAM)
     added = complex(correction.pseudo_counts) / WORD_UNIT
+    lessons = [read_mail(path.read_bytes()) for path in (SAMPLES / "spam").iterdir()]
+    texts = [f"{each.header('subject')} {each.text}" for each in lessons]
+    having = sum(bool(re.search(r"(?i)\bclaim\b", text)) for text in texts)
+    assert f"is in {having} of the spam lessons" in PAGE
     assert f"{spam:.2f} in spam and {ham:.2f} in ham" in PAGE
     assert f"{table.lessons(JUNK):.1f} and all the ham to {table.lessons(HAM):.1f}" in PAGE
     ratio = f"({spam:.2f} + {added.imag:.3f}) / ({ham:.2f} + {added.real:.3f})"
