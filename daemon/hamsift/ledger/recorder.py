@@ -13,7 +13,8 @@ Row = TypeVar("Row")
 GATHER_SECONDS = 0.05
 LULL_SECONDS = 0.002
 RETRY_SECONDS = 0.5
-PATIENCE_SECONDS = 1.0
+# A queue message is acknowledged after this, stored or not, so it allows for a busy disk.
+PATIENCE_SECONDS = 3.0
 BATCH_ROWS = 1000
 # About 8,000 verdicts on mail. Past it new ones are dropped and counted, and mail goes on.
 BUFFER_BYTES = 32 * 2**20

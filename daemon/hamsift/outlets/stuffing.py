@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 WRITE_BYTES = 128 * 1024
 
 _DOT_STARTS_LINE = re.compile(rb"\.(?<=[\r\n]\.)")
+_LONE_DOT = re.compile(rb"\.(?<=[\r\n]\.)[\r\n]")
 _UNDECIDED = re.compile(rb"(?:\r\n?|\n)\.?\Z")
 # A dot alone after a bare CR or LF ends DATA on lax servers ("SMTP smuggling"). Two come twice,
 # since matches can overlap. A regular expression would be ten times slower on a message of these.
@@ -35,6 +36,6 @@ def on_the_wire(pieces: Iterable[bytes | bytearray]) -> Iterator[bytearray]:
 def _stuffed(text: bytes) -> bytes:
     if _DOT_STARTS_LINE.search(text):
         text = text.replace(b"\r\n.", b"\r\n..")
-        for lone_dot in _SMUGGLED:
+        for lone_dot in _SMUGGLED if _LONE_DOT.search(text) else ():
             text = text.replace(lone_dot, b"\r\n.." + lone_dot[2:])
     return text

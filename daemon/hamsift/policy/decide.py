@@ -149,6 +149,8 @@ class Policy:
         (ruling, thresholds), now = outcome, self._clock()
         junk, shadowed = ruling.label in self._junk, self._shadow and inlet in MAIL_PATH
         score = opinion.score if opinion else 0.0
+        # By the model's own score, so that one person's report cannot turn others' mail away.
+        action = Action.PASS if shadowed or not junk else _for_junk(ruling, score, thresholds)
         if ruling.note is Note.REPORTED:
             score = _as_reported(score, thresholds, junk)
         return Decision(
@@ -156,7 +158,7 @@ class Policy:
             at=now,
             label=ruling.label,
             junk=junk,
-            action=Action.PASS if shadowed or not junk else _for_junk(ruling, score, thresholds),
+            action=action,
             score=score,
             threshold=thresholds.spam,
             note=ruling.note,

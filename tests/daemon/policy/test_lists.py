@@ -94,3 +94,11 @@ def test_exempt_recipients_are_never_junked_or_rejected(scratch):
         assert outcome(scratch, complaint, recipient) == ("ham", "exempt")
     for recipient in ("sales@three.test", "postmaster@site.test"):
         assert outcome(scratch, complaint, recipient) == ("spam", None)
+
+
+def test_one_users_report_never_gets_anothers_copy_rejected(scratch):
+    scratch.restart(thresholds__reject=0.99).train()
+    newsletter = letter("news@far.example", "ham")
+    scratch.report(receive(scratch, newsletter, "ann@site.test"), "spam", "ann")
+    decision = receive(scratch, newsletter, "bob@site.test")
+    assert (decision.action, decision.note) == (Action.TAG, "reported")
