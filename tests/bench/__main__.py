@@ -8,6 +8,7 @@ import os
 import socket
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from tests.bench import commands, faults, large, queue, scale, smtp
@@ -35,11 +36,14 @@ def main():
     parser.add_argument("--recent", type=Path, help="a folder of recent mail, one message a file")
     parser.add_argument("--texts", type=Path, help="an index of short texts, for the queue")
     parser.add_argument("--only", nargs="+", choices=NAMES, default=NAMES)
+    parser.add_argument("--messages", type=int, default=Corpus.sent, help="in each run by SMTP")
+    parser.add_argument("--rounds", type=int, default=Corpus.rounds)
     args = parser.parse_args()
     isolate()
     corpora = [Corpus.from_index(args.index)]
     if args.recent:
         corpora.append(Corpus.from_folder(args.recent))
+    corpora = [replace(each, sent=args.messages, rounds=args.rounds) for each in corpora]
     runs = [
         (name, measure, corpus)
         for corpus in corpora

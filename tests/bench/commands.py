@@ -6,7 +6,6 @@ from statistics import median
 from tests.bench.meter import cpu_of, show
 from tests.support.site import HAMSIFT, Site
 
-ROUNDS = 3
 FILES = 10_000
 
 
@@ -39,5 +38,5 @@ def measure(corpus, folder):
         return cpu_of([HAMSIFT, "score", *paths], env=env), bogofilter(words, "-T", paths)
 
     # The two take turns, so that a change in the machine's speed falls on both.
-    compare("train", len(corpus.lessons), [train() for _ in range(ROUNDS)])
-    compare("score", FILES, [score(corpus.unseen(FILES)) for _ in range(ROUNDS)])
+    compare("train", len(corpus.lessons), [train() for _ in range(corpus.rounds)])
+    compare("score", FILES, [score(corpus.unseen(FILES)) for _ in range(corpus.rounds)])

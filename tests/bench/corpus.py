@@ -18,6 +18,9 @@ class Corpus:
     name: str
     files: list
     """Labels and paths."""
+    sent: int = 10_000
+    """How many messages a run by SMTP sends."""
+    rounds: int = 3
 
     @classmethod
     def from_index(cls, index):
@@ -44,7 +47,7 @@ class Corpus:
 
     @cached_property
     def wires(self):
-        return [on_the_wire(path.read_bytes()) for path in self.unseen(10_000)]
+        return [on_the_wire(path.read_bytes()) for path in self.unseen(self.sent)]
 
     def training_arguments(self, folder):
         for number, (label, path) in enumerate(self.lessons):

@@ -13,7 +13,6 @@ from tests.bench.next_hop import running_next_hop
 from tests.bench.rspamd import running_rspamd
 from tests.support.site import HAMSIFT
 
-ROUNDS = 3
 RSPAMD_MESSAGES = 2000
 WARM_UP = 500
 
@@ -35,7 +34,7 @@ def measure(corpus, folder):
     ):
         rspamd.learn(corpus.lessons[:RSPAMD_MESSAGES])
         empty, rounds = site.ledger_bytes(), []
-        for _ in range(ROUNDS):
+        for _ in range(corpus.rounds):
             site.relay_to(next_hop.port).set({"workers": 2}).start()
             two, _ = full_load(site, corpus.wires, 20)
             site.stop()

@@ -195,7 +195,7 @@ def bind(client, queue, exchange, key, arguments=None):
 def test_an_exchange_routes_by_label_and_key_and_loses_nothing(site, connect):
     site.train()
     client = connect({"amqp.exchange": "sorted"})
-    client.channel.exchange_declare("posts", "topic")
+    client.channel.exchange_declare("posts", "topic", durable=True)
     bind(client, "messages", "posts", "#")
     bind(client, "blog", "sorted", "ham.blog.#")
     bind(client, "junk", "sorted", "spam.#")

@@ -209,7 +209,14 @@ def test_restore_is_whole_and_leaves_the_backup_alone(site, empty, released, tmp
     check_whole(site, empty, released)
 
 
-@pytest.mark.parametrize("command", ["train", "report", "undo", "purge", "retrain"])
+@pytest.mark.parametrize(
+    ("empty", "command"),
+    [
+        *(("sqlite", command) for command in ("train", "report", "undo", "purge", "retrain")),
+        ("postgresql", "purge"),
+    ],
+    indirect=["empty"],
+)
 def test_a_command_that_writes_migrates(site, ledger, released, mail, command):
     arguments = {
         "train": ["--spam", mail / "spare.eml"],
@@ -238,7 +245,10 @@ def test_serve_migrates(site, ledger, released):
 
 @pytest.mark.usefixtures("upgraded")
 @pytest.mark.parametrize(
-    "settings", [{}, {"model.authserv_id": "mx.site.test"}], ids=["as-before", "authserv_id"]
+    ("empty", "settings"),
+    [("postgresql", {}), ("sqlite", {"model.authserv_id": "mx.site.test"})],
+    ids=["as-before", "authserv_id"],
+    indirect=["empty"],
 )
 def test_release_1_imports_are_still_known(site, mail, settings):
     site.set(settings)

@@ -12,6 +12,7 @@ def hide_the_machine(patch, home):
     for name in [name for name in os.environ if name.startswith(("HAMSIFT_", "PG"))]:
         patch.delenv(name)
     patch.delenv("NOTIFY_SOCKET", raising=False)
+    patch.setenv("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and starve other tests.
     patch.setenv("HOME", str(home))
     patch.setenv("HAMSIFT_CONFIG", os.devnull)
     patch.setattr(loader, "SYSTEM_FILE", Path(os.devnull))

@@ -68,7 +68,7 @@ def header(raw, name):
 
 
 def untagged(raw):
-    return re.sub(rb"\A((X-Spam-Flag|X-Spam-Status|X-Hamsift-[\w-]+): .*\n)+", b"", raw)
+    return re.sub(rb"\A((X-Spam-Flag|X-Spam-Status|X-(Spam-)?Hamsift-[\w-]+): .*\n)+", b"", raw)
 
 
 def muddled(label, seed):

@@ -18,6 +18,7 @@ from hamsift.domain.report import Rank, Reference, Report, Source
 from hamsift.learning.learner import Learner
 from hamsift.ledger import open_database
 from hamsift.settings import load_settings
+from tests.support.forked import TIMEOUT_SECONDS, run_forked
 from tests.support.mail import write_mailbox
 from tests.support.waiting import free_port, wait_for
 
@@ -69,14 +70,18 @@ class Site:
         )
 
     def run(self, *arguments, status=0, stdin=None, env=None, command=(HAMSIFT,)):
-        result = subprocess.run(
-            [*command, *map(str, arguments)],
-            input=stdin,
-            capture_output=True,
-            text=True,
-            env=self.environment(env),
-            timeout=600,
-        )
+        arguments, environment = list(map(str, arguments)), self.environment(env)
+        if command == (HAMSIFT,) and env is None and "serve" not in arguments:
+            result = run_forked(arguments, stdin, environment)
+        else:
+            result = subprocess.run(
+                [*command, *arguments],
+                input=stdin,
+                capture_output=True,
+                text=True,
+                env=environment,
+                timeout=TIMEOUT_SECONDS,
+            )
         assert "Traceback" not in result.stderr, result.stderr
         assert result.returncode == status, result.stderr + result.stdout
         return result

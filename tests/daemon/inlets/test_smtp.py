@@ -161,7 +161,7 @@ def test_tangled_mail_is_delivered(site, sink):
 
 
 def test_connections_networks_and_waits_are_bounded(site, sink):
-    site.set({"limits.connections": 2, "limits.idle_seconds": 2})
+    site.set({"limits.connections": 2, "limits.idle_seconds": 4})
     site.set({"feedback.allowed_networks": ["192.0.2.0/24"]}).start()
     assert converse(site, b"", "feedback") == [554]
     idle, stalled = site.smtp(), site.smtp()
