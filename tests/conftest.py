@@ -22,7 +22,7 @@ def private_home():
 
 @pytest.fixture
 def site(tmp_path):
-    site = Site(tmp_path / "site")
+    site = Site(tmp_path / "site", forks_daemon=True)
     yield site
     site.kill()
 

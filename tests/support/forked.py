@@ -16,8 +16,37 @@ TIMEOUT_SECONDS = 600
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(
-    [__name__, "psycopg", *(f"hamsift.cli.{module}" for module in MODULES.values())]
+    [
+        *(__name__, "psycopg", "hamsift.server.daemon"),
+        *(f"hamsift.cli.{module}" for module in MODULES.values()),
+    ]
 )
+
+
+class ForkedDaemon:
+    """With as much of `Popen` as the tests use. It leads a session, so it can be killed whole."""
+
+    def __init__(self, environment, log_file):
+        streams = os.devnull, os.devnull, log_file
+        self._child = _context.Process(target=_daemon, args=(environment, streams))
+        self._child.start()
+        self.pid, self.terminate, self.kill = (
+            self._child.pid,
+            self._child.terminate,
+            self._child.kill,
+        )
+
+    def poll(self):
+        return self._child.exitcode
+
+    def send_signal(self, number):
+        os.kill(self.pid, number)
+
+    def wait(self, timeout=None):
+        self._child.join(timeout)
+        if self.poll() is None:
+            raise subprocess.TimeoutExpired("hamsift serve", timeout)
+        return self.poll()
 
 
 def run_forked(arguments, stdin, environment):
@@ -33,11 +62,17 @@ def run_forked(arguments, stdin, environment):
     return subprocess.CompletedProcess(arguments, child.exitcode, output, errors)
 
 
+def _daemon(environment, streams):
+    os.setsid()
+    _command(["serve"], environment, streams)
+
+
 def _command(arguments, environment, streams):
     for number, path in enumerate(streams):
-        os.dup2(os.open(path, os.O_RDWR), number)
+        os.dup2(os.open(path, os.O_RDWR | os.O_APPEND), number)
     sys.stdin = os.fdopen(0, closefd=False)
     os.environ.clear()
     os.environ.update(environment)
+    tempfile.tempdir = None
     sys.argv = ["hamsift", *arguments]
     sys.exit(main())

@@ -18,7 +18,7 @@ from hamsift.domain.report import Rank, Reference, Report, Source
 from hamsift.learning.learner import Learner
 from hamsift.ledger import open_database
 from hamsift.settings import load_settings
-from tests.support.forked import TIMEOUT_SECONDS, run_forked
+from tests.support.forked import TIMEOUT_SECONDS, ForkedDaemon, run_forked
 from tests.support.mail import write_mailbox
 from tests.support.waiting import free_port, wait_for
 
@@ -39,7 +39,9 @@ def http(port, path, body=None, headers=None, method=None):
 
 
 class Site:
-    def __init__(self, folder):
+    def __init__(self, folder, *, forks_daemon=False):
+        """A forked daemon starts sooner, but its memory and CPU time are not a real one's."""
+        self._forks_daemon = forks_daemon
         self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
         self.data = folder / "data"
@@ -124,9 +126,13 @@ class Site:
     def start(self, command=(HAMSIFT,), env=None):
         already = len(self.events("ready"))
         with self.log_file.open("ab") as log:
-            self.process = subprocess.Popen(
-                [*command, "serve"], stderr=log, env=self.environment(env), start_new_session=True
-            )
+            environment = self.environment(env)
+            if self._forks_daemon and command == (HAMSIFT,) and env is None:
+                self.process = ForkedDaemon(environment, self.log_file)
+            else:
+                self.process = subprocess.Popen(
+                    [*command, "serve"], stderr=log, env=environment, start_new_session=True
+                )
 
         def is_ready():
             assert self.process.poll() is None, self.log_file.read_text()
