@@ -27,6 +27,8 @@ UPKEEP_SECONDS = 60
 INDEX_SECONDS = 2
 # Between the steps of a chore, others get their turn at the ledger's lock.
 CHORE_PAUSE_SECONDS = 0.01
+# Few of the index's steps take that lock, and it must keep up with every worker.
+INDEX_PAUSE_SECONDS = 0.003
 RETRY_SECONDS = 1
 # A small ledger is upgraded before the first message is taken. A large one is not waited for.
 UPGRADE_PATIENCE_SECONDS = 3
@@ -169,7 +171,7 @@ class BackgroundLearner:
         steps = work(self._learner.db, time.time())
         with contextlib.suppress(LedgerError):
             while await self.read(lambda _: next(steps, False)):  # noqa: ASYNC110
-                await asyncio.sleep(CHORE_PAUSE_SECONDS)
+                await asyncio.sleep(INDEX_PAUSE_SECONDS)
 
 
 def _refuse(report: Report, error: Exception) -> list[Receipt]:

@@ -4,17 +4,23 @@ Storing a verdict does nothing for the index, so it does not matter which releas
 jobs here are generators that yield after each short step, with no transaction open.
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Sequence
 
+from hamsift.content.searchable import Entry, entry_of
 from hamsift.domain.ids import first_id
+from hamsift.domain.records import StoredVerdict
 from hamsift.ledger import verdicts
 from hamsift.ledger.database import Database, Row
 from hamsift.ledger.search_index import block_of
 
 BLOCK_ROWS = 256
+# Making entries holds the interpreter's lock, and so the mail. This many take about 3 ms.
+STEP_ROWS = 32
 # A verdict gets its id before its mail is relayed, so verdicts are not stored quite in order.
 SETTLE_SECONDS = 5
 CHECKED_AT_ONCE = 100
+
+_SPAN = "WHERE id > ? AND id <= ? ORDER BY id LIMIT ?"
 
 
 def extend(db: Database, now: float) -> Iterator[bool]:
@@ -25,8 +31,7 @@ def extend(db: Database, now: float) -> Iterator[bool]:
         through = db.value(sql, beyond)
         if not through or through > first_id(now - SETTLE_SECONDS):
             return
-        _add_block(db, beyond, through)
-        yield True
+        yield from _add_block(db, beyond, through)
 
 
 def mend(db: Database, _now: float) -> Iterator[bool]:
@@ -43,8 +48,7 @@ def mend(db: Database, _now: float) -> Iterator[bool]:
                     verdicts.unindex(db, through, through)
             gap_end = through if through in stale else beyond
             while covered < gap_end:
-                covered = _add_block(db, covered, gap_end)
-                yield True
+                covered = yield from _add_block(db, covered, gap_end)
             covered = through
 
 
@@ -58,8 +62,23 @@ def _miscounted(db: Database, spans: list[Row]) -> set[str]:
     return {through for beyond, through, n in spans if count(beyond, through) != n}
 
 
-def _add_block(db: Database, beyond: str, at_most: str) -> str:
-    """Gives the id that it reached. The lock keeps a purge from slipping between read and write."""
+def _add_block(db: Database, beyond: str, at_most: str) -> Generator[bool, None, str]:
+    """Gives the id that it reached."""
+    entries: dict[str, Entry] = {}
+    after = beyond
+    while len(entries) < BLOCK_ROWS and (
+        rows := verdicts.select(db, _SPAN, after, at_most, STEP_ROWS)
+    ):
+        entries |= _entries_of(rows)
+        after = rows[-1].id
+        yield True
+    reached = _store_block(db, beyond, at_most, entries)
+    yield True
+    return reached
+
+
+def _store_block(db: Database, beyond: str, at_most: str, entries: dict[str, Entry]) -> str:
+    """Verdicts may have come or been purged since the entries were made, so it asks again."""
     with db.writing(durable=False):
         db.lock()
         sql = "SELECT beyond, through FROM search_blocks WHERE through > ? ORDER BY through LIMIT 1"
@@ -68,9 +87,15 @@ def _add_block(db: Database, beyond: str, at_most: str) -> str:
                 # Another node got here first.
                 return str(end)
             at_most = min(at_most, start)
-        clause = "WHERE id > ? AND id <= ? ORDER BY id LIMIT ?"
-        rows = verdicts.select(db, clause, beyond, at_most, BLOCK_ROWS)
-        block = block_of(rows, beyond, rows[-1].id if len(rows) == BLOCK_ROWS else at_most)
+        found = db.run(f"SELECT id FROM verdicts {_SPAN}", beyond, at_most, BLOCK_ROWS)
+        ids = [name for (name,) in found]
+        entries |= _entries_of(verdicts.with_ids(db, [name for name in ids if name not in entries]))
+        through = ids[-1] if len(ids) == BLOCK_ROWS else at_most
+        block = block_of({name: entries[name] for name in ids}, beyond, through)
         db.insert("search_blocks", [block])
         verdicts.add_bytes(db, block.size)
     return block.through
+
+
+def _entries_of(rows: Sequence[StoredVerdict]) -> dict[str, Entry]:
+    return {row.id: entry_of(row) for row in rows}

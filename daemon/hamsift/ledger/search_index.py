@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hamsift.content.searchable import entry_of
+from hamsift.content.searchable import Entry, entry_of
 from hamsift.domain.records import StoredVerdict
 from hamsift.ledger import verdicts
 from hamsift.ledger.database import ROWS_PER_STATEMENT, Database
@@ -47,13 +47,13 @@ class Stretch(NamedTuple):
     """No match from this id on is still to come."""
 
 
-def block_of(rows: Sequence[StoredVerdict], beyond: str, through: str) -> Block:
-    entries = list(map(entry_of, rows))
-    ids = "\n".join([row.id for row in rows]).encode()
-    headers = "\n".join([entry.headers for entry in entries]).encode()
-    bodies = "\n".join([entry.body for entry in entries]).encode()
+def block_of(entries: dict[str, Entry], beyond: str, through: str) -> Block:
+    """`entries` are by the ids of their verdicts, in order."""
+    ids = "\n".join(entries).encode()
+    headers = "\n".join([entry.headers for entry in entries.values()]).encode()
+    bodies = "\n".join([entry.body for entry in entries.values()]).encode()
     parts = _filter_of(headers), _filter_of(bodies), ids, headers, bodies
-    return Block(through, beyond, len(rows), sum(map(len, parts)) + len(through), *parts)
+    return Block(through, beyond, len(entries), sum(map(len, parts)) + len(through), *parts)
 
 
 class Wanted:

@@ -153,6 +153,23 @@ def test_the_index_follows_late_verdicts_purges_expiry_and_backups(scratch, tmp_
 
 
 @on_sqlite
+def test_a_block_follows_what_changes_between_the_steps_that_make_it(scratch):
+    db, old = scratch.learner.db, fill(scratch, 1)
+    (secret,), gap = fill(scratch, 1, "xylophone"), scratch.now
+    scratch.now += 1
+    new = fill(scratch, 1)
+    steps = indexing.extend(db, scratch.now + 60)
+    next(steps)
+    assert not db.run("SELECT 1 FROM search_blocks")
+    scratch.learner.purge([secret])
+    scratch.now = gap + 0.5
+    late = fill(scratch, 1)
+    list(steps)
+    assert db.run("SELECT n FROM search_blocks") == [(3,)]
+    assert "xylophone" not in repr(db.run("SELECT * FROM search_blocks"))
+    assert found(scratch, "hay") == new + late + old
+
+
 def test_a_search_with_no_index_reads_a_bounded_stretch_and_goes_on(scratch, monkeypatch):
     monkeypatch.setattr(search, "MOST_READ", 4)
     monkeypatch.setattr(search.search_index, "UNINDEXED_AT_ONCE", 2)
