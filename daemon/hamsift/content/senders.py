@@ -92,7 +92,7 @@ def _author(mailbox: str) -> tuple[str, str, str, bool]:
     return address, owner(address.rpartition("@")[2]), name.strip(' "'), len(set(addresses)) > 1
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def _checks(header: str, domain: str) -> tuple[tuple[Result, ...], frozenset[str], bool, bool]:
     """The last four fields of a Sender."""
     results = [each for each in parse_results(header)[1] if each.method in (*CHECKS, "arc")]

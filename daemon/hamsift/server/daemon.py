@@ -16,7 +16,7 @@ from hamsift.server.supervisor import Supervisor
 from hamsift.server.worker import Assignment, Worker
 from hamsift.settings import Settings
 from hamsift.system import log
-from hamsift.system.allocator import map_large_buffers
+from hamsift.system.allocator import tune_allocator
 from hamsift.system.errors import LedgerError
 
 
@@ -34,7 +34,7 @@ def serve(settings: Settings, reread: Callable[[], Settings]) -> None:
     sys.setswitchinterval(0.001)
     # Otherwise a full collection walks every imported module, and holds mail up for it.
     gc.freeze()
-    map_large_buffers()
+    tune_allocator()
 
     def work(assignment: Assignment) -> None:
         uvloop.run(Worker(settings, sockets, tokens, reloadable, assignment).run())
