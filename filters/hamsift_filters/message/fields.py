@@ -22,7 +22,7 @@ _EMLX_LENGTH = re.compile(rb"[0-9]{1,10} {0,10}\r?\n(?=[!-9;-~]+:)")
 _FIELD_LINES = re.compile(rb"(?:[!-9;-~]++[ \t]*+:.*+\n?(?:[ \t].*+\n?)*+)*+")
 _BLANK_LINE = re.compile(rb"\n\r*+\n")
 _LINE_END = re.compile(rb"\r{0,8}\n")
-_TABS_AS_SPACES = bytes.maketrans(b"\t", b" ")
+_FOLD = re.compile(rb"\n ")
 _TELLTALE_FIELD = re.compile(rb"\n(?:from|subject|message-id|content-type):", re.IGNORECASE)
 
 
@@ -70,12 +70,12 @@ def _split_huge_header(raw: Buffer, start: int, end: int) -> tuple[str, int]:
 
 
 def _unfold(header: Buffer) -> str:
-    return header.translate(_TABS_AS_SPACES, b"\r").replace(b"\n ", b" ").decode("latin-1")
+    return _FOLD.sub(b" ", header.replace(b"\r", b"").replace(b"\t", b" ")).decode("latin-1")
 
 
 def header_values(raw: Buffer, name: str) -> list[str]:
     """The unfolded values of one top-level header, topmost first. Encoded words stay encoded."""
     raw, start = open_message(raw)
     header, _ = split_header(raw, start, len(raw), set())
-    values = re.findall(rf"\n{re.escape(name)} *:(.*)", f"\n{header}", re.IGNORECASE)
+    values = re.findall(rf"\n(?i:{re.escape(name)}) *:(.*)", f"\n{header}")
     return [decode_raw(value).replace("\0", "").strip() for value in values]

@@ -55,7 +55,7 @@ def ascii_host(host: str) -> str:
 def owner(host: str) -> str:
     """The part of a host name that its owner registered, in ASCII. An IP address owns itself."""
     host = (host if host.isascii() else ascii_host(host)).lower().rstrip(".")
-    if host.rpartition(".")[2].isdigit():
+    if host.count(".") < 2 or host.rpartition(".")[2].isdigit():
         return host
     return _suffixes().privatesuffix(host) or host
 

@@ -46,15 +46,17 @@ class Cascade:
 
     def _look_up(self, name: str, classes: str | None, identity: str | None) -> str | list[Rule]:
         """The rules that may apply, or their declarations if they all surely do."""
-        keys = {"*", name, f"#{identity}" if identity else "*"}
+        keys = ["*", name]
+        if identity:
+            keys.append(f"#{identity}")
         if classes:
-            keys.update([f".{word}" for word in classes.split()])
-        if self._quirks:
-            keys = {key.lower() for key in keys}
-        rules = sorted([rule for key in keys for rule in self._rules.get(key, ())])
-        if not rules:
+            keys += map(".".__add__, classes.split())
+        if not (found := self._rules.keys() & (map(str.lower, keys) if self._quirks else keys)):
             return ""
+        rules = sorted([rule for key in found for rule in self._rules[key]])
         self._budget.spend(sum([10 + len(rule.css) for rule in rules]) / _CHARS_IN_A_TAG)
+        may_pick = self._matcher.may_pick
+        rules = [r for r in rules if not r.selector.steps or may_pick(r.selector.steps)]
         if any(rule.selector.steps for rule in rules):
             return rules
         return "".join([rule.css for rule in rules])

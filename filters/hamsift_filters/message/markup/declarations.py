@@ -5,10 +5,13 @@ tinycss2 would take longer over these than everything else takes over the whole 
 
 import re
 from functools import lru_cache
+from itertools import compress
 
 from hamsift_filters.message.markup.values import NAMED_COLOURS, length
 
 Style = dict[str, str]
+Declaration = tuple[Style, bool]
+"""Its longhands, and whether it is important."""
 
 # A longer value is in doubt. It also keeps the caches small.
 _MAX_VALUE_CHARS = 120
@@ -53,24 +56,24 @@ def split_declarations(css: str) -> list[str]:
 
 
 def bearing_declarations(css: str) -> list[str]:
-    return list(filter(read_declaration, split_declarations(css)))
+    texts = split_declarations(css)
+    return list(compress(texts, _read_each(texts)))
 
 
 def read_style(css: str) -> Style:
     """Later declarations win, and important ones over the rest."""
     style: Style = {}
     important: Style = {}
-    for text in split_declarations(css):
-        if longhands := read_declaration(text):
-            (important if "!" in text else style).update(longhands)
+    for longhands, is_important in filter(None, _read_each(split_declarations(css))):
+        (important if is_important else style).update(longhands)
     return style | important if important else style
 
 
-def read_declaration(text: str) -> Style | None:
-    return _cached(text) if len(text) < _MAX_VALUE_CHARS else _read(text)
+def _read_each(texts: list[str]) -> list[Declaration | None]:
+    return [_cached(text) if len(text) < _MAX_VALUE_CHARS else _read(text) for text in texts]
 
 
-def _read(text: str) -> Style | None:
+def _read(text: str) -> Declaration | None:
     name, _, value = text.partition(":")
     value, bang, priority = value.partition("!")
     name, value = name.strip(), value.strip()
@@ -79,11 +82,11 @@ def _read(text: str) -> Style | None:
     if len(value) > _MAX_VALUE_CHARS:
         value = "?"
     if name in _LONGHANDS or name in _ALIASES:
-        return {_ALIASES.get(name, name): value}
-    return _expand(name, value)
+        return {_ALIASES.get(name, name): value}, bool(bang)
+    return _expand(name, value), bool(bang)
 
 
-_cached = lru_cache(maxsize=8192)(_read)
+_cached = lru_cache(maxsize=4096)(_read)
 
 
 def _expand(shorthand: str, value: str) -> Style:

@@ -53,8 +53,8 @@ def walk(tree: LexborHTMLParser, cascade: Cascade | None, names: set[str]) -> Pa
                 continue
             name = node.tag or ""
             names.add(name)
-            link = None
-            if name in LINKING and (target := target_of(name, node.attributes)):
+            link, attributes = None, node.attributes
+            if name in LINKING and (target := target_of(name, attributes)):
                 if name == "base":
                     base = base or target
                 elif len(links) < MAX_LINKS:
@@ -67,7 +67,7 @@ def walk(tree: LexborHTMLParser, cascade: Cascade | None, names: set[str]) -> Pa
                 continue
             own = None
             if cascade and not look.removed:
-                own = cascade.look(node, name, node.attributes, look)
+                own = cascade.look(node, name, attributes, look)
             if look.hidden:
                 hidden.append(separator)
                 if name == "br" and look.indent:  # Only a first line is indented.

@@ -6,7 +6,6 @@ followed here, because a search that backtracks has to be paid for step by step.
 
 import re
 from functools import cached_property, lru_cache
-from itertools import takewhile
 
 import msgspec
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
@@ -25,13 +24,16 @@ _KEY = re.compile(rf"[.#]{_NAME}|^{_NAME}")
 _TYPE = re.compile(rf"(?:^|:not\(){_NAME}")
 _COMMA = re.compile(r",(?![^\[\](),]*+[\])])")
 
+Steps = tuple[tuple[str, str], ...]
+"""Compound selectors, each after its combinator."""
+
 
 class Selector(msgspec.Struct, frozen=True, gc=False):
     key: str
     """A tag, .class or #id that each element it picks must have, or *."""
     specificity: int
-    steps: tuple[tuple[str, str], ...] = ()
-    """Compound selectors, each after its combinator. Empty if the key says it all."""
+    steps: Steps = ()
+    """Empty if the key says it all."""
 
 
 def read_selectors(source: str) -> tuple[bool, list[Selector]]:
@@ -79,35 +81,30 @@ class Matcher:
     def __init__(self, tree: LexborHTMLParser, budget: Budget) -> None:
         self._tree, self._budget = tree, budget
         self._picked: dict[str, set[int]] = {}
-        self._paths: dict[tuple[tuple[str, str], ...], list[set[int]]] = {}
 
     @cached_property
     def _tags(self) -> int:
         return self._tree.raw_html.count(b"<")
 
-    def picks(self, steps: tuple[tuple[str, str], ...], node: LexborNode) -> bool:
-        # Most rules are for templates' other pages, and have a step that picks nothing here.
-        if (path := self._paths.get(steps)) is None:
-            picked = list(takewhile(bool, (self._find(compound) for _, compound in steps)))
-            path = self._paths[steps] = picked if len(picked) == len(steps) else []
-        return (
-            bool(path)
-            and node.mem_id in path[-1]
-            and self._follows(steps, path, node, len(path) - 1)
+    def may_pick(self, steps: Steps) -> bool:
+        """Most rules are for templates' other pages, and have a step that picks nothing here."""
+        return all(self._find(compound) for _, compound in steps)
+
+    def picks(self, steps: Steps, node: LexborNode) -> bool:
+        return node.mem_id in self._find(steps[-1][1]) and self._follows(
+            steps, node, len(steps) - 1
         )
 
-    def _follows(
-        self, steps: tuple[tuple[str, str], ...], path: list[set[int]], node: LexborNode, step: int
-    ) -> bool:
+    def _follows(self, steps: Steps, node: LexborNode, step: int) -> bool:
         """Whether the steps before this one lead to the node."""
         if not step:
             return True
-        combinator, wanted = steps[step][0], path[step - 1]
+        combinator, wanted = steps[step][0], self._find(steps[step - 1][1])
         upwards, tried, found = combinator in ("", ">"), 1, False
         other: LexborNode | None = node
         while not found and other and (other := other.parent if upwards else other.prev):
             tried += 1
-            found = other.mem_id in wanted and self._follows(steps, path, other, step - 1)
+            found = other.mem_id in wanted and self._follows(steps, other, step - 1)
             if combinator in (">", "+") and other.is_element_node:
                 break
         self._budget.spend(0.03 * tried)
