@@ -94,6 +94,11 @@ class Postfix:
         log = self.home / "log"
         return log.read_text() if log.exists() else ""
 
+    def await_deferred(self, count):
+        """The log says "deferred" while the message is still in the active queue."""
+        queue = self.home / "queue/deferred"
+        wait_for(lambda: len([*queue.glob("*/*")]) == count, f"{count} deferred messages")
+
     def requeue(self):
         subprocess.run([require("postsuper"), "-c", self.home / "etc", "-r", "ALL"], check=True)
         self.control("flush")

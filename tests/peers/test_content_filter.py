@@ -116,10 +116,6 @@ def test_requeueing_keeps_strangers_mail_apart_from_the_sites_own(site, sink):
         "relay_domains = site.test\nrelay_transport = smtp",
     )
     with running_postfix(sink.port, snippets, ports, main) as postfix:
-
-        def await_deferrals(count):
-            wait_for(lambda: postfix.log().count("status=deferred") == count, "deferrals")
-
         report = forward("spam@site.test", mail("ham", 99))
         # The addresses are only told to Postfix. Nothing connects to them.
         with postfix.session(address="192.0.2.1") as client:
@@ -128,13 +124,13 @@ def test_requeueing_keeps_strangers_mail_apart_from_the_sites_own(site, sink):
         with postfix.session("ann", address="192.0.2.2") as client:
             client.sendmail("ann@site.test", "friend@far.test", mail("spam", 101))
         postfix.sendmail(mail("spam", 102), ["other@far.test"], "ann@site.test")
-        await_deferrals(4)
+        postfix.await_deferred(4)
         site.relay_to(ports[10026]).train().start()
 
         # Once before they have been through hamsift, and once after.
         sink.answers["DATA"] = "451 4.3.0 Not now"
         postfix.requeue()
-        await_deferrals(7)
+        postfix.await_deferred(3)
         sink.answers.clear()
         postfix.requeue()
         sink.wait(3)

@@ -92,6 +92,8 @@ class _Session(socketserver.StreamRequestHandler):
                 self.message.rcpt.append(line)
             elif verb == "XFOR":
                 self.message.xforward += line.split()[1:]
+            elif verb == "RSET":
+                self.message = Received()
 
     def data(self):
         lines = [b"\r\n"]
