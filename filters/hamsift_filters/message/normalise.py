@@ -45,7 +45,9 @@ def _clip(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     ends = _ends(text, limit)
-    if len(ends.encode("ascii", "ignore").translate(None, b" \t\n\r\v\f")) > limit // 2:
+    ascii_shown = ends.encode("ascii", "ignore").translate(None, b" \t\n\r\v\f")
+    # The first count is far quicker, and enough for most mail.
+    if len(ascii_shown) > limit // 2 or len("".join(ends.split())) > limit // 2:
         return ends
     # Much of it may be white space, which must not push the words out.
     text = " ".join(text.split())

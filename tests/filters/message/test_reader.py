@@ -106,6 +106,16 @@ def test_long_text_keeps_both_ends():
     assert len(words) < 1000
 
 
+@pytest.mark.parametrize("line", ["a line of words", "строка из слов", "这是一行文字"])
+def test_long_text_keeps_its_lines_in_any_script(line):
+    assert read_text(f"{line}\n" * 2000).text.splitlines()[:100] == [line] * 100
+
+
+@pytest.mark.parametrize("space", [" ", "\n", "\N{EM SPACE}", "\N{IDEOGRAPHIC SPACE}"])
+def test_white_space_does_not_push_the_words_out(space):
+    assert read_text((space * 9000).join("abc")).text == "a b c"
+
+
 def test_fingerprint_covers_the_whole_body_and_no_trace():
     raw = PLAIN + b"x" * 1_000_000
     assert read_mail(raw).fingerprint != read_mail(raw + b"y").fingerprint
