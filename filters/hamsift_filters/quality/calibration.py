@@ -55,6 +55,8 @@ _HEAVIEST_PERIOD, _WORST_FACTOR, _WORST_MARGIN = 2, 2, 0.002
 # Where ham scores far higher than was shipped for, its tail is long and little known. So it aims
 # under the budget by about this many ham, times the square of the rise over the shipped threshold.
 _SPARE_HAM = 0.08
+# But it still allows for losing this many of the labelled ham, since they show nothing finer.
+_FINEST_HAM = 1 / 3
 # The budget is a ceiling. Up to this share of the junk is given up to junk only at these odds.
 _JUNK_GIVEN_UP, _SAFE_ODDS = 0.04, 13
 # The threshold goes half way up from the shipped one with this many labelled ham. It goes half way
@@ -104,6 +106,7 @@ class Outlook(msgspec.Struct, frozen=True):
         allowed = ham * budget + 0.1
         rise = max(0.0, _score_where(self.ham_above, budget) - SHIPPED)
         aim = budget * allowed / (allowed + _SPARE_HAM * rise**2)
+        aim = max(aim, min(budget, _FINEST_HAM / max(ham, 1)))
         # Never under even odds.
         within_budget = max(0.0, _score_where(self.ham_above, aim))
         affordable = _score_where(self.junk_above, self.junk_caught(within_budget) - _JUNK_GIVEN_UP)

@@ -54,6 +54,11 @@ def test_little_evidence_stays_near_the_shipped_threshold():
     assert estimate(Site(-9).pairs(1400), [], []).threshold(0.003) < SHIPPED - 2
 
 
+def test_it_aims_at_no_finer_a_loss_than_a_few_ham_could_show():
+    outlook = estimate(Site(0).pairs(200), [], [])
+    assert outlook.ham_lost(outlook.threshold(0.003)) > 0.002
+
+
 def test_a_larger_budget_never_raises_it_and_none_goes_under_even_odds():
     outlook = estimate(Site(-3).pairs(1400), [], [])
     thresholds = [outlook.threshold(budget) for budget in (1e-4, 1e-3, 0.003, 0.01, 0.1, 0.5)]
