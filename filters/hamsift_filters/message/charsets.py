@@ -10,7 +10,14 @@ import webencodings
 # Mail labelled with the first often uses the rest of the second.
 _SUPERSETS = {"gbk": "gb18030", "iso-2022-jp": "iso2022_jp_ext"}
 _NOT_CHARSETS = re.compile(r".*_codec|rot_13|mbcs")
-_MORE_ALIASES = {"ms950": "cp950", "windows932": "cp932", "windows936": "gbk", "cp874": "cp874"}
+_MORE_ALIASES = {
+    "ms950": "cp950",
+    "windows932": "cp932",
+    "windows936": "gbk",
+    "cp874": "cp874",
+    **{f"win{page}": f"cp{page}" for page in range(1250, 1259)},
+    **dict.fromkeys(("cp50220", "cp50221"), "iso2022_jp"),
+}
 _NOT_PLAIN = re.compile("[^a-z0-9]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 

@@ -85,6 +85,8 @@ def test_apple_mails_framing_is_no_part_of_the_message(line_end):
     ("label", "codec", "words"),
     [
         ("cp932", "cp932", "お支払い①"),
+        ("cp50220", "iso2022_jp", "お支払い"),
+        ("win-1251", "cp1251", "Оплата"),
         ("MS949", "cp949", "똠방각하"),
         ("ks_c_5601-1987", "cp949", "똠방각하"),
         ("iso-2022-kr", "iso2022_kr", "안녕"),

@@ -18,7 +18,8 @@ _MAX_VALUE_CHARS = 120
 _SIDES = ("top", "right", "bottom", "left")
 _LONGHANDS = {
     *("display", "visibility", "content-visibility", "opacity", "filter", "animation"),
-    *("color", "background-color", "background-image", "background-clip", "text-shadow"),
+    *("color", "background-color", "background-image", "background-clip"),
+    *("text-shadow", "box-shadow"),
     *("font-size", "white-space", "text-indent", "position", "float", *_SIDES),
     *("width", "height", "max-width", "max-height", "min-width", "min-height"),
     *("overflow-x", "overflow-y", "clip", "clip-path", "transform", "scale", "translate", "zoom"),
@@ -34,7 +35,8 @@ _ALIASES = {
     "-webkit-text-stroke-width": "text-shadow",
     "-webkit-text-fill-color": "text-shadow",
 }
-_KNOWN = {*_LONGHANDS, *_ALIASES, "background", "font", "overflow", "margin", "padding", "all"}
+_SHORTHANDS = {"background", "font", "overflow", "margin", "padding", "inset", "all"}
+_KNOWN = {*_LONGHANDS, *_ALIASES, *_SHORTHANDS}
 
 STRING = r""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?"""
 COMMENT = r"/\*.*?(?:\*/|\Z)"
@@ -101,13 +103,14 @@ def _expand(shorthand: str, value: str) -> Style:
     if shorthand == "all":
         return dict.fromkeys(_LONGHANDS, "?")
     sides = [*words, words[1]] if len(words) == 3 else words * 4
-    return {f"{shorthand}-{side}": word for side, word in zip(_SIDES, sides, strict=False)}
+    prefix = "" if shorthand == "inset" else f"{shorthand}-"
+    return {prefix + side: word for side, word in zip(_SIDES, sides, strict=False)}
 
 
 def _background(words: list[str]) -> Style:
     colour, image = "transparent", "none"
     for word in words:
-        if word in NAMED_COLOURS or word.startswith(("#", "rgb", "hsl")):
+        if word in NAMED_COLOURS or word.startswith(("#", "rgb", "hsl", "currentcolor")):
             colour = word
         elif word not in ("none", "repeat", "no-repeat", "scroll") and length(word) is None:
             image = "?"

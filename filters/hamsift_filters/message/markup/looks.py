@@ -113,7 +113,7 @@ def _set_paper(look: Look, style: Style) -> None:
         look.paper = None  # It may lie over any other box.
     if (value := style.get("background-color")) and value not in ("inherit", "unset", "initial"):
         look.paper = _over(look.ink if value == "currentcolor" else colour(value), look.paper)
-    if style.get("background-image", "none") != "none":
+    if style.get("background-image", "none") != "none" or "inset" in style.get("box-shadow", ""):
         look.paper = None
     if style.get("text-shadow", "none") != "none" or style.get("background-clip") == "text":
         look.outlined = True
