@@ -6,7 +6,7 @@ from hamsift.content.tagging import Raw
 from hamsift_filters.message import header_values
 
 _ANSWERS = {
-    "auto-submitted": r"auto-(replied|notified)",
+    "auto-submitted": r"(\([^()]*\)\s*)*auto-(replied|notified)",
     "precedence": r"auto[_-]reply",
     "x-autoreply": "",
     "x-autorespond": "",
@@ -14,6 +14,16 @@ _ANSWERS = {
     "content-type": r'multipart/report.*report-type\s*=\s*"?(global-)?(delivery|disposition)',
     "from": r"(.*[\s<])?mailer-daemon\b",
 }
+# Scripts and mailbox rules write these too, whether they answer mail or pass it on.
+GENERATED = {
+    "auto-submitted": r"(?!no\b)",
+    "precedence": r"bulk|junk",
+    "x-ms-exchange-inbox-rules-loop": "",
+}
+
+
+def is_bounce_sender(address: str) -> bool:
+    return address.lower().partition("@")[0] in ("", "mailer-daemon")
 
 
 def is_bounce_or_automatic_reply(raw: Raw) -> bool:

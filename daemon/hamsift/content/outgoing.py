@@ -2,7 +2,7 @@
 
 import re
 
-from hamsift.content.automatic import has_any_header, is_bounce_or_automatic_reply
+from hamsift.content.automatic import GENERATED, has_any_header, is_bounce_or_automatic_reply
 from hamsift.content.senders import addresses_in
 from hamsift.content.tagging import ID_HEADER, Raw, header_end
 from hamsift.domain.addresses import plain
@@ -15,7 +15,7 @@ MAX_RECIPIENTS = 100
 MAX_HEADER_BYTES = 64 * 1024
 
 _IMPERSONAL = {
-    "auto-submitted": r"(?!no\b)",
+    **GENERATED,
     "precedence": r"bulk|junk|list",
     "content-type": r"multipart/report",
     # It has been delivered here before, so a rule or an alias is passing it on.

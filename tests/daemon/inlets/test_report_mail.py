@@ -168,12 +168,18 @@ def test_bounces_and_automatic_replies_are_never_reports(site, deliver):
     for raw in (
         b"Auto-Submitted: auto-replied\r\n" + attaching,
         b"Auto-Submitted: auto-generated\r\n" + quoting,
+        b"Auto-Submitted: (vacation) auto-replied\r\n" + attaching,
+        b"Return-Path: <>\r\n" + attaching,
+        b"Precedence: junk\r\n" + quoting,
+        b"X-MS-Exchange-Inbox-Rules-Loop: ann@site.test\r\n" + quoting,
         b"X-Autoreply: yes\r\n" + quoting,
         b"Precedence: auto_reply\r\n" + quoting,
         attaching.replace(b"mixed;", b"report; report-type=delivery-status;"),
         forward(HAM, original, sender="Mail System <MAILER-DAEMON@far.test>"),
     ):
         assert "automatic reply is not a report" in taught(site, raw, HAM)
+    by_daemon = {"section": "feedback", "sender": "MAILER-DAEMON@far.test"}
+    assert outcomes(site, attaching, HAM, **by_daemon) == ["refused"]
     assert site.digest() == untaught
     by_script = b"Auto-Submitted: auto-generated\r\n" + attaching
     assert taught(site, by_script, HAM) == header(original, "X-Hamsift-Id")
@@ -205,6 +211,19 @@ def test_a_wrapper_is_not_learned_for_want_of_what_it_carries(site, deliver):
     for content in (msg_file(unseen), msg_file(unseen)[:700], b"noise"):
         by_alias = attach("application/vnd.ms-outlook", content).replace(b"To: spam", b"To: junk")
         assert ".msg file" in taught(site, by_alias.replace(b"Fwd: ", b""))
+    assert site.digest() == untaught
+
+
+def test_a_note_to_an_alias_of_the_feedback_address_is_not_learned(site, deliver):
+    untaught = site.digest()
+    for to, subject in (
+        ("junk@site.test", "please block that guy"),
+        ("junk@other.test", "[EXT] FW: watches"),
+        ("junk@other.test", "=?utf-8?B?Rlc6IHdhdGNoZXM=?="),
+        ("junk@other.test", "转发: x"),
+    ):
+        note = f"From: user@site.test\r\nTo: {to}\r\nSubject: {subject}\r\n\r\nwrapperword\r\n"
+        assert "not found" in taught(site, note.encode())
     assert site.digest() == untaught
 
 

@@ -58,6 +58,7 @@ def test_a_correspondent_needs_far_more_evidence_and_is_never_rejected(scratch):
     [
         ("", ""),
         ("ann@site.test", "Auto-Submitted: auto-replied\r\n"),
+        ("ann@site.test", "X-MS-Exchange-Inbox-Rules-Loop: ann@site.test\r\n"),
         ("ann@site.test", "PRECEDENCE: Bulk\r\n"),
         ("ann@site.test", "X-Autoreply: yes\r\n"),
         ("ann@site.test", "Content-Type: multipart/report; report-type=disposition\r\n"),

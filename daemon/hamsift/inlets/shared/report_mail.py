@@ -4,7 +4,12 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from hamsift.content.automatic import has_any_header, is_bounce_or_automatic_reply
+from hamsift.content.automatic import (
+    GENERATED,
+    has_any_header,
+    is_bounce_or_automatic_reply,
+    is_bounce_sender,
+)
 from hamsift.content.reading import reference_to
 from hamsift.content.tagging import ID_HEADERS, Raw, issued_id
 from hamsift.domain.ids import ID_PATTERN
@@ -13,6 +18,7 @@ from hamsift.service import Service
 from hamsift.settings import Settings
 from hamsift.system.poison import PoisonError
 from hamsift_filters.message import Forward, header_values, unwrap
+from hamsift_filters.message.header_text import decode_words
 
 MAX_HEADER_CHARS = 10_000
 
@@ -22,8 +28,10 @@ _QUOTED_ID = re.compile(
     rf"(?:{'|'.join(ID_HEADERS)})[:*>\s]{{1,40}}({ID_PATTERN})\b", re.IGNORECASE
 )
 _QUOTED_MESSAGE_ID = re.compile(r"Message-ID[:*>\s]{1,40}<?([^\s<>]{1,998})", re.IGNORECASE)
-_FORWARDED = re.compile(r"\W{0,9}(fwd?|wg|tr|rv|enc|vs|vb|i|pd|doorst|转发)\s{0,3}[:：]", re.I)
-_REPLY = re.compile(r"\W{0,9}(re|aw|sv|antw|odp|res|r|回复)\s{0,3}[:：]", re.I)
+# A gateway may put a tag such as [EXTERNAL] first.
+_PREFIX = r"(?i)(?:\s*\[[^\]]{0,40}\]){0,3}\W{0,9}(%s)\s{0,3}[:：]"
+_FORWARDED = re.compile(_PREFIX % "fwd?|wg|tr|rv|enc|vs|vb|i|pd|doorst|转发")
+_REPLY = re.compile(_PREFIX % "re|aw|sv|antw|odp|res|r|回复")
 
 Found = Sequence[Reference | Reason]
 
@@ -36,7 +44,7 @@ async def learn_from_mail(
     found: Found
     if len(labels) > 1:
         found = [Reason.CONTRADICTORY]
-    elif not sender:
+    elif is_bounce_sender(sender):
         # Spam sent in the name of the ham address would bounce to it, with its id attached.
         found = [Reason.BOUNCE]
     else:
@@ -66,9 +74,9 @@ def _originals_in(raw: Raw, sender: str, trusted: bool, settings: Settings) -> F
     addressed = any(map(settings.label_reported_to, recipients))
     if _header(raw, "resent-from", "resent-to", "resent-date") and not addressed:
         return [about(raw)]
-    forward, forwarded = unwrap(raw), _FORWARDED.match(_header(raw, "subject"))
+    forward, forwarded = unwrap(raw), _FORWARDED.match(_subject(raw))
     attached = [*forward.messages, *forward.headers, *forward.outlook_headers]
-    if is_bounce_or_automatic_reply(raw) or (addressed and not attached and _is_generated(raw)):
+    if is_bounce_or_automatic_reply(raw) or (addressed and _is_answer(raw, attached)):
         return [Reason.BOUNCE]
     cited = _cited(raw, forward)
     redirected = bool(issued_id(raw)) and not addressed and not (own and forwarded)
@@ -82,7 +90,9 @@ def _originals_in(raw: Raw, sender: str, trusted: bool, settings: Settings) -> F
             *(_named_by(header, Reason.NO_ORIGINAL) for header in forward.headers),
             *(_named_by(header, Reason.OUTLOOK_FILE) for header in forward.outlook_headers),
         ]
-    is_wrapper = addressed or forwarded or cited.verdict_id or (own and cited.message_id)
+    to_own_domain = _domain(sender) in map(_domain, recipients)
+    is_note = own and (cited.message_id or to_own_domain)
+    is_wrapper = addressed or forwarded or cited.verdict_id or is_note
     return [cited if is_wrapper or not recipients else about(raw)]
 
 
@@ -103,7 +113,7 @@ def _only_carries(raw: Raw, cited: Reference, attached: list[bytes]) -> bool:
     if cited.verdict_id:
         return all(name.verdict_id != cited.verdict_id for name in names)
     # A reply cites the thread that it is in, such as the helpdesk's request for samples.
-    if not cited.message_id or _REPLY.match(_header(raw, "subject")):
+    if not cited.message_id or _REPLY.match(_subject(raw)):
         return False
     return all(name.message_id.strip("<>") != cited.message_id.strip("<>") for name in names)
 
@@ -113,9 +123,18 @@ def _named_by(header: bytes, if_missing: Reason) -> Reference:
     return Reference(issued_id(header), _header(header, "message-id"), if_missing=if_missing)
 
 
-def _is_generated(raw: Raw) -> bool:
+def _is_answer(raw: Raw, attached: list[bytes]) -> bool:
     """A script may send reports, but one that attaches nothing is only answering."""
-    return has_any_header(raw, {"auto-submitted": "auto-"})
+    was_bounce = has_any_header(raw, {"return-path": r"<\s*>"})
+    return was_bounce or (not attached and has_any_header(raw, GENERATED))
+
+
+def _subject(raw: Raw) -> str:
+    return decode_words(_header(raw, "subject")[:MAX_HEADER_CHARS].encode().decode("latin-1"))
+
+
+def _domain(address: str) -> str:
+    return address.lower().rpartition("@")[2]
 
 
 def _header(raw: Raw, *names: str) -> str:
