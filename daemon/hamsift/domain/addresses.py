@@ -10,8 +10,8 @@ _PATTERN = re.compile(rf"[^\s@<>,;\"()*]*@{_DOMAIN}")
 
 
 def plain(address: str) -> str:
-    """In lower case and without its +tag, neither of which makes another person."""
-    local, at, domain = address.strip("<> ").lower().rpartition("@")
+    """In lower case, and without quotes or a +tag. None of these makes another person."""
+    local, at, domain = address.strip("<> ").replace('"', "").lower().rpartition("@")
     if not at:
         return domain.partition("+")[0] or domain
     domain = domain if domain.isascii() else ascii_host(domain)

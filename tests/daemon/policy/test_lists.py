@@ -86,7 +86,7 @@ def test_exempt_recipients_are_never_junked_or_rejected(scratch):
     scratch.restart(thresholds__reject=0.99, policy__block="@far.example").train()
     complaint = letter("bob@far.example", "spam")
     assert receive(scratch, complaint).action is Action.REJECT
-    for recipient in ("postmaster@site.test", "Postmaster", "ABUSE+x@two.test"):
+    for recipient in ("postmaster@site.test", "Postmaster", "ABUSE+x@two.test", '"abuse"@a.test'):
         decision = receive(scratch, complaint, recipient)
         assert (decision.action, decision.note) == (Action.PASS, "exempt")
     scratch.restart(policy__exempt_recipients="Sales@site.test, @two.test, help@")
