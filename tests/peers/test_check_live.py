@@ -49,6 +49,7 @@ def test_the_brokers_login_and_queues(site, broker):
     settings = {"amqp.url": broker.url, "amqp.queue_prefix": "unmade."}
     assert "will make queue unmade.messages" in check(site, settings).out
     assert "no queue unmade.messages" in check(site, settings | {"amqp.declare": "false"}).out
+    assert "no such virtual host" in check(site, {"amqp.url": f"{broker.url}mistyped"}).out
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="it takes on other accounts")

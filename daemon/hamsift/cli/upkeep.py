@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from hamsift.cli.inputs import references_in
-from hamsift.cli.output import printable
+from hamsift.cli.output import printable, share, warn
 from hamsift.domain.addresses import plain
 from hamsift.learning import purging
 from hamsift.learning.learner import Learner
@@ -27,6 +27,8 @@ from hamsift.system.errors import LedgerError, UserError
 
 # On a terminal, purge asks before it erases more messages than this.
 MANY = 10
+# A budget this large was more likely meant as a percentage.
+LAVISH_BUDGET = 0.1
 
 
 def serve(args: Namespace, settings: Settings) -> None:
@@ -37,6 +39,11 @@ def serve(args: Namespace, settings: Settings) -> None:
 
 
 def check(args: Namespace, settings: Settings) -> int:
+    if (budget := settings.thresholds.ham_loss) >= LAVISH_BUDGET:
+        warn(
+            f"thresholds.ham_loss = {budget:g} lets {share(budget)} of good mail be junked; "
+            f"for {budget:g} %, write {budget / 100:g}"
+        )
     if args.live:
         tls_context(settings)
         return _check_live(args, settings)
@@ -126,7 +133,9 @@ def _say_purged(verb: str, purged: purging.Purged) -> int:
     """Gives the exit status."""
     print(f"{verb} {purged.messages} of the stored messages.")
     if purged.facts:
-        print(f"{verb} {purged.facts} of the correspondents, sent ids, wishes and listings.")
+        print(
+            f"{verb} {purged.facts} of the correspondents, sent ids, personal lessons and listings."
+        )
     if purged.reporters:
         print(f"{verb} {purged.reporters} of the reporters' names.")
     return 0 if any(purged) else 1

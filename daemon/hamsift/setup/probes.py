@@ -59,6 +59,8 @@ async def broker(settings: Settings) -> str:
                 missing.append(f"{kind} {name}")
     except Exception as error:
         cause = str(error) or type(error).__name__
+        if "Connection.OpenOk" in cause:  # aiormq drops the broker's own words.
+            cause = "the broker has no such virtual host, or this user may not use it"
         password = urlsplit(settings.amqp.url).password
         raise UserError(cause.replace(f":{password}@", ":***@")) from None
     finally:

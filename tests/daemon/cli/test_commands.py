@@ -128,6 +128,11 @@ def test_check_prints_settings_that_load_again(site):
     assert site.run("check").stdout == printed
 
 
+def test_check_warns_of_a_budget_written_as_a_percentage(site):
+    assert not site.run("check").stderr
+    assert "write 0.003" in site.set({"thresholds.ham_loss": 0.3}).run("check").stderr
+
+
 def test_mistakes_get_one_clear_line(site):
     (site.folder / "one.eml").write_bytes(mail("ham", 1))
     with socket.create_server(("127.0.0.1", site.ports["http"])):
