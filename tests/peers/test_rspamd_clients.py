@@ -1,6 +1,7 @@
 """The Rspamd inlet, with rspamc, OpenSMTPD's filter and plain HTTP, against one daemon."""
 
 import contextlib
+import gzip
 import http.client
 import json
 import re
@@ -96,6 +97,12 @@ def test_learning_needs_the_password_which_is_never_shown(daemon):
     assert post(daemon, raw, path="/learnspam?password=open+sesame")[0] == 208
     assert post(daemon, raw, [("Password", PASSWORD)], "/learnham")[1]["outcome"] == "replaced"
     assert "sesame" not in daemon.run("check").stdout + daemon.log_file.read_text()
+
+
+def test_a_file_that_is_still_compressed_is_not_learned(daemon):
+    packed = gzip.compress(mail("spam", 104), mtime=0)
+    status, answer = post(daemon, packed, [("Password", PASSWORD)], "/learnspam")
+    assert (status, "unpack it first" in answer["error"]) == (422, True)
 
 
 def test_opensmtpd_delivers_our_id_and_no_forged_header(daemon):

@@ -15,7 +15,7 @@ from hamsift.cli.inputs import content_of, known_label, labelled_paths, warn_of
 from hamsift.cli.output import print_json, printable, readiness, warn
 from hamsift.cli.targets import named_messages
 from hamsift.content.reading import reference_to
-from hamsift.domain.report import FORGET, Outcome, Rank, Reference, Report, Source
+from hamsift.domain.report import FORGET, Outcome, Rank, Reason, Reference, Report, Source
 from hamsift.learning.learner import Learner
 from hamsift.learning.lookup import wait_for_verdict
 from hamsift.queries.view import View
@@ -146,7 +146,7 @@ def _importer(settings: Settings) -> Learner:
 def _teach(learner: Learner, streams: list[Stream]) -> bool:
     """Prints the outcomes, and says whether there was any message."""
     outcomes: Counter[tuple[str, Outcome]] = Counter()
-    imports, conflicts = interleaved(streams), 0
+    imports, conflicts, outranked = interleaved(streams), 0, 0
     total = sum(stream.size for stream in streams)
     with (
         tqdm(total=total, unit=" messages", disable=None) as progress,
@@ -155,7 +155,9 @@ def _teach(learner: Learner, streams: list[Stream]) -> bool:
         while batch := list(islice(imports, BATCH)):
             agreed = [each for each in batch if first.admits(each.label, each.about)]
             conflicts += len(batch) - len(agreed)
-            outcomes.update((receipt.label, receipt.outcome) for receipt in learner.learn(agreed))
+            receipts = learner.learn(agreed)
+            outcomes.update((receipt.label, receipt.outcome) for receipt in receipts)
+            outranked += sum(receipt.reason is Reason.OUTRANKED for receipt in receipts)
             progress.update(len(batch))
     learner.snapshot(after_changes=BATCH)
     changed = any(outcome is not Outcome.UNCHANGED for _, outcome in outcomes)
@@ -166,6 +168,8 @@ def _teach(learner: Learner, streams: list[Stream]) -> bool:
         print(f"{label}: {', '.join(counts) or 'nothing to learn'}")
     if conflicts:
         warn(f"{conflicts} messages were given under two labels; each kept the first met")
+    if outranked:
+        warn(f"{outranked} messages kept another label, since a reviewer gave it")
     return bool(outcomes)
 
 

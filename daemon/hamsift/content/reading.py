@@ -5,6 +5,7 @@ from hamsift.domain.message import Content, Text
 from hamsift.domain.report import Reference
 from hamsift.settings import Settings
 from hamsift_filters.message import Excerpt, read_mail, read_text
+from hamsift_filters.message.marks import INVISIBLE, NO_HEADER, UNDECODABLE
 
 
 def read(content: Content, settings: Settings) -> Excerpt:
@@ -17,6 +18,11 @@ def reference_to(content: Content, settings: Settings) -> Reference:
     """By content, and by our id too if this is mail that has been through the filter."""
     verdict_id = "" if isinstance(content, Text) else issued_id(content)
     return Reference(verdict_id, excerpt=read(content, settings))
+
+
+def is_binary(excerpt: Excerpt) -> bool:
+    """It was given as mail, but has no header, and has both control codes and stray bytes."""
+    return NO_HEADER in excerpt.marks and {INVISIBLE, UNDECODABLE} <= set(excerpt.marks)
 
 
 def is_mail(excerpt: Excerpt) -> bool:

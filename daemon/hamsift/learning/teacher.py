@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from hamsift.content.reading import is_binary
 from hamsift.domain.ids import DAY
 from hamsift.domain.records import DAMAGED, StoredMessage, StoredReport
 from hamsift.domain.report import FORGET, PUBLIC, Outcome, Rank, Reason, Receipt, Report, Source
 from hamsift.learning import trust
 from hamsift.learning.history import History
-from hamsift.learning.lookup import Finder
+from hamsift.learning.lookup import CONTENT_PREFIX, Finder
 from hamsift.learning.transaction import Transaction
 from hamsift.learning.wishes import Wishing
 from hamsift.ledger import reporters, reports
@@ -41,6 +42,8 @@ class Teacher:
                 receipt = next((r for r in each if r.outcome is not Outcome.UNCHANGED), each[0])
             elif subject.excerpt == DAMAGED:
                 receipt = Receipt.refusal(report, Reason.DAMAGED)
+            elif subject.name.startswith(CONTENT_PREFIX) and is_binary(subject.excerpt):
+                receipt = Receipt.refusal(report, Reason.BINARY)
             else:
                 receipt = self._handle(report, subject)
             self._transaction.receipts[str(report.source), str(receipt.outcome)] += 1
@@ -164,6 +167,10 @@ def _is_personal(report: Report) -> bool:
 
 
 def _is_repeat(report: Report, history: History) -> bool:
+    lesson = history.lesson
+    # Stored as an import, the lesson's own echo would outlive its undoing.
+    if report.about.exported and lesson and lesson.rank and lesson.label == report.label:
+        return True
     peers, importing = history.standing(report.rank), report.source is Source.IMPORT
     own = [
         row

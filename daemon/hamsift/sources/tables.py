@@ -150,7 +150,8 @@ class TableReader:
             self.mails += 1
         elif (fingerprint := exported.fingerprint_in(str(cells["fingerprint"]))) is not None:
             excerpt = replace(excerpt, fingerprint=fingerprint)
-        return Reference(name if is_id(name := str(cells["id"])) else "", excerpt=excerpt)
+        name = str(cells["id"])
+        return Reference(name if is_id(name) else "", excerpt=excerpt, exported=True)
 
     def _note_unknown(self, written: str, where: str) -> None:
         self._unknown[written] += 1

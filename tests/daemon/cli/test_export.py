@@ -11,7 +11,7 @@ from hypothesis import given, strategies
 
 from hamsift.cli import export as command
 from hamsift.domain.message import Envelope
-from hamsift.domain.report import Rank, Reference, Report, Source
+from hamsift.domain.report import Rank, Reference, Report, Selection, Source
 from hamsift.ledger import export as pages
 from hamsift.sources.exported import escaped, unescaped
 from hamsift_filters import read_text
@@ -87,6 +87,17 @@ def test_exported_lessons_import_again(scratch, elsewhere, tmp_path, form):
     for old, new in zip(first, rows(elsewhere, "lessons"), strict=True):
         for field in ("label", "text", "author", "metadata", "fingerprint"):
             assert new[field] == old[field]
+
+
+def test_importing_an_export_leaves_reports_to_be_undone_and_reviews_to_stand(scratch, tmp_path):
+    reported, reviewed = scratch.deliver("ham", 1), scratch.deliver("ham", 2)
+    scratch.report(reported, "spam", "ann")
+    scratch.report(reviewed, "ham", "bob", rank=Rank.REVIEWER)
+    file = tmp_path / "export"
+    file.write_text(run(scratch, "export", "lessons").out.replace('"ham"', '"spam"'))
+    assert "1 messages kept another label" in run(scratch, "train", "--table", file).err
+    scratch.learner.undo(Selection(reporter="ann"))
+    assert [(row["id"], row["label"]) for row in rows(scratch, "lessons")] == [(reviewed.id, "ham")]
 
 
 def test_verdicts_by_time_and_label(scratch):
