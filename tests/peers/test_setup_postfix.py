@@ -73,6 +73,21 @@ def test_what_is_appended_to_main_cf_keeps_the_sites_own(etc):
     }
 
 
+def test_lists_that_the_site_has_by_reference_are_heeded(etc):
+    main = "non_smtpd_milters = $smtpd_milters\nvirtual_maps = hash:/etc/postfix/virtual\n"
+    write(etc / "main.cf", main)
+    for options in ([], ["--sendmail"]):
+        script = run(etc, MILTER, "--file", "apply.sh", *options).out
+        assert "pickup/unix/cleanup_service_name=hamsift-pickup" in script
+        assert "non_smtpd_milters=" not in script
+        assert "virtual_alias_maps=$virtual_maps, inline:" in script
+
+
+def test_a_content_filter_behind_postscreen_is_seen(etc):
+    write(etc / "master.cf", "smtpd pass - - n - - smtpd -o content_filter=spamassassin\n")
+    assert "content filter already" in run(etc, FILTER).err
+
+
 def test_only_ports_that_demand_a_login_are_trusted(etc):
     result = run(etc, FILTER, "--file", "apply.sh")
     assert "submission/inet/content_filter=hamsift-out:[127.0.0.1]:7028" in result.out

@@ -19,6 +19,8 @@ from hamsift.system.errors import UserError
 COPY = "before-hamsift"
 LISTS = ("smtpd_milters", "non_smtpd_milters", "virtual_alias_maps", "receive_override_options")
 SUBMISSION = ("submission/inet", "submissions/inet", "smtps/inet", "587/inet", "465/inet")
+# The last takes the place of the others behind postscreen.
+INCOMING = ("smtp/inet", "25/inet", "smtpd/pass")
 PICKUP = "pickup/unix"
 
 
@@ -96,11 +98,15 @@ class _Needs:
                 self.ours.options[key] = milter
             elif key.endswith("/smtpd_milters"):
                 self.notes.append(f"master.cf sets {key}, so that service does not use hamsift.")
-        if sendmail:
+        # With this common line, local mail reaches us too, and would be judged unless it is marked.
+        inherits = re.search(r"\$[{(]?smtpd_milters\b", site.main.get("non_smtpd_milters", ""))
+        if sendmail and not inherits:
             self._main("milter-pickup", {"inet:127.0.0.1:10030": milter})
+        if sendmail or inherits:
             self._services("milter-pickup", {}, {PICKUP: PICKUP})
             if site.options.get(f"{PICKUP}/cleanup_service_name") not in (None, "hamsift-pickup"):
-                self.conflicts.append("pickup has its own cleanup service; leave out --sendmail")
+                way_out = "write out non_smtpd_milters" if inherits else "leave out --sendmail"
+                self.conflicts.append(f"pickup has its own cleanup service; {way_out}")
 
     def _lmtp(self) -> None:
         socket = self._socket("lmtp.listen", self._settings.lmtp.listen)
@@ -116,7 +122,7 @@ class _Needs:
         self._way_back("smtp.next_hop", smtp.next_hop)
         filters = (
             self._site.main.get("content_filter"),
-            self._site.options.get("smtp/inet/content_filter"),
+            *(self._site.options.get(f"{name}/content_filter") for name in INCOMING),
         )
         for theirs in filters:
             if theirs and not theirs.startswith("hamsift:"):
@@ -210,6 +216,9 @@ def _applying(folder: Path, site: Configuration, needs: _Needs) -> Plan:
         raise UserError(needs.conflicts[0])
     ours, new = needs.ours, copy.deepcopy(site)
     new.services |= ours.services
+    if "virtual_maps" in site.main:
+        # Postfix's default, which `postconf -n` does not show.
+        new.main.setdefault("virtual_alias_maps", "$virtual_maps")
     for wanted, table in ((ours.main, new.main), (ours.options, new.options)):
         for key, value in wanted.items():
             # A service with no option of its own has main.cf's.
