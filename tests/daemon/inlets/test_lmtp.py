@@ -33,6 +33,19 @@ def test_each_recipient_gets_its_own_reply(site, sink):
     assert site.events("report")[0]["id"] == header(delivered, "X-Hamsift-Id")
 
 
+def test_each_recipients_fate_can_be_looked_up(site, sink):
+    site.listen("lmtp").set({"smtp.next_hop_protocol": "lmtp"}).start()
+    sink.answers = {".over@": "552 5.2.2 over quota", ".full@": "452 4.2.2 full"}
+    deliver(site, mail("ham", 1), "over@site.test", "full@site.test", "a@site.test")
+    site.stop()
+    found = {
+        name: site.json("search", "--to", f"{name}@site.test") for name in ("over", "full", "a")
+    }
+    assert [row["fate"] for row in found.values()] == ["rejected", "deferred", "passed"]
+    assert found["a"]["id"] == header(sink.received[0].content, "X-Hamsift-Id")
+    assert len(site.run("search").stdout.splitlines()) == 3
+
+
 def test_smtp_in_takes_one_recipient_at_a_time_for_lmtp_out(site, sink):
     site.set({"smtp.next_hop_protocol": "lmtp"}).start()
     assert site.send(mail("ham", 1), ["a@site.test", "b@site.test"])[0] == 452

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 
 from msgspec.structs import replace
 
@@ -10,6 +11,7 @@ from hamsift.content import tagging
 from hamsift.content.outgoing import is_requeued_from_outside
 from hamsift.content.tagging import Raw
 from hamsift.domain.decision import Action, Decision, Deferral, Fate
+from hamsift.domain.ids import new_id
 from hamsift.domain.message import Envelope, Incoming, Inlet
 from hamsift.inlets.shared.admission import Admission
 from hamsift.inlets.shared.report_mail import learn_from_mail
@@ -133,7 +135,7 @@ class Transaction:
         incoming = Incoming(route.inlet, content, len(content), envelope)
         if route.outgoing:
             replies = await self._send(tagging.pieces(content, 0, len(content)), len(addresses))
-            if _fate(replies) is Fate.PASSED:
+            if any(reply.ok for reply in replies):
                 self._service.record_outgoing(incoming)
             return replies
         if route.inlet is Inlet.SMTP:
@@ -171,16 +173,24 @@ class Transaction:
         self, decision: Decision, incoming: Incoming, content: bytearray
     ) -> list[Reply]:
         copies = len(incoming.envelope.recipients)
-        replies, fate = [REJECTED] * copies, Fate.DEFERRED
+        replies, fates = [REJECTED] * copies, [Fate.DEFERRED] * copies
         try:
             if decision.action is not Action.REJECT:
                 pieces = tagging.tagged(content, decision, self._route.outlet.own_headers)
                 replies = await self._send(pieces, copies, junk=decision.action is Action.TAG)
-            fate = _fate(replies)
+            fates = list(map(_fate, replies))
         finally:
             # Also when cancelled: the next hop may have the message, and its id must be known.
-            self._service.record(incoming, decision, fate)
+            self._record(incoming, decision, fates)
         return replies
+
+    def _record(self, incoming: Incoming, decision: Decision, fates: list[Fate]) -> None:
+        """A verdict for each fate. Those who got the message keep the id that is in its header."""
+        for place, fate in enumerate(sorted(set(fates), key=lambda each: each is not Fate.PASSED)):
+            own = compress(incoming.envelope.recipients, [each is fate for each in fates])
+            theirs = replace(incoming, envelope=replace(incoming.envelope, recipients=tuple(own)))
+            named = replace(decision, id=new_id(decision.at)) if place else decision
+            self._service.record(theirs, named, fate)
 
     async def _send(self, pieces: Iterable[Raw], copies: int, *, junk: bool = False) -> list[Reply]:
         assert self._delivery
@@ -220,7 +230,5 @@ class Transaction:
         return LEDGER_DOWN
 
 
-def _fate(replies: list[Reply]) -> Fate:
-    if any(reply.ok for reply in replies):
-        return Fate.PASSED
-    return Fate.DEFERRED if any(reply.temporary for reply in replies) else Fate.REJECTED
+def _fate(reply: Reply) -> Fate:
+    return Fate.PASSED if reply.ok else Fate.DEFERRED if reply.temporary else Fate.REJECTED
