@@ -28,7 +28,13 @@ _MARKS = re.compile("[\u0300-\u036f\u05b0-\u05bd\u064b-\u0652\ufe00-\ufe0f]")
 _CONTROLS = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 _PUNCTUATION = "\"'<>()[],;:.!?\u201c\u201d\u201e\u2018\u00ab\u00bb\u300c\u300d"
 _HEADER_NAMES = "subject|from|to|cc|reply-to|return-path|delivered-to|message-id|x-hamsift-id"
-_PREFIXES = re.compile(rf"^(?: *(?:{_HEADER_NAMES}|re|fwd?|aw|wg|sv|tr|rv|enc|mailto) ?:)+")
+_ANSWERING = "re|fwd?|aw|wg|sv|vs|tr|rv|enc|res|antw|doorst|odp|回复|答复|回覆|转发"
+# Such as "[EXTERNAL] Re[2]:".
+_PREFIXES = re.compile(
+    rf"^(?: *(?:\[[^\]]{{0,30}}\] *)?(?:{_HEADER_NAMES}|{_ANSWERING})(?:\[\d+\])? ?:)+"
+)
+# Mail programs put these between addresses, with no space.
+_JOINTS = re.compile(r"[<>;]|mailto:")
 _LOG_FIELD = re.compile(r"\b(?:from|to|orig_to|message-id)=(?=<)")
 _TAG = re.compile(r"(?<=[^\s+<])\+[^\s@<>]{0,64}+(?=@)")
 _DIGITS_AS_CAPITALS = str.maketrans("0123456789", "GHIJKLMNOP")
@@ -61,7 +67,8 @@ def words_of(query: str) -> list[str]:
     text = " ".join(fold(query).split())
     text = _PREFIXES.sub("", text).strip() or text
     pieces = _TAG.sub("", _LOG_FIELD.sub("", text))[:QUERY_CHARS].split()
-    words = [word for piece in pieces if (word := piece.strip(_PUNCTUATION))]
+    parts = _JOINTS.sub(" ", " ".join(pieces)).split()
+    words = [word for part in parts if (word := part.strip(_PUNCTUATION))]
     return list(dict.fromkeys(words or pieces))
 
 

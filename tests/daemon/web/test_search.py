@@ -23,6 +23,8 @@ PASTED = {
     "İSTANBUL'da ışık": ["istanbul", "IŞIK", "isik"],
     "❤️🎁": ["❤️🎁", "🎁"],
     "Café menu": ['"cafe menu"', "Subject: RE: Fwd: Café menu", "=?utf-8?q?Caf=C3=A9?=", "afé"],
+    "Harbour lease": ["Re[2]: Harbour lease", "[EXTERNAL] RE: Antw: Harbour lease"],
+    "会议纪要": ["回复：会议纪要"],
     LONG: [LONG],
 }
 
@@ -66,6 +68,7 @@ def test_what_is_pasted_is_found(scratch):
     envelope = Envelope(sender="bounce@list.example", recipients=("Ann+x@site.test",))
     mail = scratch.deliver_excerpt(letter("Hi", "0", "Cc: cy@site.test\n"), envelope).id
     queries = ["ANN@site.test", "ann+y@site.test", "from=<bounce@list.example>,", "cy@site.test"]
+    queries += ["Bob [mailto:cy@site.test]", "Bob<cy@site.test>", "cy@site.test;ann@site.test"]
     queries += ["Message-ID: <0@far.example>", f"X-Hamsift-Id: {mail}"]
     cases += [(query, mail) for query in queries]
     envelope = Envelope(queue_id="4F2A91C0DE", message_id="comment 77")
@@ -76,8 +79,8 @@ def test_what_is_pasted_is_found(scratch):
     for _ in ("unindexed", "indexed"):
         for query, expected in cases:
             assert found(scratch, query) == [expected], query
-        assert len(found(scratch, "From: Bob <bob@far.example>")) == 7
-        assert len(found(scratch, sender="Bob <BOB@far.example>")) == 7
+        assert len(found(scratch, "From: Bob <bob@far.example>")) == 9
+        assert len(found(scratch, sender="Bob <BOB@far.example>")) == 9
         assert found(scratch, recipient="ann@site.test") == [mail]
         assert found(scratch, sender="ob@far.example") == found(scratch, "unsure") == []
         index(scratch)
