@@ -27,7 +27,8 @@ async def show(service: Service, fields: Fields, _visitor: Visitor) -> Page:
         asked = week.at_threshold(log_odds(probability))
     today = week.today()
     marked = {"today": today, "asked": asked} if asked else {"today": today}
-    usual = [point for point in map(week.at_budget, USUAL_BUDGETS) if point.budget != today.budget]
+    shown = [point.budget for point in marked.values()]
+    usual = [week.at_budget(budget) for budget in USUAL_BUDGETS if budget not in shown]
     rows = [*marked.items(), *(("", point) for point in usual)]
     curve = None
     if not math.isnan(today.spam_caught):
