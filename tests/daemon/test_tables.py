@@ -168,3 +168,10 @@ REFUSED = {
 def test_a_refusal_names_its_cause(table, content, options, cause):
     with pytest.raises(UserError, match=cause):
         table(content, **options)
+
+
+def test_long_cells_and_blank_rows_do_not_hide_the_shape(table):
+    assert table(";;\n" * 60 + SEMICOLONS) == table(CLEAN)
+    poem = "a line\n" * 60
+    rows = table(f'ann,"{poem}",ham\n{BODY}', **NUMBERS)
+    assert [label for label, _ in rows] == ["ham", "spam", "ham"]

@@ -69,6 +69,13 @@ def test_every_layout_gives_the_same_folders(tmp_path, home, user, layout):
     assert folders_of(plan_of(tmp_path)) == {(user, *each) for each in roles.items()}
 
 
+def test_folders_in_lower_case_are_no_users(tmp_path):
+    for folder in ("inbox", "junk", "unwanted"):
+        put(tmp_path / "a.test/cy" / folder)
+    roles = {"inbox": "ham", "junk": "spam", "unwanted": "other"}
+    assert folders_of(plan_of(tmp_path)) == {("cy@a.test", *each) for each in roles.items()}
+
+
 def test_junk_is_never_taken_for_an_inbox(tmp_path):
     for folder in ("a.test/ann/Junk", "a.test/bob/.Spam", "a.test/spam", "a.test/cy"):
         put(tmp_path / folder)

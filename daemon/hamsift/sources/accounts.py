@@ -78,11 +78,15 @@ class _Search:
             return True
         if any(name in below for name in _MAIL_ROOTS):
             return False
-        # An inbox may be missing. Users' names are in lower case, which tells `Junk` from junk@.
-        return Path(path).name in _MAIL_ROOTS or any(
-            (name.startswith(".") or (not name.islower() and self._roles.named(name)))
-            and os.path.isdir(f"{child}/cur")
+        usual = [
+            name
             for name, child in below.items()
+            if (name.startswith(".") or self._roles.named(name)) and os.path.isdir(f"{child}/cur")
+        ]
+        # An inbox may be missing. Users' names are in lower case, which tells `Junk` from junk@.
+        are_folders = any(name.startswith(".") or not name.islower() for name in usual)
+        return (
+            Path(path).name in _MAIL_ROOTS or are_folders or ("inbox" in usual and len(usual) > 1)
         )
 
     def _folders(self, root: str, at_root: dict[str, str]) -> Iterator[Folder]:

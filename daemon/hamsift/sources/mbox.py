@@ -10,7 +10,7 @@ from itertools import chain
 _SEPARATOR = re.compile(
     rb"\nFrom (?:(?=[^\n]{0,400}?\d:\d\d)[^\n]{0,500}+\n(?=>?From |[!-9;-~]{1,100}+[ \t]?:)"
     rb"|[- \r]{0,4}\n(?=(?i:\w{1,50}-[\w-]{1,50}|received|from|to|b?cc|fcc|date|subject|sender"
-    rb"|references|status):))"
+    rb"|references|status|importance|organization|precedence|priority|keywords):))"
 )
 _SEPARATOR_REACH = 1024
 _QUOTED_FROM = re.compile(rb"\n>(>*+From )")

@@ -10,7 +10,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile
 from typing import Any, NamedTuple
 
 from hamsift.sources import exported
@@ -19,8 +19,8 @@ from hamsift.sources.table_text import BOM, MAX_CHARS, place, read_lines
 from hamsift.system.errors import UserError
 
 SEPARATORS = ",;\t|"
-# The header is looked for in these.
-HEAD_LINES = 50
+# The header is looked for in at least this much, since one row may have many lines.
+HEAD_LINES, HEAD_CHARS = 50, 32 * 1024
 ABOVE_HEADER = "above the header"
 TAKEN_AS_HEADER = "taken as the header, since it has no label"
 
@@ -47,7 +47,7 @@ class _Shape(NamedTuple):
 def read_records(path: str, layout: Layout) -> Iterator[Record]:
     numbered = enumerate(read_lines(path, layout.encoding), 1)
     rest = dropwhile(lambda entry: not entry[1].strip(), numbered)
-    if not (head := list(islice(rest, HEAD_LINES))):
+    if not (head := _head(rest)):
         return
     first_line, first = head[0]
     if not layout.is_by_number:
@@ -65,6 +65,15 @@ def read_records(path: str, layout: Layout) -> Iterator[Record]:
     table = _Csv(path, layout, first_line)
     shape = table.shape([line for _, line in head], separators)
     yield from table.records((line for _, line in chain(head, rest)), shape)
+
+
+def _head(lines: Iterator[tuple[int, str]]) -> list[tuple[int, str]]:
+    head, chars = [], 0
+    for number, line in lines:
+        head.append((number, line))
+        if (chars := chars + len(line)) >= HEAD_CHARS and len(head) >= HEAD_LINES:
+            break
+    return head
 
 
 def _json_records(lines: Iterable[tuple[int, str]]) -> Iterator[Record]:
