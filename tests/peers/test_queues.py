@@ -258,6 +258,9 @@ def test_publishers_that_share_an_id_are_told_apart(site, connect):
     body = json.dumps({"message_id": 17, "label": "ham"})
     client.publish("feedback", body, app_id="blog", reply_to=f"{client.prefix}replies")
     assert json.loads(client.take("replies")[1])["id"] == ids["blog"]
+    fields = {"label": "ham", "message_id": 17, "publisher": "shop"}
+    client.publish("feedback", "{}", headers=fields, reply_to=f"{client.prefix}replies")
+    assert json.loads(client.take("replies")[1])["id"] == ids["shop"]
     assert site.json("report", "--spam", "17", "--publisher", "shop")["id"] == ids["shop"]
 
 

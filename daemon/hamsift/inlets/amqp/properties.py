@@ -50,6 +50,9 @@ ROUTING_KEY = "x-hamsift-routing-key"
 # What an earlier pass or a quorum queue wrote.
 STALE_HEADERS = (b"x-hamsift-reason", b"x-delivery-count", RENEWED.encode())
 
+# The types of whole numbers, as RabbitMQ has them.
+_SIGNED, _UNSIGNED = b"bsIlL", b"Bui"
+
 
 class Properties:
     message_id = "unused"
@@ -82,6 +85,8 @@ class Properties:
 
     def header_text(self, name: str) -> str:
         value = dict(self._headers).get(name.encode(), b"")
+        if value and value[0] in _SIGNED + _UNSIGNED:
+            return str(int.from_bytes(value[1:], signed=value[0] in _SIGNED))
         return value[5:].decode(errors="replace") if value[:1] in (b"S", b"x") else ""
 
     @property
