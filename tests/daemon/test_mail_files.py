@@ -13,8 +13,11 @@ import zipfile
 import pytest
 import zstandard
 
+from hamsift.domain.report import Reference, Report, Source
 from hamsift.sources import compression, files
 from hamsift.sources.mailboxes import count_messages, read_messages
+from hamsift_filters import read_mail
+from tests.support.commands import run_command
 from tests.support.mail import forward, mail
 
 PACKERS = [gzip.compress, bz2.compress, lzma.compress, zstandard.compress]
@@ -225,3 +228,14 @@ def test_the_commands_agree(site):
     assert len(site.run("score", folder).stdout.splitlines()) == 4
     assert "skipped 1: empty" in site.run("evaluate", "--spam", folder, "--ham", plain).stderr
     assert "Purged 1 " in site.run("purge", folder / "a").stdout
+
+
+@pytest.mark.parametrize("frame", [emlx, wrapped])
+def test_a_file_that_release_1_learned_whole_is_still_known(scratch, tmp_path, frame):
+    (file := tmp_path / "framed").write_bytes(frame(SPAM))
+    whole = Reference(excerpt=read_mail(b"\n" + frame(SPAM)))
+    scratch.learner.learn([Report("spam", Source.IMPORT, whole)])
+    settings = scratch.settings()
+    assert "1 unchanged" in run_command(settings, "train", "--spam", file).out
+    assert "forgotten" in run_command(settings, "report", "--forget", file).out
+    assert "1 learned" in run_command(settings, "train", "--spam", file).out

@@ -4,8 +4,10 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from hamsift.cli.output import printable, warn
-from hamsift.content.reading import reference_to
+from hamsift.content.reading import read, reference_to
 from hamsift.content.tagging import issued_id
 from hamsift.domain.ids import is_id
 from hamsift.domain.message import Content, Text
@@ -57,13 +59,17 @@ def references_in(
         if skipped is not None and mail.flaw and not meant:
             skipped.add(mail.name, mail.flaw)
             continue
-        if mail.wrapper and with_wrappers:
-            forms = [mail.raw, mail.wrapper]
-        else:
-            # A verdict that we gave to the wrapper is the one to explain or correct.
-            forms = [mail.wrapper if issued_id(mail.wrapper) else mail.raw]
-        for raw in forms:
-            yield mail.name, reference_to(content_of(raw, kind), settings)
+        # A verdict that we gave to the wrapper is the one to explain or correct.
+        was_judged = mail.wrapper and issued_id(mail.wrapper)
+        if with_wrappers or not was_judged:
+            yield mail.name, reference_to_stored(mail, kind, settings)
+        if mail.wrapper and (with_wrappers or was_judged):
+            yield mail.name, reference_to(mail.wrapper, settings)
+
+
+def reference_to_stored(mail: Mail, kind: Kind, settings: Settings) -> Reference:
+    reference = reference_to(content_of(mail.raw, kind), settings)
+    return replace(reference, wrapper=read(mail.wrapper, settings)) if mail.wrapper else reference
 
 
 def labelled_paths(args: Namespace, settings: Settings) -> list[tuple[str, str]]:

@@ -11,10 +11,9 @@ from tqdm import tqdm
 from hamsift.cli import texts, whole_server
 from hamsift.cli.budget import expectation
 from hamsift.cli.importing import FirstLabels, Stream, interleaved, spooled
-from hamsift.cli.inputs import content_of, known_label, labelled_paths, warn_of
+from hamsift.cli.inputs import known_label, labelled_paths, reference_to_stored, warn_of
 from hamsift.cli.output import print_json, printable, readiness, warn
 from hamsift.cli.targets import named_messages
-from hamsift.content.reading import reference_to
 from hamsift.domain.report import FORGET, Outcome, Rank, Reason, Reference, Report, Source
 from hamsift.learning.learner import Learner
 from hamsift.learning.lookup import wait_for_verdict
@@ -186,4 +185,4 @@ def _references(
     mails: Iterable[Mail], kind: Kind, settings: Settings, skipped: Skipped
 ) -> Iterator[Reference]:
     for mail in learnable(mails, skipped):
-        yield reference_to(content_of(mail.raw, kind), settings)
+        yield reference_to_stored(mail, kind, settings)

@@ -2,7 +2,7 @@
 
 from hamsift.content.tagging import issued_id
 from hamsift.domain.message import Content, Text
-from hamsift.domain.report import Reference
+from hamsift.domain.report import Reason, Reference
 from hamsift.settings import Settings
 from hamsift_filters.message import Excerpt, read_mail, read_text
 from hamsift_filters.message.marks import INVISIBLE, NO_HEADER, UNDECODABLE
@@ -20,9 +20,12 @@ def reference_to(content: Content, settings: Settings) -> Reference:
     return Reference(verdict_id, excerpt=read(content, settings))
 
 
-def is_binary(excerpt: Excerpt) -> bool:
-    """It was given as mail, but has no header, and has both control codes and stray bytes."""
-    return NO_HEADER in excerpt.marks and {INVISIBLE, UNDECODABLE} <= set(excerpt.marks)
+def why_no_lesson(excerpt: Excerpt) -> Reason | None:
+    """For content that comes with a report, and was never judged here."""
+    if not (excerpt.text or excerpt.headers or excerpt.links or excerpt.attachments):
+        return Reason.EMPTY
+    # It was given as mail, but has no header, and has both control codes and stray bytes.
+    return Reason.BINARY if {NO_HEADER, INVISIBLE, UNDECODABLE} <= set(excerpt.marks) else None
 
 
 def is_mail(excerpt: Excerpt) -> bool:

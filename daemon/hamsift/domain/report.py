@@ -66,6 +66,7 @@ class Reason(StrEnum):
     TOO_MANY = "too many attached messages; send the rest in another report"
     CONTRADICTORY = "it was sent to more than one feedback address"
     BOUNCE = "a bounce or an automatic reply is not a report"
+    EMPTY = "the message is empty"
     BINARY = "it is binary data and no message; if it is compressed, unpack it first"
     POISON = "workers died while they were reading it"
     DISTRUSTED = "reviews have overruled this reporter too often"
@@ -85,6 +86,8 @@ class Reference(msgspec.Struct, frozen=True):
     """What to tell someone who reported it by mail, if it is not found."""
     publisher: str = ""
     """Whose `message_id` it is."""
+    wrapper: Excerpt | None = None
+    """Of the whole file that it was taken out of, which is what release 1.0 learned."""
     exported: bool = False
     """It is a row of our own export, so it is news only if its label has been changed."""
 

@@ -36,7 +36,7 @@ class Finder:
 
     def __init__(self, db: Database, references: Sequence[Reference]) -> None:
         self._db = db
-        names = {content_name(each.excerpt) for each in references if each.excerpt}
+        names = {name for each in references for name in _content_names(each)}
         self._taught = messages.known_as(db, list(names))
         origins = [origin for each in references if (origin := _origin(each)) is not None]
         self._judged = verdicts.origins_among(db, origins)
@@ -58,12 +58,14 @@ class Finder:
 
     def twins(self, reference: Reference, message: StoredMessage) -> list[StoredMessage]:
         """Release 1.0 could store one message several times. These are its other rows."""
-        taught = self._taught.get(content_name(reference.excerpt), []) if reference.excerpt else []
+        taught = self._taught_as(reference)
         return [twin for twin in taught if twin.id != message.id] if message in taught else []
 
+    def _taught_as(self, reference: Reference) -> list[StoredMessage]:
+        return [row for name in _content_names(reference) for row in self._taught.get(name, ())]
+
     def _by_content(self, reference: Reference, excerpt: Excerpt) -> StoredMessage:
-        name = content_name(excerpt)
-        if taught := self._taught.get(name):
+        if taught := self._taught_as(reference):
             same_headers = [each for each in taught if each.excerpt.headers == excerpt.headers]
             return (same_headers or taught)[0]
         # A copy that lost our header still grades its verdict, if id and content both match.
@@ -71,7 +73,7 @@ class Finder:
             namesakes = verdicts.by_origin(self._db, origin)
             if copies := _copies_of(excerpt, namesakes):
                 return self._taught_or_latest(copies)
-        return StoredMessage(NOT_STORED, name, excerpt)
+        return StoredMessage(NOT_STORED, content_name(excerpt), excerpt)
 
     def _by_message_id(self, reference: Reference, *, by_mail: bool) -> StoredMessage | Reason:
         namesakes = verdicts.by_origin(self._db, reference.origin)
@@ -122,6 +124,10 @@ def wait_for_verdict(db: Database, reference: Reference) -> None:
     asked_at = time.time()
     while is_awaited(db, reference, Source.COMMAND, asked_at):
         time.sleep(POLL_SECONDS)
+
+
+def _content_names(reference: Reference) -> list[str]:
+    return [content_name(each) for each in (reference.excerpt, reference.wrapper) if each]
 
 
 def _origin(reference: Reference) -> int | None:

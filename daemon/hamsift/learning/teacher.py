@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hamsift.content.reading import is_binary
+from hamsift.content.reading import why_no_lesson
 from hamsift.domain.ids import DAY
 from hamsift.domain.records import DAMAGED, StoredMessage, StoredReport
 from hamsift.domain.report import FORGET, PUBLIC, Outcome, Rank, Reason, Receipt, Report, Source
@@ -40,10 +40,8 @@ class Teacher:
                 copies = [subject, *finder.twins(report.about, subject)]
                 each = [self._handle(report, copy) for copy in copies]
                 receipt = next((r for r in each if r.outcome is not Outcome.UNCHANGED), each[0])
-            elif subject.excerpt == DAMAGED:
-                receipt = Receipt.refusal(report, Reason.DAMAGED)
-            elif subject.name.startswith(CONTENT_PREFIX) and is_binary(subject.excerpt):
-                receipt = Receipt.refusal(report, Reason.BINARY)
+            elif unfit := _why_unfit(subject):
+                receipt = Receipt.refusal(report, unfit)
             else:
                 receipt = self._handle(report, subject)
             self._transaction.receipts[str(report.source), str(receipt.outcome)] += 1
@@ -159,6 +157,12 @@ class Teacher:
             nth = record.corrections + 1
             trust.maybe_check(db, settings, history.message.name, nth, self._transaction.now)
         return trust.standing(name, record, settings).weight
+
+
+def _why_unfit(message: StoredMessage) -> Reason | None:
+    if message.excerpt == DAMAGED:
+        return Reason.DAMAGED
+    return why_no_lesson(message.excerpt) if message.name.startswith(CONTENT_PREFIX) else None
 
 
 def _is_personal(report: Report) -> bool:

@@ -30,7 +30,7 @@ class Mail(msgspec.Struct, frozen=True, gc=False):
     flaw: str = ""
     """Why it must not be learned. It can still be scored or purged."""
     wrapper: bytes = b""
-    """The other filter's report that it was in."""
+    """The other filter's report, or Apple Mail's frame, that it was in."""
 
     @property
     def arrived(self) -> float:
@@ -67,7 +67,8 @@ def opened(
     flaw = flaw or status.why_not_standing(raw, flags)
     original = spamassassin.original_of(raw)
     if original is raw:
-        return Mail(name, raw, path, envelope, flaw)
+        # A first line end keeps the reader from taking the frame off, as release 1.0 did not.
+        return Mail(name, raw, path, envelope, flaw, b"" if raw is content else b"\n" + content)
     return Mail(name, original, path, envelope, flaw or recognition.why_not_mail(original), raw)
 
 

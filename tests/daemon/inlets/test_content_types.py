@@ -1,6 +1,8 @@
+import gzip
+
 import pytest
 
-from hamsift.inlets.shared.payloads import Payload, content_of
+from hamsift.inlets.shared.payloads import Payload, PayloadError, content_of
 from hamsift.settings import Settings
 
 
@@ -16,6 +18,25 @@ from hamsift.settings import Settings
 def test_the_charset_is_found(parameters):
     payload = Payload("привет".encode("koi8-r"), f"text/plain; {parameters}")
     assert content_of(payload, Settings()).text == "привет"
+
+
+@pytest.mark.parametrize(
+    ("payload", "cause"),
+    [
+        (Payload(gzip.compress(b'{"text": "hi"}', mtime=0)), "compressed"),
+        (Payload(b"noise", "text/plain", "x-gzip"), "compressed"),
+        (Payload(b"noise", "text/plain", "LZ4"), "compressed"),
+        (Payload('{"text": "hi"}'.encode("utf-16")), "UTF-8"),
+    ],
+)
+def test_what_would_be_judged_as_noise_is_refused(payload, cause):
+    with pytest.raises(PayloadError, match=cause):
+        content_of(payload, Settings())
+
+
+def test_an_empty_report_is_no_lesson(site):
+    status, answer = site.start().api("/v1/feedback", {"text": "", "label": "spam"})
+    assert (status, "is empty" in str(answer)) == (422, True)
 
 
 def test_http_judges_a_text_whose_type_has_muddled_parameters(site):

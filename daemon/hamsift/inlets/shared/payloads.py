@@ -16,6 +16,7 @@ from hamsift.domain.message import Content, Envelope, Text
 from hamsift.domain.report import FORGET, Reference, Report, Source
 from hamsift.inlets.shared.large_texts import both_ends, first_items, wanted_fields
 from hamsift.settings import Settings
+from hamsift.sources.compression import is_compressed
 from hamsift.system.tasks import INLINE_BYTES
 from hamsift_filters.message import decode_text
 
@@ -30,8 +31,11 @@ REPORT_FIELDS = ("label", "id", "message_id", "reporter", "publisher")
 LISTING_FIELDS = ("action", "recipient", "sender")
 _PARAMETER = re.compile(r';\s*([^\s;=]+)\s*=\s*("[^"]*"|[^\s;]*)')
 _JSON_TYPE = re.compile(r"(application|text)/([^/]+\+)?json")
+# On a queue, a content_encoding may also be a charset.
+_COMPRESSION = re.compile(r"(?i)\b(gzip|deflate|zlib|br|zstd|bzip2|compress|lz4|snappy|xz|lzma)\b")
 # How JSON starts, even with the wrong quotes or none. No mail does, nor a text such as "[Ad] Win".
 _LIKE_JSON = re.compile(rb"""(\xef\xbb\xbf)?\s*+(\[\s*+["{]|\{\s*+(["'}]|\w++\s*+:))""")
+_JSON_IN_UTF_16 = (b"\xff\xfe{\0", b"\xfe\xff\0{", b"{\0")
 # The escape for one half of a surrogate pair, without the other half.
 _HALF_CHARACTER = re.compile(
     rb"\\u(d[89ab]\w\w(?!\\ud[c-f])|(?<!\\ud[89ab]\w\w\\u)d[c-f]\w\w)", re.IGNORECASE
@@ -134,7 +138,8 @@ def scope_and_sender(document: Document) -> tuple[str, str]:
 
 
 def _read_message(payload: Payload, settings: Settings) -> tuple[Content, Document]:
-    unstated = JSON if _LIKE_JSON.match(payload.body) else MAIL
+    is_json = _LIKE_JSON.match(payload.body) or payload.body.startswith(_JSON_IN_UTF_16)
+    unstated = JSON if is_json else MAIL
     media_type, charset = _checked_type(payload, unstated, settings)
     if media_type == MAIL:
         return payload.body, {}
@@ -147,9 +152,11 @@ def _read_message(payload: Payload, settings: Settings) -> tuple[Content, Docume
 def _checked_type(payload: Payload, unstated: str, settings: Settings) -> tuple[str, str | None]:
     if len(payload.body) > settings.limits.message_bytes:
         raise too_big(settings)
-    if payload.content_encoding.lower() in ("gzip", "deflate", "br", "zstd", "bzip2", "compress"):
-        raise PayloadError("content_encoding", "compressed content is not read", 415)
     media_type, charset = _parse_type(payload.content_type[:255])
+    if _COMPRESSION.search(payload.content_encoding) or (
+        media_type in UNSTATED and is_compressed(payload.body)
+    ):
+        raise PayloadError("content_encoding", "compressed content is not read", 415)
     if media_type not in (MAIL, TEXT, JSON, CLOUD_EVENT, *UNSTATED):
         if _JSON_TYPE.fullmatch(media_type):
             return JSON, charset
