@@ -27,6 +27,13 @@ default_user = tester
 default_pass = {password}
 """
 ERLANG = "+S 1:1 +sbwt none -start_epmd false -kernel inet_dist_use_interface {127,0,0,1}"
+# Lets the writer of the quorum queues' log run only four times a second.
+BRAKE = """
+register(brake, spawn(fun Brake() ->
+    sys:suspend(ra_log_wal, infinity), timer:sleep(250), sys:resume(ra_log_wal, infinity),
+    receive release -> ok after 1 -> Brake() end
+end)).
+"""
 
 
 class Broker:
@@ -80,6 +87,14 @@ class Broker:
             yield
         finally:
             os.killpg(self.process.pid, signal.SIGCONT)
+
+    @contextlib.contextmanager
+    def slow_quorum_queues(self):
+        self.control("eval", BRAKE)
+        try:
+            yield
+        finally:
+            self.control("eval", "brake ! release.")
 
     def control(self, *arguments):
         command = [require("rabbitmqctl", folders=FOLDERS), *arguments]

@@ -339,6 +339,28 @@ def test_quorum_queues_with_a_delivery_limit_lose_nothing_that_waits(site, broke
     assert len(site.events("message")) == 1
 
 
+@pytest.mark.parametrize("feedback_type", ["classic", "quorum"])
+def test_quorum_queues_give_nothing_twice_after_a_clean_stop(site, broker, connect, feedback_type):
+    """The stop comes with acknowledgements held back or, if `feedback` is slow, mid-start."""
+    client = broker.client(site.settings["amqp.queue_prefix"])
+    for queue, kind in {
+        "messages": "quorum",
+        "unsure": "quorum",
+        "feedback": feedback_type,
+    }.items():
+        client.declare(queue, {"x-queue-type": kind})
+    bodies = {str(number): f"word {number}" for number in range(1000)}
+    client.publish_safely("messages", bodies, "text/plain")
+    with broker.slow_quorum_queues():
+        site.set({"amqp.prefetch": 100}).start()
+        wait_for(lambda: site.metric("messages_total"))
+        site.stop()
+    site.start()
+    wait_for(lambda: site.json("stats")["verdicts"] == len(bodies))
+    site.stop()
+    assert sorted(each.message_id for each, _ in client.take_all("unsure")) == sorted(bodies)
+
+
 def test_large_messages_wait_in_the_broker_and_not_in_memory(site, broker, connect):
     client = broker.client(site.settings["amqp.queue_prefix"])
     client.declare("unsure", NO_ROOM)

@@ -34,13 +34,14 @@ class Consumer:
         try:
             yield
         finally:
-            if self._session and self.flowing:
+            if self._session:
                 await self._drain(self._session)
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
 
     async def _drain(self, session: Session) -> None:
         """For as long as the broker keeps up its side."""
+        await session.finish_starting()
         draining = asyncio.create_task(session.drain())
         while self.flowing and not draining.done():
             await asyncio.wait([draining], timeout=WATCH_SECONDS)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
 from aiormq import Channel
 from aiormq.abc import DeliveredMessage
@@ -31,6 +32,12 @@ BUFFER_PARTS = 8
 Handler = Callable[[DeliveredMessage], Awaitable[None]]
 
 
+class Subscription(NamedTuple):
+    channel: Channel
+    queue: str
+    tag: str
+
+
 class Session:
     def __init__(
         self, service: Service, set_state: Callable[[str], None], largest: int | None
@@ -42,10 +49,11 @@ class Session:
         self._queues = service.settings.queues
         self._set_state = set_state
         self._links: list[Link] = []
-        self._consumers: list[tuple[Channel, str]] = []
+        self._subscriptions: list[Subscription] = []
         self._busy: set[asyncio.Task[None]] = set()
         self._probing: asyncio.Task[None] | None = None
         self._probed_at = time.monotonic()
+        self._started = asyncio.Event()
         self._fault: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
 
     async def run(self) -> None:
@@ -65,17 +73,29 @@ class Session:
             await self._consume("feedback", handlers.on_feedback)
         while not self._fault.done():
             self._set_state(await self._hindrance(outgoing, publisher))
+            self._started.set()
             await asyncio.wait([self._fault], timeout=WATCH_SECONDS)
         raise ConnectionError(str(self._fault.result()) or "the connection was closed")
+
+    async def finish_starting(self) -> None:
+        """The first queue's messages are under way before the session has reported its state."""
+        if self._subscriptions:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._started.wait(), STALLED_SECONDS)
 
     async def drain(self) -> None:
         """Take no more, and finish what was taken."""
         with contextlib.suppress(Exception):
             async with asyncio.timeout(self._service.settings.limits.drain_seconds):
-                for channel, tag in self._consumers:
-                    await channel.basic_cancel(tag)
+                for each in self._subscriptions:
+                    await each.channel.basic_cancel(each.tag)
                 await asyncio.sleep(0)
                 await asyncio.gather(*self._busy, return_exceptions=True)
+                # RabbitMQ holds back acknowledgements for a quorum queue that is behind, and drops
+                # them on closing (its issue 10327). The queue answers a get only once it has
+                # caught up. Any message that the get brings goes back when we close.
+                for each in self._subscriptions:
+                    await each.channel.basic_get(each.queue)
 
     async def close(self) -> None:
         for task in filter(None, [self._probing, *self._busy]):
@@ -120,7 +140,7 @@ class Session:
         channel.on_consumer_cancel_callbacks.add(lambda _: self._fail(deleted))
         await channel.basic_qos(prefetch_count=self._amqp.prefetch)
         consuming = await channel.basic_consume(queue, on_delivery)
-        self._consumers.append((channel, consuming.consumer_tag or ""))
+        self._subscriptions.append(Subscription(channel, queue, consuming.consumer_tag or ""))
 
     async def _probe(self, channel: Channel) -> None:
         """Asks something harmless, since an idle broker and a frozen one are equally quiet."""
