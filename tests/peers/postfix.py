@@ -39,9 +39,11 @@ in_flow_delay = 0
 smtpd_authorized_xclient_hosts = 127.0.0.1
 smtpd_tls_chain_files = {home}/server.pem
 """
+# A snippet may define one of these again. Postfix takes the last.
 SERVICES = {
     "smtp": "unix - - n - - smtp",
     "lmtp": "unix - - n - - lmtp",
+    "pickup": "unix n - n 60 1 pickup",
     "cleanup": "unix n - n - 0 cleanup",
     "qmgr": "unix n - n 300 1 qmgr",
     "rewrite": "unix - - n - - trivial-rewrite",
@@ -101,7 +103,11 @@ class Postfix:
 
     def requeue(self):
         subprocess.run([require("postsuper"), "-c", self.home / "etc", "-r", "ALL"], check=True)
-        self.control("flush")
+        self.flush()
+
+    def flush(self):
+        """It passes over what is still in the active queue, so call `await_deferred` first."""
+        assert self.control("flush") == 0, self.log()
 
     def control(self, command):
         return subprocess.run([require("postfix"), "-c", self.home / "etc", command]).returncode

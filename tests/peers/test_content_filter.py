@@ -83,8 +83,8 @@ def test_postfix_sends_the_notice_where_the_next_hop_lacks_dsn(site, sink):
     with running_postfix(sink.port, ["lmtp"], {10029: site.ports["lmtp"]}, main) as postfix:
         with postfix.session() as client:
             client.sendmail("a@far.test", "user@site.test", mail("ham", 1), [], ["NOTIFY=SUCCESS"])
-        wait_for(lambda: "status=deferred" in postfix.log())
-        postfix.control("flush")
+        postfix.await_deferred(1)
+        postfix.flush()
         assert sink.wait(1).rcpt == ["RCPT TO:<user@site.test>"]
         assert sink.wait(2).recipients == ["a@far.test"]
         assert b"Successful Mail Delivery Report" in sink.wait(2).content
@@ -93,9 +93,9 @@ def test_postfix_sends_the_notice_where_the_next_hop_lacks_dsn(site, sink):
 def test_mail_waits_in_the_queue_while_hamsift_is_down(site, sink, postfix):
     site.kill()
     postfix.send(mail("ham", 1))
-    wait_for(lambda: "status=deferred" in postfix.log())
+    postfix.await_deferred(1)
     site.start()
-    postfix.control("flush")
+    postfix.flush()
     assert header(sink.wait(1).content, "X-Hamsift-Id")
     assert "status=bounced" not in postfix.log()
 

@@ -86,8 +86,9 @@ def test_a_signed_message_reaches_known_users_intact_after_an_outage(site, dovec
     site.kill()
     postfix.send(signed_mail(), [ANN, "nobody@site.test", BOB], options=["BODY=8BITMIME"])
     wait_for(lambda: postfix.log().count("status=deferred") == 3)
+    postfix.await_deferred(1)
     site.start()
-    postfix.control("flush")
+    postfix.flush()
     for user in (ANN, BOB):
         delivered = arrived(dovecot, "INBOX", 1, user)
         assert header(delivered, "X-Hamsift-Id")

@@ -307,9 +307,11 @@ def test_local_mail_waits_while_hamsift_is_down(office):
     office.site.stop()
     try:
         office.submit(letter("ham", ANN), ["later@abroad.example"], "pickup")
-        sign = "milter-reject: CONNECT" if office.way == "milter" else "status=deferred"
-        wait_for(lambda: sign in postfix.log(), "Postfix to hold it")
+        if office.way == "milter":
+            wait_for(lambda: "milter-reject: CONNECT" in postfix.log(), "Postfix to hold it")
+        else:
+            postfix.await_deferred(1)
     finally:
         office.site.start()
-    postfix.control("flush")
+    postfix.flush()
     assert office.outside.wait(count + 1).recipients == ["later@abroad.example"]
