@@ -2,14 +2,16 @@
 
 import asyncio
 import contextlib
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple, TypeVar
 from urllib.parse import parse_qsl, urlencode
 
 from aiohttp import web
 
-# The forms hold a few short fields.
-FORM_BYTES = 16 * 1024
+T = TypeVar("T")
+
+# The longest form holds a pasted list of senders.
+FORM_BYTES = 64 * 1024
 FORM_SECONDS = 10
 FIELD_CHARS = 1000
 # Any number of this many digits fits a BIGINT, even when multiplied by a page's length.
@@ -35,16 +37,35 @@ class Fields:
 
     def __init__(self, values: Mapping[str, str]) -> None:
         self._values = values
+        self.mistakes: dict[str, str] = {}
+        """The page shows each of these beside its field."""
 
     def as_sent(self) -> Mapping[str, str]:
         return self._values
 
+    def parsed(
+        self, name: str, parse: Callable[[str], T], *, longest: int = FIELD_CHARS
+    ) -> T | None:
+        """Reads what a person typed. A ValueError from `parse` becomes the field's mistake.
+
+        Gives None for an empty field, and for one with a mistake.
+        """
+        typed = _printable(self._values.get(name, "")).strip()
+        try:
+            if len(typed) > longest:
+                raise ValueError(f"This is longer than {longest:,} characters")
+            return parse(typed) if typed else None
+        except ValueError as error:
+            sentence = str(error).rstrip(".")
+            self.mistakes[name] = f"{sentence[:1].upper()}{sentence[1:]}."
+            return None
+
     def text(self, name: str) -> str:
+        """This method and those below read what our own links and hidden fields have set."""
         value = self._values.get(name, "")
         if len(value) > FIELD_CHARS:
             raise PageError(f"“{name}” is longer than {FIELD_CHARS:,} characters.")
-        # Databases refuse NUL and lone surrogates, and pasted text often has tabs.
-        return "".join(letter if letter.isprintable() else " " for letter in value)
+        return _printable(value)
 
     def number(self, name: str, default: int | None = None) -> int:
         value = self.text(name)
@@ -72,6 +93,11 @@ class Fields:
         return value
 
 
+def _printable(value: str) -> str:
+    """Databases refuse NUL and lone surrogates, and pasted text often has tabs."""
+    return "".join(letter if letter.isprintable() else " " for letter in value)
+
+
 async def read_fields(request: web.Request) -> Fields:
     if request.method != "POST":
         return Fields({**request.query, **request.match_info})
@@ -87,7 +113,12 @@ async def read_fields(request: web.Request) -> Fields:
     return Fields(dict(parse_qsl(body.decode(errors="replace"))) | request.match_info)
 
 
-def link(path: str, **query: object) -> str:
+def place_parts(place: str) -> tuple[str, dict[str, str]]:
+    path, _, query = place.partition("?")
+    return path, dict(parse_qsl(query))
+
+
+def link(path: str, /, **query: object) -> str:
     given = {name: value for name, value in query.items() if value}
     return f"{path}?{urlencode(given)}" if given else path
 

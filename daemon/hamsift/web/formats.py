@@ -24,16 +24,16 @@ def share(budget: float) -> str:
     return f"{100 * budget:g}\N{NARROW NO-BREAK SPACE}%"
 
 
-def count(amount: float, noun: str = "") -> str:
+def count(amount: float, noun: str = "", plural: str = "") -> str:
     whole = round(amount)
-    return f"{whole:,} {noun}{'s' * (whole != 1)}" if noun else f"{whole:,}"
+    return f"{whole:,} {noun if whole == 1 else plural or noun + 's'}" if noun else f"{whole:,}"
 
 
 def signed(score: float) -> str:
     return f"{score:+.2f}".replace("-", "\N{MINUS SIGN}")
 
 
-def moment(at: float, layout: str = "%Y-%m-%d %H:%M") -> str:
+def moment(at: float, layout: str = "%Y-%m-%d %H:%M UTC") -> str:
     return time.strftime(layout, time.gmtime(at))
 
 

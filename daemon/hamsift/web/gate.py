@@ -12,6 +12,7 @@ from hamsift.access import sessions
 from hamsift.access.roles import Permission, Visitor
 from hamsift.access.sessions import Ending, signed_in
 from hamsift.access.tokens import Tokens
+from hamsift.core.paging import CursorError
 from hamsift.service import Service
 from hamsift.system import log
 from hamsift.system.errors import UserError
@@ -91,6 +92,8 @@ class Gate:
                 result = await step(visit)
             except PageError as error:
                 result = _problem(str(error), error.status)
+            except CursorError:
+                result = redirect(request.path)
             except UserError as error:
                 result = _unavailable(visit, str(error))
             except Exception as error:
@@ -121,10 +124,12 @@ class Gate:
     async def _render(self, page: Page, visit: Visit, place: str) -> web.Response:
         settings = self._service.settings
         return await render(
-            page,
+            page._replace(status=400) if visit.fields.mistakes else page,
             visit.visitor,
             form_key=sessions.form_key(visit.secret) if visit.visitor else "",
             place=place,
+            typed=visit.fields.as_sent(),
+            mistakes=visit.fields.mistakes,
             labels=settings.label_names,
             junk=settings.junk,
         )

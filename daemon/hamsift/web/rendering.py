@@ -8,7 +8,7 @@ from aiohttp import web
 
 from hamsift.access.roles import Permission, Visitor
 from hamsift.web import formats, navigation
-from hamsift.web.exchange import Page, link
+from hamsift.web.exchange import Page, link, place_parts
 from hamsift.web.highlight import mark_message
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def _templates() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals |= {"link": link, "mark_message": mark_message}
+    templates.globals |= {"link": link, "place_parts": place_parts, "mark_message": mark_message}
     templates.filters |= {
         "percent": formats.percent,
         "share": formats.share,

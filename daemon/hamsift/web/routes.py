@@ -1,6 +1,7 @@
 """The addresses of the pages."""
 
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 
 from aiohttp import web
 
@@ -21,7 +22,7 @@ from hamsift.web import (
 from hamsift.web.gate import Gate
 from hamsift.web.signing_in import Door
 
-ASSETS = {"style.css": "text/css", "keys.js": "text/javascript", "icon.svg": "image/svg+xml"}
+ASSET_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 ANY_OTHER_PAGE = "/{other:(?!v1/).+}"
 
 
@@ -54,17 +55,17 @@ def web_routes(service: Service, tokens: Tokens) -> list[web.AbstractRouteDef]:
         web.post("/lessons/undo", private(Permission.UNDO, lessons.undo_one)),
         web.get("/lessons/undo-all", private(Permission.UNDO, lessons.confirm_undo_all)),
         web.post("/lessons/undo-all", private(Permission.UNDO, lessons.undo_all)),
-        *(_asset(name, content_type) for name, content_type in ASSETS.items()),
+        *map(_asset, files("hamsift.web").joinpath("static").iterdir()),
         web.get(ANY_OTHER_PAGE, gate.public(gate.not_found)),
     ]
 
 
-def _asset(name: str, content_type: str) -> web.RouteDef:
-    body = files("hamsift.web").joinpath("static", name).read_bytes()
+def _asset(file: Traversable) -> web.RouteDef:
+    body, content_type = file.read_bytes(), ASSET_TYPES.get(file.name.rpartition(".")[2])
     # Briefly, so that an upgrade soon shows.
     headers = {"Cache-Control": "max-age=300", "X-Content-Type-Options": "nosniff"}
 
     async def serve(_: web.Request) -> web.Response:
         return web.Response(body=body, content_type=content_type, charset="utf-8", headers=headers)
 
-    return web.get(f"/static/{name}", serve)
+    return web.get(f"/static/{file.name}", serve)
