@@ -7,9 +7,9 @@ from hamsift.campaigns.labels import label_campaign
 from hamsift.campaigns.membership import UNKNOWN_CAMPAIGN
 from hamsift.campaigns.queries import Campaign
 from hamsift.cli import flags
-from hamsift.cli.output import local_time, print_json, print_table, printable, warn
-from hamsift.core.ids import parse_moment
+from hamsift.cli.output import print_json, print_table, printable, warn
 from hamsift.core.report import Selection
+from hamsift.core.times import format_moment, parse_moment
 from hamsift.core.view import View
 from hamsift.features import open_learner, open_view
 from hamsift.senders.identity import author_of
@@ -72,7 +72,7 @@ def _list(found: list[Campaign], args: Namespace) -> None:
     elif found:
         print_table([HEADINGS, *map(_row, found)])
     else:
-        print(f"No campaigns since {local_time(args.since)}.")
+        print(f"No campaigns since {format_moment(args.since)}.")
 
 
 def _show(view: View, name: str, args: Namespace) -> None:
@@ -87,7 +87,7 @@ def _show(view: View, name: str, args: Namespace) -> None:
     rows = [["id", "time", "verdict", "sender", "message"]]
     for row in copies:
         sender = printable(author_of(row.excerpt)[:TITLE_CHARS])
-        rows.append([row.id, local_time(row.at), row.label, sender, _title(row.excerpt)])
+        rows.append([row.id, format_moment(row.at), row.label, sender, _title(row.excerpt)])
     print_table(rows)
 
 
@@ -124,8 +124,8 @@ def _row(campaign: Campaign) -> list[str]:
         campaign.id,
         str(campaign.copies),
         str(campaign.senders),
-        local_time(campaign.first_seen),
-        local_time(campaign.example.at),
+        format_moment(campaign.first_seen),
+        format_moment(campaign.example.at),
         ", ".join(f"{count} {label}" for label, count in campaign.verdicts.most_common()),
         campaign.label.label if campaign.label else "-",
         _title(campaign.example.excerpt),

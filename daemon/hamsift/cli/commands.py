@@ -8,6 +8,7 @@ import argparse
 import difflib
 import importlib
 import os
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -74,6 +75,12 @@ COMMANDS = {command.name: command for group in GROUPS.values() for command in gr
 
 CONFIG_HELP = "TOML settings (default: $HAMSIFT_CONFIG, or /etc/hamsift/hamsift.toml if it exists)"
 
+# A flag's date is followed by a clock, or its clock by a zone. A NUL stands between the words.
+_ZONE = r"(?i:utc|gmt)([+-][\d:]+)?|Z|[A-Z]{1,3}[DES]T|[+-]\d\d:?\d\d"
+_SPLIT_TIME = re.compile(
+    rf"--[a-z-]+[=\0]\d\d\d\d-\d\d-\d\d(\0\d\d?:\d\d[^\0]*|([ T][\d:.]+)?\0({_ZONE}))$"
+)
+
 
 def parse(arguments: Sequence[str] | None = None) -> Namespace:
     """Reads a command line. After help or a mistake it ends the process, as argparse does."""
@@ -96,7 +103,18 @@ def parse(arguments: Sequence[str] | None = None) -> Namespace:
         program.error(f"there is no command {name!r}; {advice}")
     parser = ArgumentParser(prog=f"hamsift {name}")
     COMMANDS[name].declare(parser)
-    return parser.parse_args(rest, Namespace(command=name, config=given.config))
+    return parser.parse_args(_with_whole_times(rest), Namespace(command=name, config=given.config))
+
+
+def _with_whole_times(words: list[str]) -> list[str]:
+    """Rejoins a flag's time that was pasted without quotes, or its hour would pass for an ID."""
+    whole: list[str] = []
+    for word in words:
+        if _SPLIT_TIME.search("\0".join([*whole[-2:], word])):
+            whole[-1] += f" {word}"
+        else:
+            whole.append(word)
+    return whole
 
 
 def _program() -> ArgumentParser:

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from hamsift.cli.commands import CONFIG_HELP
-from hamsift.core.ids import parse_moment
+from hamsift.core.times import parse_moment
 from hamsift.settings import Settings
 
 T = TypeVar("T")
 
 PATH_HELP = "a Maildir, an mbox, a folder, a file, imaps://USER@HOST/FOLDER, or - for stdin"
 TARGET_HELP = "a verdict id, the message_id that it was published with, or messages at a path"
-TIME_HELP = "2026-03-01T14:00, or ago: 90m, 2h, 7d"
+TIME_HELP = "2026-03-01 14:00 UTC (local if it has no zone), or ago: 90m, 2h, 7d"
 
 
 def runs(

@@ -8,7 +8,6 @@ from hamsift.cli import flags
 from hamsift.cli.inputs import known_label
 from hamsift.cli.output import (
     expectation,
-    local_time,
     percent,
     print_json,
     print_table,
@@ -19,6 +18,7 @@ from hamsift.cli.output import (
 from hamsift.core.ids import MINUTE
 from hamsift.core.learning import lessons
 from hamsift.core.report import Reason
+from hamsift.core.times import format_moment
 from hamsift.core.verdict import log_odds
 from hamsift.core.view import ledger_name, model_state, verdict_count
 from hamsift.features import open_view
@@ -141,7 +141,9 @@ def _print_headline(week: Quality, budget: float | None) -> None:
 
 
 def _staleness(calibrated_at: float) -> str:
-    since = f"are as of {local_time(calibrated_at)}" if calibrated_at else "are not worked out yet"
+    since = (
+        f"are as of {format_moment(calibrated_at)}" if calibrated_at else "are not worked out yet"
+    )
     return (
         f"The threshold and the rate of unreported mistakes {since}, since only a running daemon "
         "updates them. Verdicts and reports are counted up to now."

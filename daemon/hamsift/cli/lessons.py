@@ -4,12 +4,13 @@ from argparse import ArgumentParser, Namespace
 
 from hamsift.cli import flags
 from hamsift.cli.inputs import known_label, named_messages, warn_of
-from hamsift.cli.output import local_time, percent, print_json, print_table, printable, warn
+from hamsift.cli.output import percent, print_json, print_table, printable, warn
 from hamsift.core.ids import is_id
 from hamsift.core.learning import lessons as queries
 from hamsift.core.learning.lessons import ListedReport
 from hamsift.core.learning.lookup import wait_for_verdict
 from hamsift.core.report import FORGET, Outcome, Rank, Report, Selection, Source, reporter_name
+from hamsift.core.times import format_moment, format_period
 from hamsift.core.view import View
 from hamsift.features import new_learner, open_learner, open_view
 from hamsift.quality import trust
@@ -87,6 +88,8 @@ def undo(args: Namespace, settings: Settings) -> int:
     if selection == Selection():
         raise UserError("undo needs an ID, --reporter, --label, --since or --until")
     chosen = queries.undoable(view, selection)
+    if period := format_period(args.since, args.until):
+        warn(f"the period is {period}")
     if not chosen:
         warn("no standing report matches")
         return 1
@@ -163,7 +166,7 @@ def _print_reports(chosen: list[ListedReport], args: Namespace) -> None:
             print_json({**names, **facts, "in_force": bool(report.in_force)})
             continue
         weight = f"{report.weight:g}" if report.in_force else "-"
-        who = [str(report.id), local_time(report.at), report.reporter, rank]
+        who = [str(report.id), format_moment(report.at), report.reporter, rank]
         title = printable((message.excerpt.header("subject") or message.excerpt.text)[:50])
         rows.append([*who, report.label or "", weight, message.name, title])
     if not args.json:

@@ -2,10 +2,10 @@
 
 import math
 import sys
-import time
 
 import msgspec
 
+from hamsift.core.times import format_moment
 from hamsift.core.view import View
 from hamsift.quality.what_if import WhatIf
 
@@ -25,7 +25,7 @@ def share(budget: float) -> str:
 
 
 def local_time(at: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
+    return format_moment(at)
 
 
 def print_json(value: object) -> None:

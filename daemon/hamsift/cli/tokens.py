@@ -5,7 +5,8 @@ from argparse import ArgumentParser, Namespace
 from hamsift.access import named
 from hamsift.access.roles import Role
 from hamsift.cli import flags
-from hamsift.cli.output import local_time, print_json, print_table, warn
+from hamsift.cli.output import print_json, print_table, warn
+from hamsift.core.times import format_moment
 from hamsift.features import open_view
 from hamsift.settings import Settings
 from hamsift.system.errors import UserError
@@ -62,7 +63,7 @@ def _list(args: Namespace, settings: Settings) -> None:
         for row in rows:
             print_json(row._asdict())
     elif rows:
-        lines = [[row.name, row.role, local_time(row.time)] for row in rows]
+        lines = [[row.name, row.role, format_moment(row.time)] for row in rows]
         print_table([["name", "role", "made"], *lines])
     else:
         print("There are no named tokens. `hamsift token create NAME --role ROLE` makes one.")

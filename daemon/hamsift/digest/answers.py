@@ -11,11 +11,12 @@ from hamsift.core.learning.learner import Learner
 from hamsift.core.learning.transaction import Transaction
 from hamsift.core.ledger import reports, verdicts
 from hamsift.core.report import Rank, Receipt, Reference, Report, Source
+from hamsift.core.times import format_moment
 from hamsift.core.view import View
 from hamsift.digest import links, users
 from hamsift.digest.links import Link
 from hamsift.digest.users import Entry, Kind, State, User
-from hamsift.digest.wording import Heading, day_of, heading_of
+from hamsift.digest.wording import Heading, heading_of
 from hamsift.quality import confirmations, trust
 
 # "The rest is junk" teaches only the most doubtful few, and a few of the audit's draws.
@@ -34,7 +35,7 @@ class Row(NamedTuple):
     place: int
     """A form names a mail by its place, since a verdict's id would let anyone report it."""
     heading: Heading
-    day: str
+    when: str
     said_junk: bool | None
 
 
@@ -67,7 +68,12 @@ def sheet_of(view: View, visit: Visit) -> Sheet:
                 own = [each for each in own if each.source == Source.ANSWER]
             is_junk = own[-1].label in view.settings.junk if own else None
             rows[entry.kind].append(
-                Row(entry.place, heading_of(row.excerpt), day_of(row.at), is_junk)
+                Row(
+                    entry.place,
+                    heading_of(row.excerpt),
+                    format_moment(row.at, seconds=False),
+                    is_junk,
+                )
             )
     unlisted = len(entries) - len(ids)
     return Sheet(rows[Kind.LISTED], rows[Kind.QUESTION], unlisted, _is_whole(entries))

@@ -1,12 +1,12 @@
 """The words of a digest, in which nothing that a sender wrote is markup or a link."""
 
 import re
-import time
 import unicodedata
 from html import escape
 from typing import NamedTuple
 
 from hamsift.core.ids import DAY
+from hamsift.core.times import format_moment
 from hamsift.digest.drafts import Draft
 from hamsift.digest.links import Link, Purpose
 from hamsift.senders.identity import sender_of
@@ -47,11 +47,6 @@ def heading_of(excerpt: Excerpt) -> Heading:
     )
 
 
-def day_of(at: float) -> str:
-    when = time.localtime(at)
-    return f"{when.tm_mday} {time.strftime('%b', when)}"
-
-
 def letter_for(draft: Draft, settings: Digest) -> Letter:
     user = draft.after
 
@@ -62,16 +57,19 @@ def letter_for(draft: Draft, settings: Digest) -> Letter:
     page, switch = url(Purpose.LIST, settings.days + SPARE_DAYS), url(Purpose.SWITCH, SWITCH_DAYS)
     subject = f"{draft.total:,} {'message was' if draft.total == 1 else 'messages were'} junked"
     opening = f"{subject} for {user.address}. The most doubtful come first."
-    rows = [(*_unlinked(heading_of(row.excerpt)), day_of(row.at)) for row in draft.shown]
+    rows = [
+        (*_unlinked(heading_of(row.excerpt)), format_moment(row.at, seconds=False))
+        for row in draft.shown
+    ]
     more = draft.total - len(rows)
     closing = f"There are {more:,} more. " * (more > 1) + "There is one more. " * (more == 1)
     closing += "The link opens your own page, so please do not forward this mail."
     ask, stop = "Tell the filter whether any of it was good", "Stop these digests"
-    lines = [f"* {sender} ({day})\n  {title}" for sender, title, day in rows]
+    lines = [f"* {sender} ({when})\n  {title}" for sender, title, when in rows]
     items = "\n".join(
-        f'<li style="margin-bottom:.6em"><b><bdi>{escape(sender)}</bdi></b> ({day})<br>'
+        f'<li style="margin-bottom:.6em"><b><bdi>{escape(sender)}</bdi></b> ({when})<br>'
         f"<bdi>{escape(title)}</bdi></li>"
-        for sender, title, day in rows
+        for sender, title, when in rows
     )
     return Letter(
         subject,

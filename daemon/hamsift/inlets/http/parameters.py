@@ -8,7 +8,8 @@ import msgspec
 from aiohttp import web
 from msgspec import Meta, inspect
 
-from hamsift.core.ids import is_id, parse_moment
+from hamsift.core.ids import is_id
+from hamsift.core.times import parse_moment
 from hamsift.inlets.shared.payloads import PayloadError
 
 SHOWN_CHARS = 64
@@ -16,7 +17,11 @@ YES, NO = {"", "1", "true", "yes", "on"}, {"0", "false", "no", "off"}
 
 Limit = Annotated[int, Meta(ge=1, le=1000, description="The most rows to give.")]
 Moment = Annotated[
-    str, Meta(description="A time: ISO 8601, seconds since 1970, or an age such as `2h` or `7d`.")
+    str,
+    Meta(
+        description="A time: ISO 8601, `2026-03-01 14:00 UTC`, seconds since 1970, or an age such "
+        "as `2h` or `7d`. One with no zone is the daemon's local time."
+    ),
 ]
 
 
