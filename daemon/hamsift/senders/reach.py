@@ -4,6 +4,7 @@
     the public path                           no                    no
     one user, or the helpdesk for them        for that user         for that user
     two users who agree                       for each              for everyone
+    an administrator, on a verdict's page     for its recipient     for everyone
     a reviewer, the operator or a moderator   no                    for everyone
 
 The core finds the users who agree, from each report's audience.
@@ -36,14 +37,16 @@ def reach_of(db: Database, report: Report, message: StoredMessage) -> ReportReac
     if not is_mail(message.excerpt):
         return ReportReach(everyone=True)
     if report.for_recipient:
-        return _helpdesks_reach(db, report, message)
+        return _tickets_reach(db, report, message)
+    if report.source is Source.WEB:
+        return _tickets_reach(db, report, message)._replace(everyone=True)
     is_operators = report.source is Source.COMMAND and not report.reporter
     is_users = report.rank is Rank.USER and not is_operators
     user = _user_for(db, report, message) if is_users else ""
     return ReportReach(user, everyone=not user)
 
 
-def _helpdesks_reach(db: Database, report: Report, message: StoredMessage) -> ReportReach:
+def _tickets_reach(db: Database, report: Report, message: StoredMessage) -> ReportReach:
     """A ticket is one user's, so a verdict with several recipients needs that user to be named."""
     recipients = _recipients_of(db, message)
     if named := recipients.intersection(map(plain, report.about.mailboxes)):

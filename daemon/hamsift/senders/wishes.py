@@ -13,7 +13,7 @@ from hamsift.core.learning.transaction import Pending, Transaction
 from hamsift.core.ledger import messages
 from hamsift.core.ledger.facts import Fact
 from hamsift.core.records import StoredMessage, StoredReport
-from hamsift.core.report import Report
+from hamsift.core.report import Rank, Report, Source
 from hamsift.senders.identity import identify
 from hamsift.senders.known import FactKind, Force, KnownSenders, Wish
 from hamsift.senders.personal import copy_subject, subjects_of
@@ -73,9 +73,11 @@ class Wishing:
         """Say whether a repeat is news, because it would change its user's wishes."""
         user, label = self.reach.user, self._report.label
         wishes = (self._known.get(FactKind.WISH, Wish, user, each) for each in self._forces)
-        # A helpdesk may say the same of one verdict for each of its recipients in turn.
-        is_named = self._report.for_recipient and bool(self._report.about.mailboxes)
-        return any(wish.label != label if wish else is_named for wish in wishes)
+        # A ticket may ask for a label that the verdict already has, from a review or for another
+        # of its recipients.
+        is_ticket = self._report.for_recipient or self._report.source is Source.WEB
+        is_ticket &= self._report.rank is Rank.REVIEWER or bool(self._report.about.mailboxes)
+        return any(wish.label != label if wish else is_ticket for wish in wishes)
 
     def is_disputed(self) -> bool:
         """Say whether another user wants the opposite, which makes the label a matter of taste."""

@@ -44,7 +44,7 @@ def decided_for(scratch, raw):
         (public, set(), set(), ("nobody", "nobody")),
         (user, {ANN}, {ANN}, ("recipient", "recipient")),
         (corrected_by(Role.HELPDESK), {ANN}, {ANN}, ("recipient", "recipient")),
-        (corrected_by(Role.ADMINISTRATOR), set(), {ANN, BEN, CY}, ("nobody", "everyone")),
+        (corrected_by(Role.ADMINISTRATOR), {ANN}, {ANN, BEN, CY}, ("recipient", "everyone")),
         (operator, set(), {ANN, BEN, CY}, ("nobody", "everyone")),
     ],
 )
@@ -83,6 +83,18 @@ def test_the_helpdesk_overrules_the_recipients_own_earlier_report(scratch):
     assert not receive(scratch, letter("news@shop.example", seed=102)).junk
     scratch.learner.learn([corrected_by(Role.HELPDESK)(first, "ham")])
     assert not receive(scratch, ISSUE).junk
+
+
+@pytest.mark.parametrize("role", [Role.HELPDESK, Role.ADMINISTRATOR])
+def test_a_correction_decides_the_sender_though_a_review_gave_the_same_label(scratch, role):
+    verdict = receive(scratch.train(), ISSUE)
+    scratch.learner.learn(
+        [Report("spam", Source.REVIEW, Reference(verdict.id), rank=Rank.REVIEWER)]
+    )
+    assert decided_for(scratch, NEXT_ISSUE) == set()
+    for _ in range(2):
+        (again,) = scratch.learner.learn([corrected_by(role)(verdict, "spam")])
+    assert (decided_for(scratch, NEXT_ISSUE), again.outcome) == ({ANN}, "unchanged")
 
 
 def test_an_exempt_recipient_lets_spam_through_to_nobody_else(scratch):
