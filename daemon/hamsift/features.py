@@ -15,6 +15,7 @@ from hamsift.core.scoring.policy import Policy, reported, unscored, untrained, u
 from hamsift.core.scoring.scorer import Scorer
 from hamsift.core.view import View
 from hamsift.digest.feature import DigestFeature, own_digest
+from hamsift.imports.feature import ImportsFeature
 from hamsift.quality.feature import QualityFeature
 from hamsift.quality.threshold import threshold_for
 from hamsift.search.feature import SearchFeature
@@ -36,6 +37,7 @@ FEATURES = (
     QualityFeature(),
     SearchFeature(),
     DigestFeature(),
+    ImportsFeature(),
 )
 
 # The first rule that applies to a recipient gives the label.

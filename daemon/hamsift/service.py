@@ -20,18 +20,18 @@ from msgspec.structs import replace
 from hamsift.access import revocations
 from hamsift.access.keyring import Keyring
 from hamsift.access.named import holders
-from hamsift.campaigns import queries
 from hamsift.campaigns.labels import Labelled, label_campaign
+from hamsift.core.acts import BY_ITSELF, Act
 from hamsift.core.content import upstream
 from hamsift.core.content.reader import Reader
 from hamsift.core.learning import erasure
 from hamsift.core.learning.background import BackgroundLearner
-from hamsift.core.learning.learner import UNDO_STEP, Learner
+from hamsift.core.learning.learner import Learner, undo_steps
 from hamsift.core.ledger import verdicts
 from hamsift.core.ledger.writer import VerdictWriter
 from hamsift.core.message import MAIL_PATH, Envelope, Incoming, Inlet, Text
 from hamsift.core.records import StoredVerdict
-from hamsift.core.report import Receipt, Reference, Report, Selection, Source
+from hamsift.core.report import Receipt, Reference, Report, Source
 from hamsift.core.scoring.scorer import Batcher, Opinion
 from hamsift.core.verdict import Deferral, Fate, Note, Verdict, finite
 from hamsift.core.view import ModelState, View, first_delivery, is_behind, model_state
@@ -43,7 +43,6 @@ from hamsift.quality.desk import Desk, Reviewer
 from hamsift.quality.threshold import ThresholdState, threshold_state
 from hamsift.senders import lists
 from hamsift.senders.correspondents import remember_sent
-from hamsift.senders.known import AuthorListing, Listing
 from hamsift.senders.outgoing import SentMail, sent_mail
 from hamsift.settings import Settings
 from hamsift.store import open_database
@@ -76,6 +75,8 @@ class Service:
         self.write = self._store.write
         """For a change that touches no lesson, such as a session."""
         self._learner = BackgroundLearner(learner, self._store, self.counters.count_expired)
+        self.change = self._learner.write
+        """This runs one of a feature's steps that write to the ledger."""
         followers = (feature.follower(does_upkeep=does_upkeep) for feature in FEATURES)
         self._followers = list(filter(None, followers))
         self._batcher = Batcher(self._policy.scorer)
@@ -202,55 +203,52 @@ class Service:
 
     # Changing the ledger
 
-    async def learn(self, reports: Sequence[Report]) -> list[Receipt]:
+    async def learn(self, reports: Sequence[Report], act: Act = BY_ITSELF) -> list[Receipt]:
         """The reports are safely stored when it returns. LedgerError means try again later."""
         await self.wait_for_verdicts([(report.about, report.source) for report in reports])
-        receipts = await self._learner.learn(reports)
+        receipts = await self._learner.learn(reports, act)
         for report, receipt in zip(reports, receipts, strict=True):
             who = {"source": report.source, "reporter": report.reporter_name}
             log.info("report", **who, **receipt.as_json())
         return receipts
 
-    async def undo(self, lessons: Sequence[int]) -> int:
+    async def undo(self, lessons: Sequence[int], act: Act = BY_ITSELF) -> int:
         """Says how many still stood. Verdicts and reports are stored between the steps."""
         undone = 0
-        for start in range(0, len(lessons), UNDO_STEP):
-            step = Selection(ids=tuple(lessons[start : start + UNDO_STEP]))
-            undone += await self._learner.write(partial(Learner.undo, selection=step))
+        for step in undo_steps(lessons):
+            undone += await self.change(step, act)
+            act = Act(act.by)
+        if undone:
+            await self.change(Learner.note_new_model)
         log.info("undo", lessons=undone)
         return undone
 
-    async def change(self, step: Callable[[Learner], T]) -> T:
-        """Run one of a feature's steps that write to the ledger."""
-        return await self._learner.write(step)
-
-    async def review(self, reviewer: Reviewer, step: Callable[[Desk], T]) -> T:
+    async def review(
+        self, reviewer: Reviewer, step: Callable[[Desk], T], act: Act | None = None
+    ) -> T:
         await self.verdicts_stored()
-        return await self._learner.write(lambda learner: step(Desk(learner, reviewer)))
+        act = act or Act(reviewer.name or f"({Source.REVIEW})")
+        return await self.change(lambda learner: step(Desk(learner, reviewer)), act)
 
-    async def label_campaign(self, name: str, label: str, reporter: str) -> Labelled | None:
-        """None if there is no such campaign."""
+    async def label_campaign(
+        self, name: str, label: str, reporter: str, act: Act
+    ) -> Labelled | None:
+        """Gives None if there is no such campaign."""
         await self._verdicts.flush(followed=True)
-        done = await self._learner.write(
-            lambda learner: label_campaign(learner, name, label, reporter)
+        done = await self.change(
+            lambda learner: label_campaign(learner, name, label, reporter), act
         )
         if done:
             log.info("campaign_labelled", **done.as_json())
         return done
 
-    async def unlabel_campaign(self, name: str) -> int:
-        """Says how many lessons it took back."""
-        return await self.undo(await self.read(lambda view: queries.lessons_on(view, name)))
+    async def add_listings(self, listings: Sequence[lists.AnyListing], act: Act) -> None:
+        await self.change(lambda learner: lists.add_listings(learner, listings), act)
+        for listing in listings:
+            log.info("listed", allow=listing.allow)
 
-    async def add_listing(self, listing: Listing | AuthorListing) -> None:
-        await self._learner.write(lambda learner: lists.add_listings(learner, [listing]))
-        log.info("listed", allow=listing.allow)
-
-    async def unlist(self, scope: str, sender: str) -> bool:
-        return await self.remove_listing((scope, sender))
-
-    async def remove_listing(self, listed: lists.Listed) -> bool:
-        if found := await self._learner.write(lambda learner: lists.unlist(learner, listed)):
+    async def unlist(self, listed: lists.Listed, act: Act) -> bool:
+        if found := await self.change(lambda learner: lists.unlist(learner, listed), act):
             log.info("unlisted")
         return found
 

@@ -42,13 +42,11 @@ class Tab:
         self.click("button", "Sign in")
 
     def read(self):
-        """Take the time that the review page wants between two messages."""
-        for form in self.page.locator("[data-glance-ms]").all():
-            self.page.wait_for_timeout(int(form.get_attribute("data-glance-ms")))
+        """Waits until a new page takes presses."""
+        self.page.evaluate("Promise.all(document.getAnimations().map((each) => each.finished))")
 
     def press(self, key):
-        if key != "u":
-            self.read()
+        self.read()
         with self.page.expect_navigation():
             self.page.keyboard.press(key)
 

@@ -5,6 +5,7 @@ import re
 import aiohttp
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
+from selectolax.lexbor import LexborHTMLParser
 
 from hamsift.access import named
 from hamsift.access.roles import Role
@@ -15,6 +16,12 @@ from hamsift.web.gate import COOKIE
 from hamsift.web.routes import web_routes
 
 TOKENS = Tokens("the-client's-token", "the-administrator's-token")
+
+
+def _around(node, tag):
+    while node and node.tag != tag:
+        node = node.parent
+    return node
 
 
 class Visitor:
@@ -46,6 +53,32 @@ class Visitor:
     async def post(self, path, status=200, **form):
         data = {"form_key": self.form_key} | form
         return await self._page(await self.client.post(path, data=data), status)
+
+    async def press(self, page, button, status=200, *, near="", **typed):
+        """Sends the form of the first such button, or of the one in the row that holds `near`."""
+        pressed = next(
+            each
+            for each in LexborHTMLParser(page).css("form[method=post] button")
+            if each.text().strip().startswith(button)
+            and near in (_around(each, "tr") or each).text(separator=" ")
+        )
+        form = _around(pressed, "form")
+        inputs = [*form.css("input[name]"), *pressed.css("[name]")]
+        fields = {each.attributes["name"]: each.attributes.get("value") or "" for each in inputs}
+        path = pressed.attributes.get("formaction") or form.attributes["action"]
+        return await self._page(await self.client.post(path, data=fields | typed), status)
+
+    async def following(self, page):
+        """Yields the page of a list, and each one after it."""
+        yield page
+        while link := LexborHTMLParser(page).css_first("a[rel=next]"):
+            page = await self.get(link.attributes["href"])
+            yield page
+
+    @staticmethod
+    def notice(page):
+        found = LexborHTMLParser(page).css_first("#notice > div")
+        return found and found.text()
 
     @staticmethod
     def field(page, name):

@@ -7,6 +7,7 @@ from typing import TypeVar, cast
 from msgspec.structs import replace
 
 from hamsift.access.bodies import without_bodies
+from hamsift.core.acts import Act
 from hamsift.core.report import Rank, Reach, Report
 
 T = TypeVar("T")
@@ -85,6 +86,10 @@ class Visitor:
 
     def may(self, permission: Permission) -> bool:
         return permission in PERMISSIONS[self.role]
+
+    @property
+    def act(self) -> Act:
+        return Act(self.name or "(administrator)")
 
     def refusal(self, permission: Permission) -> str:
         return f"the role {self.role} may not {permission}"

@@ -75,13 +75,12 @@ def signed_in(view: View, secret: str, files: Tokens) -> Visitor | Ending:
     return _check(secret, session, holder, view.clock())
 
 
-def form_key(secret: str) -> str:
-    """Every form carries this key. Another site can make a browser post, but cannot read it."""
-    return _sign(secret, "form")
+def form_key(browser: str, visitor: Visitor) -> str:
+    """Every form carries this key. Another site can make a browser post, but cannot read it.
 
-
-def accepts_form(secret: str, given: str) -> bool:
-    return given.isascii() and hmac.compare_digest(given, form_key(secret))
+    It rests on the browser's own secret and not the session's, so signing in again keeps it.
+    """
+    return _sign(browser, f"form {visitor.token_hash}")
 
 
 def _check(secret: str, row: StoredSession, holder: Visitor | None, now: float) -> Visitor | Ending:

@@ -30,6 +30,7 @@ class LabelInForce(NamedTuple):
     label: str
     lesson: int
     at: float
+    by: str
 
 
 class Example(NamedTuple):
@@ -63,8 +64,8 @@ def of_report(db: Database, report_id: int) -> CampaignLabel | None:
 def standing(db: Database) -> dict[str, list[LabelInForce]]:
     """Returns each campaign's labels under the id that it has today, with the latest last."""
     rows = db.run(
-        "SELECT DISTINCT coalesce(copies.campaign, examples.campaign), reports.label, report, at "
-        f"FROM {_WITH_REPORTS} LEFT JOIN copies ON copies.verdict = examples.verdict "
+        "SELECT DISTINCT coalesce(copies.campaign, examples.campaign), reports.label, report, at, "
+        f"reporter FROM {_WITH_REPORTS} LEFT JOIN copies ON copies.verdict = examples.verdict "
         f"WHERE {_STANDS} ORDER BY report"
     )
     labels: dict[str, list[LabelInForce]] = {}

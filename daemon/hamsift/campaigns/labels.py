@@ -108,11 +108,9 @@ def _label(
         if each.stands and each.source == Source.CAMPAIGN
     )
     # A replaced label must not return when the new one is undone.
-    for replaced in reports.selected(db, Selection(earlier), None) if earlier else ():
+    for replaced in reports.selected(db, Selection(earlier)):
         if replaced.id != lesson:
-            history = transaction.open(messages.of_report(db, replaced.message))
-            history.undo(replaced.id, transaction.now)
-            transaction.save(history)
+            transaction.undo(replaced)
     server = transaction.settings.model.authserv_id
     examples.replace_examples(db, lesson, _examples(lesson, campaign, copies, server))
     transaction.pending(LabelChanges).note_report(lesson)

@@ -107,6 +107,26 @@ def largest(
     return [(campaign, int(n)) for campaign, n in rows]
 
 
+def ranked(
+    db: Database, since: float, until: float, after: tuple[int, str] | None, limit: int
+) -> tuple[list[tuple[int, str]], int]:
+    """Gives some campaigns with their copies in a period, the most first, and how many had any."""
+    # A campaign whose other copies were purged, or have expired, is none any more.
+    sizes = (
+        "WITH sizes AS (SELECT campaign || '' AS name, sum(n) AS size FROM copy_tallies "
+        "WHERE minute BETWEEN ? AND ? GROUP BY 1), campaigns AS (SELECT * FROM sizes "
+        "WHERE size > 1 OR (SELECT sum(n) FROM copy_tallies WHERE campaign = name) > 1)"
+    )
+    period = minute(since), minute(min(until, 2**40))
+    rows = db.run(
+        f"{sizes} SELECT size, name FROM campaigns WHERE (size, name) < (?, ?) "
+        "ORDER BY size DESC, name DESC LIMIT ?",
+        *(*period, *(after or (2**62, "")), limit),
+    )
+    total = db.value(f"{sizes} SELECT count(*) FROM campaigns", *period)
+    return [(int(size), name) for size, name in rows], int(total)
+
+
 def _tallied(copies: Iterable[Copy]) -> Counter[tuple[str, int, str]]:
     return Counter(
         (copy.campaign, minute(issued_at(copy.verdict) or 0), copy.label) for copy in copies

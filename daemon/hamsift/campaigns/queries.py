@@ -1,5 +1,6 @@
 """The campaigns: the largest recent ones, one with its copies, and the last hour's figures."""
 
+import math
 from collections import Counter
 from typing import Annotated, NamedTuple, TypedDict
 
@@ -7,13 +8,17 @@ from msgspec import Meta
 
 from hamsift.campaigns import examples, membership
 from hamsift.campaigns.examples import LabelInForce
+from hamsift.campaigns.labels import COPIES_READ
+from hamsift.core.acts import Version
 from hamsift.core.ids import AFTER_EVERY_ID, DAY, HOUR, MINUTE, issued_at
-from hamsift.core.ledger import verdicts
+from hamsift.core.ledger import reports, verdicts
+from hamsift.core.paging import Slice, first_of, key_in
 from hamsift.core.records import StoredVerdict
 from hamsift.core.verdict import UNSURE, Seconds
 from hamsift.core.view import View
-from hamsift.senders.identity import author_of, identify
+from hamsift.senders.identity import author_of, identify, sender_of
 from hamsift.senders.known import KnownSenders
+from hamsift.store.database import Database
 
 RECENT_SECONDS = DAY
 SENDERS_AMONG = 10_000
@@ -22,6 +27,8 @@ EXAMPLE_CHARS = 500
 NOTABLE_COPIES = 10
 MOST_COUNTED = 10_000
 MOST_EXAMINED = 100
+
+VerdictId = Annotated[str, Meta(pattern="^[0-9a-f]{32}$")]
 
 
 class ExampleJson(TypedDict):
@@ -61,8 +68,8 @@ class CopyJson(TypedDict):
 class Campaign(NamedTuple):
     id: str
     verdicts: Counter[str]
-    recent: int
-    """How many of its copies came since the time that was asked about."""
+    recent_verdicts: Counter[str]
+    """These count the copies that came since the time that was asked about."""
     senders: int
     first_seen: float
     example: StoredVerdict
@@ -72,6 +79,10 @@ class Campaign(NamedTuple):
     @property
     def copies(self) -> int:
         return self.verdicts.total()
+
+    @property
+    def recent(self) -> int:
+        return self.recent_verdicts.total()
 
     def as_json(self) -> CampaignJson:
         excerpt = self.example.excerpt
@@ -101,14 +112,21 @@ class Hour(NamedTuple):
     labelled: int
 
 
-def largest(view: View, since: float, limit: int) -> list[Campaign]:
-    """By their copies since that time."""
+def largest(view: View, since: float, limit: int, after: str = "") -> Slice[Campaign]:
+    """Ranks campaigns by their copies since that time.
+
+    Later slices keep the period of the first, or the ranks would shift as mail comes and ages.
+    """
+    until, last = math.inf, None
+    if after:
+        since, until, last = key_in(after, tuple[float, float, tuple[int, str]])
     with view.db.reading():
         labels = examples.standing(view.db)
-        names = [name for name, _ in membership.largest(view.db, since, 1, limit)]
-        found = [_campaign(view, name, since, labels) for name in names]
-    # The other copies may have been purged, or have expired.
-    return [each for each in found if each and each.copies > 1]
+        ranked, total = membership.ranked(view.db, since, until, last, limit + 1)
+        period = since, min(until, view.clock())
+        found = first_of(ranked, lambda rank: (*period, rank), limit, total)
+        rows = [_campaign(view, name, since, labels) for _, name in found.rows]
+    return Slice(list(filter(None, rows)), total, found.after)
 
 
 def named(view: View, name: str, since: float | None = None) -> Campaign | None:
@@ -125,6 +143,11 @@ def copies(view: View, campaign: str, limit: int, before: str = "") -> list[Stor
     return sorted(verdicts.with_ids(view.db, ids), reverse=True)
 
 
+def copies_slice(view: View, campaign: Campaign, after: str, limit: int) -> Slice[StoredVerdict]:
+    rows = copies(view, campaign.id, limit + 1, key_in(after, VerdictId) if after else "")
+    return first_of(rows, lambda row: row.id, limit, campaign.copies)
+
+
 def copy_as_json(row: StoredVerdict) -> CopyJson:
     sender = author_of(row.excerpt) or None
     return {"id": row.id, "time": row.at, "label": row.label, "note": row.note, "sender": sender}
@@ -135,6 +158,22 @@ def lessons_on(view: View, name: str) -> list[int]:
     with view.db.reading():
         labels = examples.standing(view.db).get(membership.named(view.db, name) or name, [])
     return [label.lesson for label in labels]
+
+
+def label_version(db: Database, name: str, seen: int) -> Version:
+    labels = examples.standing(db).get(membership.named(db, name) or name)
+    return reports.version_of(db, labels[-1].lesson if labels else None, seen)
+
+
+def proved_good_senders(view: View, name: str) -> Counter[str]:
+    """Counts, by domain, the latest copies that passed as good mail and whose sender is proved."""
+    settings, campaign = view.settings, membership.named(view.db, name) or name
+    senders = [
+        sender_of(row.excerpt, settings.model.authserv_id)
+        for row in copies(view, campaign, COPIES_READ)
+        if row.label not in (*settings.junk, UNSURE)
+    ]
+    return Counter(sender.domain for sender in senders if sender.is_proved)
 
 
 def last_hour(view: View) -> Hour:
@@ -185,7 +224,7 @@ def _campaign(
     return Campaign(
         id=name,
         verdicts=membership.labels_in(db, name),
-        recent=membership.labels_in(db, name, since).total(),
+        recent_verdicts=membership.labels_in(db, name, since),
         senders=membership.senders(db, name, SENDERS_AMONG),
         first_seen=issued_at(membership.earliest(db, name)) or 0,
         example=latest[0],

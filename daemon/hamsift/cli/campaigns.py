@@ -1,6 +1,7 @@
 """`hamsift campaigns` lists the largest groups of near-copies, and labels one."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 
 from hamsift.campaigns import queries
 from hamsift.campaigns.labels import label_campaign
@@ -61,11 +62,11 @@ def campaigns(args: Namespace, settings: Settings) -> int:
     elif name:
         _show(open_view(settings), name, args)
     else:
-        _list(queries.largest(open_view(settings), args.since, args.limit), args)
+        _list(queries.largest(open_view(settings), args.since, args.limit).rows, args)
     return 0
 
 
-def _list(found: list[Campaign], args: Namespace) -> None:
+def _list(found: Sequence[Campaign], args: Namespace) -> None:
     if args.json:
         for campaign in found:
             print_json(campaign.as_json())

@@ -36,6 +36,7 @@ GROUPS = {
     ],
     "Teach": [
         Command("train", "train", "import mailboxes or tables as lessons"),
+        Command("imports", "imports", "list the runs of train, which undo can take back"),
         Command("label", "label", "label the unsorted messages that teach most, one key each"),
         Command("report", "lessons", "correct a verdict, or unlearn a message"),
         Command("lessons", "lessons", "list standing reports, newest first"),

@@ -1,18 +1,21 @@
 """`hamsift report`, `lessons`, `undo` and `reporters` give, show and take back reports."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 
 from hamsift.cli import flags
 from hamsift.cli.inputs import known_label, named_messages, warn_of
-from hamsift.cli.output import percent, print_json, print_table, printable, warn
+from hamsift.cli.output import percent, print_json, print_table, printable, readiness, warn
 from hamsift.core.ids import is_id
 from hamsift.core.learning import lessons as queries
+from hamsift.core.learning.learner import Learner
 from hamsift.core.learning.lessons import ListedReport
 from hamsift.core.learning.lookup import wait_for_verdict
 from hamsift.core.report import FORGET, Outcome, Rank, Report, Selection, Source, reporter_name
 from hamsift.core.times import format_moment, format_period
 from hamsift.core.view import View
 from hamsift.features import new_learner, open_learner, open_view
+from hamsift.imports import runs
 from hamsift.quality import trust
 from hamsift.settings import Settings
 from hamsift.sources.skipped import Skipped
@@ -72,11 +75,14 @@ def declare_lessons(command: ArgumentParser) -> None:
 
 def lessons(args: Namespace, settings: Settings) -> None:
     view = open_view(settings)
-    _print_reports(queries.standing(view, _selection(view, args), args.limit), args)
+    selection = _selection(view, args, runs.reports_of)
+    _print_reports(queries.standing(view, selection, args.limit), args)
 
 
 def declare_undo(command: ArgumentParser) -> None:
-    flags.runs(command, undo, "1041", "--reporter ann@example.com --since 2h --dry-run")
+    flags.runs(
+        command, undo, "1041", "--import 3", "--reporter ann@example.com --since 2h --dry-run"
+    )
     _add_selection(command)
     command.add_argument("--dry-run", action="store_true", help="only list them")
     flags.add_json(command)
@@ -84,24 +90,51 @@ def declare_undo(command: ArgumentParser) -> None:
 
 def undo(args: Namespace, settings: Settings) -> int:
     view = open_view(settings)
-    selection = _selection(view, args)
+    selection = _selection(view, args, runs.reports_only_of)
     if selection == Selection():
-        raise UserError("undo needs an ID, --reporter, --label, --since or --until")
-    chosen = queries.undoable(view, selection)
+        raise UserError("undo needs an ID, --import, --reporter, --label, --since or --until")
     if period := format_period(args.since, args.until):
         warn(f"the period is {period}")
-    if not chosen:
+    if args.run and not args.ids and selection == Selection(selection.ids):
+        return _undo_import(view, selection, args)
+    if not (chosen := queries.undoable(view, selection)):
         warn("no standing report matches")
         return 1
-    count = len(chosen)
-    if not args.dry_run:
-        learner = open_learner(settings)
-        count = learner.undo(selection)
-        learner.snapshot()
+    count = len(chosen) if args.dry_run else _take_back(open_learner(settings), selection)
     _print_reports(chosen, args)
     if not args.json:
         print(f"\n{'Would take' if args.dry_run else 'Took'} back {count} of the reports.")
     return 0
+
+
+def _undo_import(view: View, selection: Selection, args: Namespace) -> int:
+    """An import can be long, so its lessons are listed only where they are asked for."""
+    run = _import(view, args.run)
+    if run.undone_at is not None:
+        warn(f"import {run.number} was undone at {format_moment(run.undone_at)}")
+        return 1
+    if args.json or args.dry_run:
+        _print_reports(queries.undoable(view, selection), args)
+    count = len(queries.undoable_numbers(view, selection))
+    told = [f"Would take back {count} of the lessons of import {run.number}."]
+    if not args.dry_run:
+        learner = open_learner(view.settings)
+        told = [
+            f"Took back {_take_back(learner, selection)} of the lessons of import {run.number}."
+        ]
+        runs.note_undone(learner, run.number)
+        told.append(f"The model is {readiness(learner.policy.scorer.lessons_needed())}.")
+    if shared := run.standing - count:
+        told.insert(1, f"Another import brought {shared} of them too, so those stay.")
+    if not args.json:
+        print(*told)
+    return 0
+
+
+def _take_back(learner: Learner, selection: Selection) -> int:
+    count = learner.undo(selection)
+    learner.snapshot()
+    return count
 
 
 def declare_reporters(command: ArgumentParser) -> None:
@@ -134,14 +167,33 @@ def reporters(args: Namespace, settings: Settings) -> None:
 def _add_selection(command: ArgumentParser) -> None:
     option = command.add_argument
     option("ids", nargs="*", metavar="ID", help="a lesson's number, or a verdict id")
+    option(
+        "--import",
+        dest="run",
+        type=flags.within(int, 1, 10**15),
+        metavar="NUMBER",
+        help="the lessons of one run of train, as `hamsift imports` numbers them",
+    )
     option("--reporter", default="", metavar="NAME", help="only this reporter's reports")
     option("--label", type=str.lower, default="", help="only reports that gave this label")
     flags.add_period(command)
 
 
-def _selection(view: View, args: Namespace) -> Selection:
-    ids = tuple(number for given in args.ids for number in _numbers(view, given.lower()))
-    return Selection(ids, reporter_name(args.reporter), args.since, args.until, args.label)
+def _selection(
+    view: View, args: Namespace, of_import: Callable[[View, int], tuple[int, ...]]
+) -> Selection:
+    ids = tuple(number for given in args.ids for number in _numbers(view, given.lower())) or None
+    if args.run:
+        imported = of_import(view, _import(view, args.run).number)
+        ids = tuple(set(ids).intersection(imported)) if ids else imported
+    reporter = reporter_name(args.reporter) or None
+    return Selection(ids, reporter, args.since, args.until, args.label)
+
+
+def _import(view: View, number: int) -> runs.Import:
+    if not (run := runs.numbered(view, number)):
+        raise UserError(f"there is no import {number}; `hamsift imports` lists them")
+    return run
 
 
 def _numbers(view: View, given: str) -> list[int]:

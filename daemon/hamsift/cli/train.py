@@ -1,6 +1,7 @@
 """`hamsift train` imports mailboxes, tables or a whole server as lessons."""
 
 import re
+import shlex
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
@@ -30,6 +31,7 @@ from hamsift.core.learning.learner import Learner
 from hamsift.core.message import Envelope
 from hamsift.core.report import Outcome, Reason, Reference, Report, Source
 from hamsift.features import new_learner
+from hamsift.imports.runs import Run
 from hamsift.quality.threshold import hold_out, lacks_held_out_scores
 from hamsift.senders.correspondents import remember_sent
 from hamsift.senders.outgoing import SentMail, sent_mail
@@ -106,7 +108,7 @@ def train(args: Namespace, settings: Settings) -> int:
         mails = lists.watch(path, read_messages(path, args.kind))
         streams.append(ImportSource(label, learnable(mails, skipped, label), size))
     learner = _importer(settings)
-    taught = _teach(learner, streams, _imports(_references(streams, args.kind, settings)))
+    taught = _teach(learner, args, streams, _imports(_references(streams, args.kind, settings)))
     lists.warn()
     # A folder with no files is no fault: a nightly import of Junk often finds one.
     _conclude(learner, skipped, in_vain=bool(skipped) and not taught)
@@ -134,7 +136,7 @@ def _train_on_rows(args: Namespace, settings: Settings) -> int:
             )
         streams.sort(key=lambda stream: (stream.label != "spam", stream.label))
         learner = _importer(settings)
-        _teach(learner, streams, _imports(interleaved(streams)))
+        _teach(learner, args, streams, _imports(interleaved(streams)))
     warn_of_rows(reader)
     _conclude(learner, Skipped(), in_vain=False)
     return int(reader.has_bad_rows)
@@ -173,7 +175,7 @@ def _train_on_server(args: Namespace, settings: Settings, skipped: Skipped) -> N
             else:
                 yield replace(report, is_routine=False) if args.again else report
 
-    taught = _teach(learner, streams, reports())
+    taught = _teach(learner, args, streams, reports())
     sent = _remember_correspondents(learner, plan)
     mailboxes.note_read(learner, plan)
     print(f"sent: {sent} gave correspondents")
@@ -204,11 +206,13 @@ def _importer(settings: Settings) -> Learner:
     return learner
 
 
-def _teach(learner: Learner, streams: list[ImportSource[T]], imports: Iterator[Report]) -> bool:
+def _teach(
+    learner: Learner, args: Namespace, streams: list[ImportSource[T]], imports: Iterator[Report]
+) -> bool:
     """Learns the messages, prints the outcomes, and says whether there was any message."""
     outcomes: Counter[tuple[str, Outcome]] = Counter()
     conflicts = outranked = outdated = 0
-    total = sum(stream.size for stream in streams)
+    total, run = sum(stream.size for stream in streams), Run(learner, _source(args))
     with (
         tqdm(total=total, unit=" messages", disable=None) as progress,
         closing(FirstLabels()) as first,
@@ -216,11 +220,12 @@ def _teach(learner: Learner, streams: list[ImportSource[T]], imports: Iterator[R
         while batch := list(islice(imports, BATCH)):
             agreed = [each for each in batch if first.admits(each.label, each.about)]
             conflicts += len(batch) - len(agreed)
-            receipts = learner.learn(agreed)
+            receipts = run.learn(agreed)
             outcomes.update((receipt.label, receipt.outcome) for receipt in receipts)
             outranked += sum(receipt.reason is Reason.OUTRANKED for receipt in receipts)
             outdated += sum(receipt.reason is Reason.OUTDATED for receipt in receipts)
             progress.update(len(batch))
+    run.finish()
     learner.snapshot(after_changes=BATCH)
     changed = any(outcome is not Outcome.UNCHANGED for _, outcome in outcomes)
     if changed or lacks_held_out_scores(learner):
@@ -228,6 +233,8 @@ def _teach(learner: Learner, streams: list[ImportSource[T]], imports: Iterator[R
     for label in dict.fromkeys(stream.label for stream in streams):
         counts = (f"{n} {outcome}" for outcome in Outcome if (n := outcomes[label, outcome]))
         print(f"{label}: {', '.join(counts) or 'nothing to learn'}")
+    if changed:
+        print(f"This is import {run.number}; `hamsift undo --import {run.number}` takes it back.")
     if conflicts:
         warn(f"{conflicts} messages were given under two labels; each kept the first met")
     if outranked:
@@ -235,6 +242,23 @@ def _teach(learner: Learner, streams: list[ImportSource[T]], imports: Iterator[R
     if outdated:
         warn(f"{outdated} exported rows gave way to a correction; `hamsift report` changes those")
     return bool(outcomes)
+
+
+def _source(args: Namespace) -> str:
+    """Gives the command's sources as they could be typed again in any folder."""
+    given = [
+        *(["--spam", path] for path in args.spam),
+        *(["--ham", path] for path in args.ham),
+        *(["--label", *pair] for pair in args.label),
+        *(["--table", path] for path in args.table),
+        *([["--mailboxes", args.mailboxes]] if args.mailboxes is not None else []),
+    ]
+    words = [
+        word
+        for *flag, path in given
+        for word in (*flag, str(Path(path).absolute()) if Path(path).exists() else path)
+    ]
+    return printable(shlex.join(words))
 
 
 def _conclude(learner: Learner, skipped: Skipped, *, in_vain: bool) -> None:

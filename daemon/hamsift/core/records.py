@@ -95,10 +95,17 @@ class StoredReport:
     """This is 1 if another user wants the opposite for the sender. Reviews then blame nobody."""
     audience: int | None = None
     """A hash of the user for whom it decides copies, or NO_AUDIENCE. None means everyone."""
+    undone_by: str | None = None
+    """This names whoever took the report back for good."""
 
     @property
     def stands(self) -> bool:
         return self.label is not None and self.withdrawn_at is None
+
+    @property
+    def is_undoable(self) -> bool:
+        """A forgotten report would return if the forgetting were undone, so it can be undone."""
+        return self.stands or self.withdrawn_by is not None
 
     @property
     def gives_label(self) -> bool:

@@ -263,11 +263,13 @@ class Receipt(msgspec.Struct, frozen=True):
 class Selection(NamedTuple):
     """The reports that match every part given."""
 
-    ids: tuple[int, ...] = ()
-    reporter: str = ""
+    ids: tuple[int, ...] | None = None
+    reporter: str | None = None
     since: float | None = None
     until: float | None = None
     label: str = ""
+    below: int | None = None
+    """The reports' numbers must be lower than this."""
 
 
 def reporter_name(given: str) -> str:

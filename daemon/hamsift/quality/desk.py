@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
+from hamsift.core.acts import Version
 from hamsift.core.ids import digest, is_id
 from hamsift.core.learning.history import History
 from hamsift.core.learning.learner import Learner
@@ -15,6 +16,7 @@ from hamsift.core.report import Outcome, Rank, Reference, Report, Source
 from hamsift.core.view import View
 from hamsift.quality import questions, reviews
 from hamsift.quality.reviews import Turn
+from hamsift.store.database import Database
 from hamsift.system import log
 from hamsift_filters.message import Excerpt
 
@@ -69,6 +71,7 @@ class Answer(NamedTuple):
     id: str
     excerpt: Excerpt
     label: str
+    lesson: int
 
 
 class Disclosure(NamedTuple):
@@ -103,7 +106,7 @@ class Desk:
                 return ReviewOutcome.GONE
             source = Source.CHOSEN if reviews.is_chosen(self._db, verdict_id) else Source.REVIEW
             report = Report(label, source, Reference(verdict_id), self._name, Rank.REVIEWER)
-            earlier = self._own_answer(verdict_id)
+            earlier = _own_answer(self._db, self._key, verdict_id)
             if earlier and earlier.label == label:
                 return ReviewOutcome.UNCHANGED
             has_last_word = earlier and begun.open_by_report(earlier).review == earlier
@@ -124,7 +127,7 @@ class Desk:
     def undo(self, verdict_id: str) -> ReviewOutcome:
         """Takes an answer back. Its message is asked next, ahead of the one that was held."""
         with self._learner.transaction() as begun:
-            if not (own := self._own_answer(verdict_id)):
+            if not (own := _own_answer(self._db, self._key, verdict_id)):
                 gone = self._is_answered(verdict_id) is None
                 return ReviewOutcome.GONE if gone else ReviewOutcome.NOTHING_TO_UNDO
             begun.undo(own)
@@ -160,11 +163,6 @@ class Desk:
     def _is_answered(self, verdict_id: str) -> bool | None:
         return reviews.is_answered(self._db, verdict_id) if is_id(verdict_id) else None
 
-    def _own_answer(self, verdict_id: str) -> StoredReport | None:
-        number = is_id(verdict_id) and reviews.answer_to(self._db, self._key, verdict_id)
-        found = reports.select(self._db, "WHERE id = ?", number) if number else []
-        return next((report for report in found if report.stands), None)
-
     @contextlib.contextmanager
     def _locked(self) -> Iterator[float]:
         """Locks the ledger for a step that teaches nothing, and yields the time."""
@@ -191,10 +189,15 @@ def latest_answers(view: View, reviewer: Reviewer, limit: int) -> list[Answer]:
     """Returns the answers that the reviewer can still undo, latest first."""
     with view.db.reading():
         return [
-            Answer(verdict_id, message.excerpt, label)
-            for verdict_id, label in reviews.latest_answers(view.db, reviewer.key, limit)
+            Answer(verdict_id, message.excerpt, label, lesson)
+            for verdict_id, label, lesson in reviews.latest_answers(view.db, reviewer.key, limit)
             if (message := messages.named(view.db, verdict_id))
         ]
+
+
+def answer_version(db: Database, reviewer: Reviewer, verdict_id: str, seen: int) -> Version:
+    own = _own_answer(db, reviewer.key, verdict_id)
+    return reports.version_of(db, own.id if own else None, seen)
 
 
 def disclosure(view: View, verdict_id: str) -> Disclosure | None:
@@ -203,3 +206,9 @@ def disclosure(view: View, verdict_id: str) -> Disclosure | None:
         return None
     history = History(message, reports.about(view.db, message.id))
     return Disclosure(given, history.standing(Rank.USER))
+
+
+def _own_answer(db: Database, reviewer: int, verdict_id: str) -> StoredReport | None:
+    number = is_id(verdict_id) and reviews.answer_to(db, reviewer, verdict_id)
+    found = reports.select(db, "WHERE id = ?", number) if number else []
+    return next((report for report in found if report.stands), None)

@@ -161,10 +161,10 @@ def answer_to(db: Database, reviewer: int, verdict_id: str) -> int | None:
     return report
 
 
-def latest_answers(db: Database, reviewer: int, limit: int) -> list[tuple[str, str]]:
-    """Returns the verdict id and label of each of the reviewer's standing answers, latest first."""
+def latest_answers(db: Database, reviewer: int, limit: int) -> list[tuple[str, str, int]]:
+    """Returns the verdict, label and report of the reviewer's standing answers, latest first."""
     return db.run(
-        "SELECT verdict, label FROM review_turns JOIN reports ON reports.id = report "
+        "SELECT verdict, label, report FROM review_turns JOIN reports ON reports.id = report "
         "WHERE reviewer = ? AND withdrawn_at IS NULL ORDER BY report DESC LIMIT ?",
         *(reviewer, limit),
     )

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from hamsift.core.ids import DAY
 from hamsift.core.learning.history import History
+from hamsift.core.learning.lessons import COUNT_LIMIT
 from hamsift.core.learning.transaction import Transaction
 from hamsift.core.ledger import reports, verdicts
+from hamsift.core.paging import Slice, slice_of
 from hamsift.core.records import StoredReport
-from hamsift.core.report import FORGET, Rank, Source
+from hamsift.core.report import FORGET, Rank, Selection, Source
 from hamsift.core.view import View
 from hamsift.quality import reviews
 from hamsift.settings import Settings
@@ -65,17 +67,19 @@ def standings(db: Database, settings: Settings) -> list[Trust]:
     return [_trust_from(name, record, settings) for name, record in _all_records(db).items()]
 
 
-def reporters_like(view: View, part: str, skip: int, limit: int, count_to: int) -> list[Reporter]:
+def reporters_like(view: View, part: str, after: str, limit: int) -> Slice[Reporter]:
     """Lists reporters whose name holds `part`. The least trusted come first, to be acted on."""
+
+    def counted(name: str) -> int:
+        return reports.count_undoable(view.db, Selection(reporter=name), COUNT_LIMIT)
+
     with view.db.reading():
         weighed = {each.name: each for each in trust_in_everyone(view)}
         names = [name for name in {*weighed, *reports.reporter_names(view.db)} if part in name]
-        order = {name: (each.weight, -each.reports) for name, each in weighed.items()}
-        names.sort(key=lambda name: (order.get(name, (1, 0)), name))
-        return [
-            Reporter(name, reports.count_standing(view.db, name, count_to), weighed.get(name))
-            for name in names[skip : skip + limit]
-        ]
+        weights = {name: each.weight for name, each in weighed.items()}
+        found = slice_of(names, lambda name: (weights.get(name, 1), name), after, limit)
+        rows = [Reporter(name, counted(name), weighed.get(name)) for name in found.rows]
+    return Slice(rows, found.total, found.after)
 
 
 def weigh(transaction: Transaction, history: History, report: StoredReport) -> float:

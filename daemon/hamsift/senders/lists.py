@@ -1,10 +1,12 @@
 """The rules that the operator writes: exempt recipients, and senders to allow or block."""
 
+import contextlib
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
 
+from hamsift.core.acts import Version
 from hamsift.core.author import Author, name_in
 from hamsift.core.ids import key_of
 from hamsift.core.learning.learner import Learner
@@ -17,17 +19,47 @@ from hamsift.senders.doubts import Doubt, doubt_of, doubt_unless_proved
 from hamsift.senders.identity import plain_envelope_sender, sender_in
 from hamsift.senders.known import AuthorListing, FactKind, KnownSenders, Listing
 from hamsift.settings.schema import SITE
-from hamsift_filters.message.addresses import carried_in, distinct, is_forwarders, patterns_for
+from hamsift.store.database import Database
+from hamsift_filters.message.addresses import (
+    carried_in,
+    distinct,
+    is_forwarders,
+    parse_pattern,
+    patterns_for,
+)
 from hamsift_filters.message.hosts import mail_owner
+
+AnyListing = Listing | AuthorListing
+Listed = tuple[str, str] | Author
+"""An entry is for a scope and a sender, or for an author."""
 
 
 class ListEntry(NamedTuple):
-    listing: Listing
-    in_settings: bool
-    """An entry that is not in the settings is in the ledger, and can be removed by command."""
+    listing: AnyListing
+    version: Version | None
+    """An entry of the settings has no version, and can be changed only there."""
+
+    @property
+    def in_settings(self) -> bool:
+        return self.version is None
+
+    @property
+    def order(self) -> tuple[int, str, str, int]:
+        """The senders' entries come first, and then the authors'."""
+        if isinstance(self.listing, AuthorListing):
+            return 1, *self.listing.author, 0
+        return 0, self.listing.scope, self.listing.sender, int(self.in_settings)
 
     def as_json(self) -> dict[str, object]:
         return self.listing.as_json() | {"source": "settings" if self.in_settings else "ledger"}
+
+    def is_about(self, words: str) -> bool:
+        """Say whether the entry holds these words, or covers the address or domain in them."""
+        names = self.order[1:3]
+        with contextlib.suppress(ValueError):
+            if not set(names).isdisjoint(patterns_for(parse_pattern(words))):
+                return True
+        return any(words.lower() in name.lower() for name in names)
 
 
 def exempt(case: Case) -> Ruling | None:
@@ -123,47 +155,66 @@ def _listings(case: Case, scope: str, pattern: str) -> list[Listing]:
 
 
 def entries(view: View) -> list[ListEntry]:
-    stored = facts.values(view.db, FactKind.LISTING)
-    found = [ListEntry(msgspec.msgpack.decode(value, type=Listing), False) for value in stored]
+    found = [
+        ListEntry(_decoded(kind, stored.value), _version(kind, stored))
+        for kind in (FactKind.LISTING, FactKind.AUTHOR_LISTING)
+        for stored in facts.of_kind(view.db, kind)
+        if stored.value
+    ]
     configured = view.policy.settings.listings
-    found += [ListEntry(Listing(*key, allow), True) for key, allow in configured.items()]
-    return sorted(found, key=lambda entry: (entry.listing.scope, entry.listing.sender))
+    found += [ListEntry(Listing(*key, allow), None) for key, allow in configured.items()]
+    return sorted(found, key=lambda entry: entry.order)
 
 
 def entries_as_json(view: View) -> list[dict[str, object]]:
-    """The senders' entries come first, and then the authors'."""
-    stored = facts.values(view.db, FactKind.AUTHOR_LISTING)
-    authors = [msgspec.msgpack.decode(value, type=AuthorListing) for value in stored]
-    authors.sort(key=lambda listing: listing.author)
-    return [*(entry.as_json() for entry in entries(view)), *map(stored_as_json, authors)]
+    return [entry.as_json() for entry in entries(view)]
 
 
-def stored_as_json(listing: Listing | AuthorListing) -> dict[str, object]:
-    return listing.as_json() | {"source": "ledger"}
+def stored_as_json(listing: AnyListing) -> dict[str, object]:
+    return ListEntry(listing, Version()).as_json()
 
 
-Listed = tuple[str, str] | Author
-"""An entry is for a scope and a sender, or for an author."""
+def listed_by(listing: AnyListing) -> Listed:
+    return listing.author if isinstance(listing, AuthorListing) else (listing.scope, listing.sender)
 
 
-def add_listings(learner: Learner, listings: Iterable[Listing | AuthorListing]) -> None:
+def listing_of(listed: Listed, *, allow: bool) -> AnyListing:
+    return AuthorListing(listed, allow) if isinstance(listed, Author) else Listing(*listed, allow)
+
+
+def version_of(db: Database, listed: Listed) -> Version:
+    kind, key = _fact_for(listed)
+    return _version(kind, stored) if (stored := facts.stored(db, kind, key)) else Version()
+
+
+def add_listings(learner: Learner, listings: Iterable[AnyListing]) -> None:
     """A listing takes the place of any other for the same scope and sender, or the same author."""
     with learner.transaction() as begun:
         for listing in listings:
+            owner = key_of(listing.scope) if isinstance(listing, Listing) else None
             value = msgspec.msgpack.encode(listing)
-            if isinstance(listing, AuthorListing):
-                begun.set_fact(Fact(*_fact_for(listing.author), value))
-            else:
-                kind, key = _fact_for((listing.scope, listing.sender))
-                begun.set_fact(Fact(kind, key, value, key_of(listing.scope)))
+            begun.set_fact(Fact(*_fact_for(listed_by(listing)), value, owner, begun.by))
 
 
 def unlist(learner: Learner, listed: Listed) -> bool:
     fact = _fact_for(listed)
     with learner.transaction() as begun:
         if found := facts.value(begun.db, *fact) is not None:
-            begun.remove_facts([fact])
+            begun.set_fact(Fact(*fact, None, changed_by=begun.by))
     return found
+
+
+def _decoded(kind: FactKind, value: bytes) -> AnyListing:
+    if kind is FactKind.AUTHOR_LISTING:
+        return msgspec.msgpack.decode(value, type=AuthorListing)
+    return msgspec.msgpack.decode(value, type=Listing)
+
+
+def _version(kind: FactKind, stored: facts.Stored) -> Version:
+    if stored.value is None:
+        return Version(by=stored.changed_by, at=stored.at)
+    state = "allow" if _decoded(kind, stored.value).allow else "block"
+    return Version(stored.serial, state, stored.changed_by, stored.at)
 
 
 def _fact_for(listed: Listed) -> tuple[FactKind, int]:

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from aiohttp import web
 
+from hamsift.core.acts import Act
 from hamsift.digest import answers, own_senders, users
 from hamsift.digest.answers import Visit
 from hamsift.digest.links import Purpose
@@ -89,7 +90,7 @@ async def _carry_out(service: Service, visit: Visit, form: dict[str, str]) -> st
     if action == "forget":
         await change(partial(own_senders.forget_lesson, user=address, report=number))
     elif action == "unlist":
-        await service.unlist(address, subject)
+        await service.unlist((address, subject), Act("(digest)"))
     elif action in ("allow", "block"):
         await _put_on_list(service, address, form.get("sender", ""), allow=action == "allow")
     else:

@@ -10,6 +10,7 @@ from aiohttp import web
 
 T = TypeVar("T")
 
+PAGE_ROWS = 50
 # The longest form holds a pasted list of senders.
 FORM_BYTES = 64 * 1024
 FORM_SECONDS = 10

@@ -1,9 +1,11 @@
 """Who may see a page, how much of it, and what every answer carries."""
 
 import contextlib
+import hmac
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -16,14 +18,27 @@ from hamsift.core.paging import CursorError
 from hamsift.service import Service
 from hamsift.system import log
 from hamsift.system.errors import UserError
-from hamsift.web import navigation
-from hamsift.web.exchange import Fields, Page, PageError, read_fields, redirect
+from hamsift.web import navigation, notices
+from hamsift.web.actions import Done, now_ms
+from hamsift.web.exchange import Fields, Page, PageError, link, place_parts, read_fields, redirect
+from hamsift.web.notices import Notice
 from hamsift.web.rendering import render
 
-Answer = Page | web.Response
+Answer = Page | Done | web.Response
 PageHandler = Callable[[Service, Fields, Visitor], Awaitable[Answer]]
 
 COOKIE = "hamsift_session"
+# This secret outlasts a session. So a reviewer who signs in again has the same message and can
+# undo, and the forms in other tabs still work.
+BROWSER_COOKIE = "hamsift_seat"
+ENDINGS = {
+    Ending.SIGNED_OUT: "You have signed out.",
+    Ending.EXPIRED: "Your session has expired.",
+    Ending.REVOKED: "Your session has ended, because its token was revoked.",
+    Ending.REPLACED: "Your session has ended, because its token was replaced.",
+    Ending.UNKNOWN: "Your session has ended.",
+}
+UNSAVED = " What you just sent was not saved. Sign in to return to it, and send it again."
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
     "img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -44,7 +59,11 @@ class Visit:
 
     @property
     def secret(self) -> str:
-        return self.request.cookies.get(cookie_name(self.request, COOKIE), "")
+        return self.cookie(COOKIE)
+
+    @property
+    def form_key(self) -> str:
+        return sessions.form_key(self.cookie(BROWSER_COOKIE), self.visitor) if self.visitor else ""
 
     @property
     def posting(self) -> bool:
@@ -54,6 +73,41 @@ class Visit:
     def place(self) -> str:
         """The place is the page that is asked for, or the one that the form was on."""
         return navigation.local(self.fields.text("back") if self.posting else self.request.raw_path)
+
+    def cookie(self, kind: str) -> str:
+        return self.request.cookies.get(self.cookie_name(kind), "")
+
+    def cookie_name(self, kind: str) -> str:
+        """A browser shares cookies between a host's ports, and each may be another product."""
+        port = re.search(r":([0-9]{1,5})\Z", self.request.headers.get("Host", ""))
+        return f"{kind}_{port[1]}" if port else kind
+
+    def set_cookie(self, response: web.Response, kind: str, value: str, seconds: int) -> None:
+        response.set_cookie(
+            self.cookie_name(kind),
+            value,
+            max_age=seconds,
+            httponly=True,
+            # It is not Strict, so that a link from an alert or a ticket opens signed in.
+            samesite="Lax",
+            secure=self.request.headers.get("X-Forwarded-Proto") == "https",
+        )
+
+    def lead_on(self, done: Done) -> web.Response:
+        """The place keeps its filters, if it is the page that the action leads to."""
+        stays = self.place and done.path in ("", place_parts(self.place)[0])
+        response = redirect(self.place if stays else done.path or "/")
+        if done.notice:
+            cookie = notices.sealed(done.notice, self.form_key)
+            self.set_cookie(response, notices.COOKIE, cookie, notices.LIFETIME_SECONDS)
+        return response
+
+    def lead_to_sign_in(self, ending: Ending) -> web.Response:
+        self.visitor = None
+        unsaved = self.posting and ending is not Ending.SIGNED_OUT
+        notice = Notice(ENDINGS[ending] + UNSAVED * unsaved, is_warning=unsaved)
+        is_news = self.secret or self.posting
+        return self.lead_on(Done(notice if is_news else None, link("/sign-in", next=self.place)))
 
 
 Step = Callable[[Visit], Awaitable[Answer]]
@@ -70,8 +124,7 @@ class Gate:
         async def guard(visit: Visit) -> Answer:
             visitor = await self.recognise(visit)
             if isinstance(visitor, Ending):
-                why = visitor if visit.secret or visit.posting else ""
-                return redirect("/sign-in", next=visit.place, why=why, unsaved=int(visit.posting))
+                return visit.lead_to_sign_in(visitor)
             check_form(visit)
             if visitor.may(needed):
                 # The form that led here may have gone to another worker.
@@ -99,6 +152,8 @@ class Gate:
             except Exception as error:
                 log.fault("page_failed", error)
                 result = _problem("This is a fault in hamsift. The log says where.", 500)
+            if isinstance(result, Done):
+                result = visit.lead_on(result)
             if isinstance(result, Page):
                 result = await self._render(result, visit, place)
             result.headers.update(HEADERS)
@@ -123,29 +178,34 @@ class Gate:
 
     async def _render(self, page: Page, visit: Visit, place: str) -> web.Response:
         settings = self._service.settings
-        return await render(
-            page._replace(status=400) if visit.fields.mistakes else page,
+        # The page that follows an action takes its notice, so that no later page shows it.
+        cookie = "" if visit.posting else visit.cookie(notices.COOKIE)
+        is_mistaken = visit.fields.mistakes and page.status == HTTPStatus.OK
+        response = await render(
+            page._replace(status=400) if is_mistaken else page,
             visit.visitor,
-            form_key=sessions.form_key(visit.secret) if visit.visitor else "",
+            form_key=visit.form_key,
             place=place,
+            sent_to=visit.request.rel_url.raw_path,
+            came_from=place if visit.posting else "",
+            shown=now_ms(),
+            notice=notices.opened(cookie, visit.form_key),
             typed=visit.fields.as_sent(),
             mistakes=visit.fields.mistakes,
             labels=settings.label_names,
             junk=settings.junk,
         )
-
-
-def cookie_name(request: web.Request, kind: str) -> str:
-    """A browser shares cookies between a host's ports, and each port may be another product."""
-    port = re.search(r":([0-9]{1,5})\Z", request.headers.get("Host", ""))
-    return f"{kind}_{port[1]}" if port else kind
+        if cookie:
+            response.del_cookie(visit.cookie_name(notices.COOKIE))
+        return response
 
 
 def check_form(visit: Visit) -> None:
-    if visit.posting and not sessions.accepts_form(visit.secret, visit.fields.text("form_key")):
+    given = visit.fields.text("form_key")
+    if visit.posting and not (given.isascii() and hmac.compare_digest(given, visit.form_key)):
         raise PageError(
-            "This form is from another site or an earlier sign-in, so nothing was changed. "
-            "Reload the page and try again.",
+            "This form is from another site, or from before you signed in with another token, so "
+            "nothing was changed.",
             403,
         )
 

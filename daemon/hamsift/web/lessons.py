@@ -1,90 +1,84 @@
-"""Who has taught what, how far each is trusted, and undo."""
+"""Who has taught what, how far each is trusted, the imports, and undo."""
 
-from collections.abc import Sequence
-
-from aiohttp import web
+from functools import partial
 
 from hamsift.access.roles import Visitor
 from hamsift.core.learning import lessons
+from hamsift.core.report import Selection
+from hamsift.imports import runs
 from hamsift.quality import trust
 from hamsift.service import Service
-from hamsift.web.exchange import Fields, Page, redirect
-
-PAGE_ROWS = 50
-# Learning from silence can leave millions of lessons under one name.
-COUNT_LIMIT = 10_000
+from hamsift.web.actions import Done, take_back
+from hamsift.web.exchange import PAGE_ROWS, Fields, Page, PageError
+from hamsift.web.notices import Notice
 
 
-async def everyone(service: Service, fields: Fields, _visitor: Visitor) -> Page | web.Response:
-    query, page = fields.text("q").strip().lower(), fields.number("page", 0)
-    rows = await service.read(
-        lambda view: trust.reporters_like(
-            view, query, page * PAGE_ROWS, PAGE_ROWS + 1, COUNT_LIMIT + 1
-        )
-    )
-    if page and not rows:
-        return redirect("/lessons", q=query)
-    return Page("reporters.html", {"q": query, "limit": COUNT_LIMIT, **_paged(rows, page)})
+async def everyone(service: Service, fields: Fields, _visitor: Visitor) -> Page:
+    words, after = fields.parsed("q", str.lower) or "", fields.text("after")
+    found = await service.read(lambda view: trust.reporters_like(view, words, after, PAGE_ROWS))
+    return Page("reporters.html", {"found": found, "limit": lessons.COUNT_LIMIT})
+
+
+async def imports(service: Service, fields: Fields, _visitor: Visitor) -> Page:
+    found = await service.read(lambda view: runs.latest(view, PAGE_ROWS, fields.text("after")))
+    return Page("imports.html", {"found": found})
 
 
 async def of_reporter(service: Service, fields: Fields, _visitor: Visitor) -> Page:
-    name, page = fields.text("name"), fields.number("page", 0)
-    if page:
-        # An undo may have emptied this page, and then the last one takes its place.
-        count = await service.read(
-            lambda view: lessons.count_from(view, name, page * PAGE_ROWS + 1)
-        )
-        page = max(0, count - 1) // PAGE_ROWS
+    selection = _by_reporter(service, fields)
     context = {
-        "name": name,
-        "undone": fields.number("undone", 0),
-        "gone": fields.number("gone", 0),
-        "needs": service.lessons_needed(),
+        "name": selection.reporter,
+        "found": await _slice(service, fields, selection),
         "model": service.settings.trust,
-        "trust": await service.read(lambda view: trust.trust_in(view, name)),
+        "trust": await service.read(lambda view: trust.trust_in(view, fields.text("name"))),
     }
-    rows = await service.read(
-        lambda view: lessons.page_from(view, name, page * PAGE_ROWS, PAGE_ROWS + 1)
+    return Page("lessons.html", context)
+
+
+async def of_import(service: Service, fields: Fields, _visitor: Visitor) -> Page:
+    run = await _import(service, fields)
+    numbers = await service.read(partial(runs.reports_of, number=run.number))
+    found = await _slice(service, fields, Selection(numbers, label=_label(service, fields)))
+    return Page("import.html", {"run": run, "found": found})
+
+
+async def undo_one(service: Service, fields: Fields, visitor: Visitor) -> Page | Done:
+    number = fields.number("lesson")
+    return await take_back(service, fields, visitor, Selection((number,)), f"(number {number})")
+
+
+async def undo_all(service: Service, fields: Fields, visitor: Visitor) -> Page | Done:
+    selection = _by_reporter(service, fields)
+    what = f"{selection.label and f'of {selection.label} '}from {selection.reporter or '(no name)'}"
+    return await take_back(service, fields, visitor, selection, what)
+
+
+async def undo_import(service: Service, fields: Fields, visitor: Visitor) -> Page | Done:
+    number = (await _import(service, fields)).number
+    own = await service.read(partial(runs.reports_only_of, number=number))
+    result = await take_back(service, fields, visitor, Selection(own), f"of import {number}")
+    if isinstance(result, Page):
+        return result
+    await service.change(partial(runs.note_undone, number=number), visitor.act)
+    return result if own else Done(Notice(f"Import {number} is undone. {runs.ALL_SHARED}"))
+
+
+async def _slice(service: Service, fields: Fields, selection: Selection) -> object:
+    after = fields.text("after")
+    return await service.read(
+        lambda view: lessons.undoable_slice(view, selection, after, PAGE_ROWS)
     )
-    return Page("lessons.html", context | _paged(rows, page))
 
 
-async def undo_one(service: Service, fields: Fields, _visitor: Visitor) -> Page | web.Response:
-    name, page, lesson = fields.text("name"), fields.number("page", 0), fields.number("lesson")
-    effect = await service.read(lambda view: lessons.effect_of_undoing(view, [lesson]))
-    if effect.disables and not fields.number("warned", 0):
-        return _question("/lessons/undo", name, 1, effect, lesson=lesson, page=page)
-    undone = await service.undo([lesson])
-    return redirect("/lessons/by", name=name, page=page, undone=undone, gone=1 - undone)
+async def _import(service: Service, fields: Fields) -> runs.Import:
+    if not (run := await service.read(partial(runs.numbered, number=fields.number("number")))):
+        raise PageError("No import has this number. It may have expired.", 404)
+    return run
 
 
-async def confirm_undo_all(service: Service, fields: Fields, _visitor: Visitor) -> Page:
-    name = fields.text("name")
-    numbers = await service.read(lambda view: lessons.undoable_from(view, name))
-    effect = await service.read(lambda view: lessons.effect_of_undoing(view, numbers))
-    return _question("/lessons/undo-all", name, len(numbers), effect, through=max([0, *numbers]))
+def _by_reporter(service: Service, fields: Fields) -> Selection:
+    return Selection(reporter=fields.text("name"), label=_label(service, fields))
 
 
-async def undo_all(service: Service, fields: Fields, _visitor: Visitor) -> Page | web.Response:
-    """Undoes only the lessons that the confirmation counted, and not those taught since."""
-    name, through = fields.text("name"), fields.number("through")
-    counted = fields.number("count", 0)
-    standing = await service.read(lambda view: lessons.undoable_from(view, name))
-    numbers = [number for number in standing if number <= through]
-    if not fields.number("warned", 0):
-        # Somebody else may have taken lessons back since the question was asked.
-        effect = await service.read(lambda view: lessons.effect_of_undoing(view, numbers))
-        if effect.disables:
-            return _question("/lessons/undo-all", name, len(numbers), effect, through=through)
-    undone = await service.undo(numbers)
-    return redirect("/lessons/by", name=name, undone=undone, gone=max(0, counted - undone))
-
-
-def _question(action: str, name: str, count: int, effect: lessons.Effect, **which: int) -> Page:
-    context = {"action": action, "name": name, "count": count, "effect": effect, "which": which}
-    return Page("undo.html", context)
-
-
-def _paged(rows: Sequence[object], page: int) -> dict[str, object]:
-    """`rows` has one more than a page if there is another page."""
-    return {"rows": rows[:PAGE_ROWS], "page": page, "more": len(rows) > PAGE_ROWS}
+def _label(service: Service, fields: Fields) -> str:
+    return fields.choice("label", service.settings.label_names, "")

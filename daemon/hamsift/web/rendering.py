@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from hamsift.access.roles import Permission, Visitor
-from hamsift.web import formats, navigation
+from hamsift.search import wording
+from hamsift.web import actions, formats, navigation
 from hamsift.web.exchange import Page, link, place_parts
 from hamsift.web.highlight import mark_message
 
@@ -44,7 +45,12 @@ def _templates() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals |= {"link": link, "place_parts": place_parts, "mark_message": mark_message}
+    templates.globals |= {
+        "link": link,
+        "wording": wording,
+        "place_parts": place_parts,
+        "mark_message": mark_message,
+    }
     templates.filters |= {
         "percent": formats.percent,
         "share": formats.share,
@@ -54,5 +60,6 @@ def _templates() -> "Environment":
         "subject": formats.subject,
         "sender": formats.sender,
         "state": formats.state,
+        "who": actions.who,
     }
     return templates

@@ -5,22 +5,20 @@ import secrets
 import time
 from dataclasses import replace
 
-from aiohttp import web
-
 from hamsift.access import sessions
 from hamsift.access.roles import Permission, Visitor
 from hamsift.access.sessions import Ending
-from hamsift.access.tokens import Tokens
+from hamsift.access.tokens import Tokens, hash_of
 from hamsift.quality.desk import Reviewer
 from hamsift.service import Service
 from hamsift.system import log
 from hamsift.system.errors import UserError
 from hamsift.web import navigation
 from hamsift.web.exchange import Page, PageError, redirect
-from hamsift.web.gate import COOKIE, Answer, Gate, Visit, check_form, cookie_name
+from hamsift.web.gate import BROWSER_COOKIE, COOKIE, Answer, Gate, Visit, check_form
 
-# A seat outlasts a session, so a reviewer who signs in again has the same message and can undo.
-SEAT_COOKIE = "hamsift_seat"
+NOT_KNOWN = "That token is not known here. It may have been revoked or replaced."
+FOR_THE_API = "That token works only with the API."
 
 
 class Door:
@@ -30,19 +28,18 @@ class Door:
         self._gate = gate
 
     async def show(self, visit: Visit) -> Page:
-        fields = visit.fields
-        why, unsaved = fields.choice("why", list(Ending), ""), fields.number("unsaved", 0)
-        return _form(visit, why=why, unsaved=unsaved)
+        return _form(visit)
 
     async def sign_in(self, visit: Visit) -> Answer:
         token, request = visit.fields.text("token"), visit.request
         holder = self._tokens.holder_of(token) or await self._service.keyring.holder_of(token)
         if not (holder and holder.may(Permission.SIGN_IN)):
             log.warning("sign_in_refused", peer=request.remote)
-            return _form(visit, why="client" if holder else "wrong")._replace(status=403)
-        seat = request.cookies.get(cookie_name(request, SEAT_COOKIE), "")
-        seat = seat if re.fullmatch("[0-9a-f]{16}", seat) else secrets.token_hex(8)
-        visitor, old = replace(holder, seat=seat), visit.secret
+            visit.fields.mistakes["token"] = FOR_THE_API if holder else NOT_KNOWN
+            return _form(visit)._replace(status=403)
+        browser = visit.cookie(BROWSER_COOKIE)
+        browser = browser if re.fullmatch("[0-9a-f]{32}", browser) else secrets.token_hex(16)
+        visitor, old = replace(holder, seat=hash_of(browser)[:16]), visit.secret
         try:
             secret = await self._service.write(
                 lambda db: sessions.begin(db, visitor, time.time(), instead_of=old)
@@ -52,8 +49,8 @@ class Door:
             raise PageError(f"{advice} Mail is still filtered.", 503) from None
         log.info("signed_in", name=visitor.name or None, role=visitor.role)
         response = redirect(navigation.landing(visitor, visit.fields.text("next")))
-        _set_cookie(request, response, COOKIE, secret)
-        _set_cookie(request, response, SEAT_COOKIE, seat)
+        visit.set_cookie(response, COOKIE, secret, sessions.REMEMBERED_SECONDS)
+        visit.set_cookie(response, BROWSER_COOKIE, browser, sessions.REMEMBERED_SECONDS)
         return response
 
     async def sign_out(self, visit: Visit) -> Answer:
@@ -67,25 +64,12 @@ class Door:
             except UserError:
                 advice = "You are still signed in. Sign out again once the ledger is back."
                 raise PageError(advice, 503) from None
-        response = redirect("/sign-in", next=visit.place, why=Ending.SIGNED_OUT)
+        response = visit.lead_to_sign_in(Ending.SIGNED_OUT)
         # Another site's form comes without the cookie, and must not be able to remove it.
         if secret:
-            response.del_cookie(cookie_name(visit.request, COOKIE))
+            response.del_cookie(visit.cookie_name(COOKIE))
         return response
 
 
-def _form(visit: Visit, *, why: str, unsaved: int = 0) -> Page:
-    wanted = navigation.local(visit.fields.text("next"))
-    return Page("sign_in.html", {"next": wanted, "why": why, "unsaved": unsaved})
-
-
-def _set_cookie(request: web.Request, response: web.Response, name: str, value: str) -> None:
-    response.set_cookie(
-        cookie_name(request, name),
-        value,
-        max_age=sessions.REMEMBERED_SECONDS,
-        httponly=True,
-        # Not Strict, so that a link from an alert or a ticket opens signed in.
-        samesite="Lax",
-        secure=request.headers.get("X-Forwarded-Proto") == "https",
-    )
+def _form(visit: Visit) -> Page:
+    return Page("sign_in.html", {"next": navigation.local(visit.fields.text("next"))})

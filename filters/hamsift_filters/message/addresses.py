@@ -9,6 +9,7 @@ _DOMAIN = r"[^\s@<>,;:\"()*/.]+(?:\.[^\s@<>,;:\"()*/.]+)*"
 _PATTERN = re.compile(rf"[^\s@<>,;\"()*]*@{_DOMAIN}")
 
 _QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"|\([^()]*+\)')
+_QUOTED_NAME = re.compile(r'"(?:[^"\\]|\\.)*+"\s*+<')
 ADDRESS = re.compile(r"(?<![^\s<,;:])[^\s<>,;:@]++@[^\s<>,;:@]++")
 _CARRIED = re.compile(r"\+([^\s@=]++)=([\w-]++(?:\.[\w-]++)++)@")
 # Forwarders rewrite the envelope sender by SRS, or as Gmail does.
@@ -56,10 +57,27 @@ def _domain_patterns(domain: str) -> tuple[str, ...]:
     return tuple(f"@{'.'.join(labels[start:])}" for start in range(len(labels)))
 
 
+def parse_patterns(text: str) -> list[str]:
+    """Read several, as a header or a column holds them. Anything else raises ValueError."""
+    found = []
+    for piece in re.findall(r"[^,;<]*+<[^<>]*+>|[^,;]++", _QUOTED_NAME.sub("<", text)):
+        name, bracket, rest = piece.partition("<")
+        # What stands before a bracket is a display name, unless it is another address.
+        found += [word for word in name.split() if "@" in word or not bracket]
+        found += [bracket + rest] if bracket else []
+    return list(dict.fromkeys(map(_pattern_in, found)))
+
+
 def parse_pattern(text: str) -> str:
     """Read an address or @domain as people type or paste it. Anything else raises ValueError."""
-    bracketed = re.search(r"<([^<>]*)>\s*$", text)
-    bare = (bracketed[1] if bracketed else text).strip().removeprefix("mailto:").removeprefix("*")
+    if len(found := parse_patterns(text)) != 1:
+        raise ValueError(f"expected one address or @domain, got {text[:100]!r}")
+    return found[0]
+
+
+def _pattern_in(text: str) -> str:
+    bare = text.removeprefix("<").removesuffix(">").strip()
+    bare = bare.removeprefix("mailto:").removeprefix("*")
     pattern = distinct(bare if "@" in bare or "." not in bare else f"@{bare.lstrip('.')}")
     if not (len(pattern) <= 254 and pattern.isprintable() and _PATTERN.fullmatch(pattern)):
         raise ValueError(f"expected an address or @domain, got {text[:100]!r}")

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
+from hamsift.core.acts import BY_ITSELF, Act, ChangedError
 from hamsift.core.feature import Follower
 from hamsift.core.learning import belonging, lookup, retraining
 from hamsift.core.learning.learner import Learner, prepare_to_serve
@@ -49,6 +50,7 @@ class BackgroundLearner:
         self._settings = settings = learner.settings
         self._learner = learner
         self._learner.known_labels = settings.label_names
+        self._learner.act = BY_ITSELF
         self._learner.on_expiry = on_expiry
         self._learner.check_head = self._check_head
         self._store = store
@@ -84,16 +86,30 @@ class BackgroundLearner:
     async def read(self, work: Callable[[Learner], T]) -> T:
         return await self._store.run(READ, partial(work, self._learner))
 
-    async def write(self, work: Callable[[Learner], T]) -> T:
-        return await self._store.write(lambda _: work(self._learner))
+    async def write(self, work: Callable[[Learner], T], act: Act = BY_ITSELF) -> T:
+        """Raises ChangedError if the act names a version that is no longer the latest."""
 
-    async def learn(self, reports: Sequence[Report]) -> list[Receipt]:
+        def acting(_: object) -> T | ChangedError:
+            self._learner.act = act
+            try:
+                return work(self._learner)
+            except ChangedError as changed:
+                # The store would take any error for a failure of the ledger.
+                return changed
+            finally:
+                self._learner.act = BY_ITSELF
+
+        if isinstance(result := await self._store.write(acting), ChangedError):
+            raise result
+        return result
+
+    async def learn(self, reports: Sequence[Report], act: Act = BY_ITSELF) -> list[Receipt]:
         if not self._store.opened:
             raise LedgerError("the ledger is not open yet")
         coming = set(self._settings.label_names) - set(self._learner.counts.model.spec.labels)
         if self._awaiting_model and any(report.label in coming for report in reports):
             raise LedgerError("the model is being retrained for this label")
-        parts = await self.write(lambda learner: store_apart(learner.learn, reports, _refuse))
+        parts = await self.write(lambda learner: store_apart(learner.learn, reports, _refuse), act)
         return [receipt for part in parts for receipt in part]
 
     async def wait_for_verdicts(self, wanted: Sequence[tuple[Reference, Source]]) -> None:

@@ -64,11 +64,12 @@ class History:
     def within_reach(self, rank: int) -> list[StoredReport]:
         return [report for report in self.reports if report.gives_label and report.rank <= rank]
 
-    def undo(self, report_id: int, now: float) -> None:
+    def undo(self, report_id: int, now: float, by: str | None = None) -> None:
         """Withdraw a report for good. What it had made the filter forget comes back."""
         for report in self.reports:
-            if report.id == report_id:
+            if report.id == report_id and report.is_undoable:
                 report.withdrawn_at, report.withdrawn_by = report.withdrawn_at or now, None
+                report.undone_by = by
         for report in self.reports:
             if report.withdrawn_by == report_id:
                 request = self._later_request_to_forget(report)

@@ -3,7 +3,9 @@
 import contextlib
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 
+from hamsift.core.acts import BY_COMMAND, Act
 from hamsift.core.feature import AGE, Chore, Expiry, Feature, Purged
 from hamsift.core.ids import HOUR
 from hamsift.core.learning import belonging, clock, following, purging, retention, retraining
@@ -48,6 +50,8 @@ class Learner:
         """If these are set, the learner refuses to follow the ledger to any other label."""
         self.check_head: Callable[[Head], None] = lambda _head: None
         """This may raise, to keep the counts from following a ledger that is not the site's."""
+        self.act = BY_COMMAND
+        """The transactions that follow are part of this act."""
         self.doubts_clock = False
         self.on_expiry: Callable[[str, int], None] = lambda _what, _count: None
 
@@ -123,8 +127,10 @@ class Learner:
 
     def transaction(self) -> contextlib.AbstractContextManager[Transaction]:
         """A transaction takes the ledger's lock, and brings the counts up to date."""
+        # An act's own first step changes the version, so only that step checks it.
+        act, self.act = self.act, Act(self.act.by)
         return transaction(
-            self.db, self.counts, self.clock(), self.settings, self.features, self.caught_up
+            self.db, self.counts, self.clock(), self.settings, self.features, self.caught_up, act
         )
 
     def learn(self, batch: Sequence[Report]) -> list[Receipt]:
@@ -140,15 +146,10 @@ class Learner:
 
     def undo(self, selection: Selection) -> int:
         """Withdraw reports, which brings back any beneath them, and say how many."""
-        chosen = reports.selected(self.db, selection, forgotten=True)
-        # A large undo goes in steps, so that it does not keep others from the ledger.
-        for start in range(0, len(chosen), UNDO_STEP):
-            with self.transaction() as begun:
-                for report in chosen[start : start + UNDO_STEP]:
-                    begun.undo(report)
-        if chosen:
+        undone = sum(step(self) for step in undo_steps(reports.undoable_ids(self.db, selection)))
+        if undone:
             self.note_new_model()
-        return len(chosen)
+        return undone
 
     def purge(self, names: Sequence[str], user: str = "") -> Purged:
         return purging.purge_and_scrub(self.transaction, names, user)
@@ -219,6 +220,20 @@ class Learner:
         with self.transaction() as begun:
             following.save_snapshot(begun.db, self.counts, begun.head)
         return True
+
+
+def undo_steps(numbers: Sequence[int]) -> list[Callable[[Learner], int]]:
+    """A large undo goes in steps, so that it does not keep others from the ledger."""
+
+    def step(some: tuple[int, ...], learner: Learner) -> int:
+        with learner.transaction() as begun:
+            chosen = reports.selected(begun.db, Selection(some), forgotten=True)
+            for report in chosen:
+                begun.undo(report)
+        return len(chosen)
+
+    starts = range(0, len(numbers), UNDO_STEP)
+    return [partial(step, tuple(numbers[start : start + UNDO_STEP])) for start in starts]
 
 
 def _prepare(db: Database, settings: Settings) -> Head:

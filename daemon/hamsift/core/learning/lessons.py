@@ -5,12 +5,18 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from hamsift.core.acts import Version
 from hamsift.core.learning.history import History
 from hamsift.core.ledger import messages, reports
+from hamsift.core.paging import Slice, first_of, key_in
 from hamsift.core.records import DAMAGED, StoredMessage, StoredReport
 from hamsift.core.report import Rank, Selection
 from hamsift.core.view import View
+from hamsift.store.database import Database
 from hamsift_filters.message import Excerpt
+
+# Learning from silence can leave millions of lessons under one name.
+COUNT_LIMIT = 100_000
 
 
 class ListedReport(NamedTuple):
@@ -52,17 +58,29 @@ def numbers_for(view: View, name: str) -> list[int]:
     return [report.id for report in reports.about(view.db, message.id)] if message else []
 
 
-def page_from(view: View, reporter: str, skip: int, limit: int) -> list[ListedReport]:
+def undoable_slice(view: View, selection: Selection, after: str, limit: int) -> Slice[ListedReport]:
+    """List, newest first, the same reports that an undo of the selection would take back."""
+    rest = selection._replace(below=key_in(after, int)) if after else selection
     with view.db.reading():
-        return _listed(view, reports.standing_page(view.db, reporter, skip, limit))
+        rows = _listed(view, reports.selected(view.db, rest, limit + 1, forgotten=True))
+        total = reports.count_undoable(view.db, selection, COUNT_LIMIT)
+    found = first_of(rows, lambda row: row.report.id, limit, total)
+    return found._replace(is_exact=total < COUNT_LIMIT)
 
 
-def undoable_from(view: View, reporter: str) -> list[int]:
-    return reports.undoable_ids(view.db, reporter)
+def undoable_numbers(view: View, selection: Selection) -> list[int]:
+    return reports.undoable_ids(view.db, selection)
 
 
-def count_from(view: View, reporter: str, at_most: int) -> int:
-    return reports.count_standing(view.db, reporter, at_most)
+def undone_since(view: View, selection: Selection, since: float) -> Counter[str | None]:
+    return reports.undone_since(view.db, selection, since)
+
+
+def correction_version(db: Database, name: str, seen: int = 0) -> Version:
+    """A user's report is no new version, since a correction outranks it anyway."""
+    message = messages.named(db, name)
+    review = History(message, reports.about(db, message.id)).review if message else None
+    return reports.version_of(db, review.id if review else None, seen)
 
 
 def effect_of_undoing(view: View, numbers: Sequence[int]) -> Effect:

@@ -16,6 +16,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar, cast
 
+from hamsift.core.acts import Act
 from hamsift.core.feature import Feature
 from hamsift.core.learning import clock
 from hamsift.core.learning.history import History
@@ -40,13 +41,16 @@ def transaction(
     settings: Settings,
     features: Sequence[Feature],
     catch_up: Callable[[], Head],
+    act: Act,
 ) -> Iterator["Transaction"]:
     begun = None
     try:
         with db.writing():
             db.lock()
             head = catch_up()
-            begun = Transaction(db, counts, head, clock.stamp(head, now), settings, features)
+            act.check(db)
+            now = clock.stamp(head, now)
+            begun = Transaction(db, counts, head, now, settings, features, act.by)
             yield begun
             stamp = begun.finish()
     except BaseException:
@@ -83,7 +87,9 @@ class Transaction:
         now: float,
         settings: Settings,
         features: Sequence[Feature],
+        by: str,
     ) -> None:
+        self.by = by
         self.counts = counts
         self.head = head
         self.now = now
@@ -143,7 +149,7 @@ class Transaction:
     def undo(self, report: StoredReport) -> None:
         """Withdraw a report for good, which brings back any report beneath it."""
         history = self.open_by_report(report)
-        history.undo(report.id, self.now)
+        history.undo(report.id, self.now, self.by)
         self.save(history)
 
     def set_fact(self, fact: Fact) -> None:

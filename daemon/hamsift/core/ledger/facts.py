@@ -19,16 +19,29 @@ class Fact(NamedTuple):
     """A value of None removes the fact."""
     owner: int | None = None
     """The owner is a hash of the user whose purge removes the fact."""
+    changed_by: str | None = None
+    """Only the facts that people write themselves name who did."""
+
+
+class Stored(NamedTuple):
+    value: bytes | None
+    serial: int
+    changed_by: str | None
+    at: float
+
+
+_SELECT_STORED = f"SELECT {', '.join(Stored._fields)} FROM facts WHERE kind = ?"
 
 
 def write(db: Database, facts: Sequence[Fact], now: float, last_serial: int) -> None:
     rows = [(int(kind), *rest, now, n) for n, (kind, *rest) in enumerate(facts, last_serial + 1)]
-    updates = ", ".join(f"{name} = excluded.{name}" for name in ("value", "owner", "serial"))
+    replaced = ("value", "owner", "changed_by", "serial")
+    updates = ", ".join(f"{name} = excluded.{name}" for name in replaced)
     # Importing old sent mail must not age a correspondent who has been written to since.
     newer = "facts.value IS NOT NULL AND facts.at > excluded.at"
     at = f"CASE WHEN {newer} THEN facts.at ELSE excluded.at END"
     suffix = f"ON CONFLICT (kind, key) DO UPDATE SET {updates}, at = {at}"
-    db.insert("facts (kind, key, value, owner, at, serial)", rows, suffix)
+    db.insert("facts (kind, key, value, owner, changed_by, at, serial)", rows, suffix)
 
 
 def changed(db: Database, kind: int, after: int) -> list[tuple[int, int, bytes | None]]:
@@ -45,9 +58,14 @@ def value(db: Database, kind: int, key: int) -> bytes | None:
     return found
 
 
-def values(db: Database, kind: int) -> list[bytes]:
-    rows = db.run("SELECT value FROM facts WHERE kind = ? AND value IS NOT NULL", int(kind))
-    return [found for (found,) in rows]
+def stored(db: Database, kind: int, key: int) -> Stored | None:
+    """A fact that was removed lately is found too."""
+    rows = db.run(f"{_SELECT_STORED} AND key = ?", int(kind), key)
+    return Stored(*rows[0]) if rows else None
+
+
+def of_kind(db: Database, kind: int) -> list[Stored]:
+    return [Stored(*row) for row in db.run(f"{_SELECT_STORED} AND value IS NOT NULL", int(kind))]
 
 
 def owned_by(db: Database, owner: int) -> list[tuple[int, int]]:

@@ -1,12 +1,13 @@
 """The log of reports. The one in force for a message is its lesson."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from hamsift.core.acts import Version
 from hamsift.core.ids import DAY
 from hamsift.core.ledger.damage import excerpt_of
 from hamsift.core.ledger.journal import Change
@@ -16,6 +17,8 @@ from hamsift.store.database import Database, placeholders
 from hamsift_filters.message import Excerpt
 
 PAGE_ROWS = 500
+# No report has so high a number, and no ledger so many.
+BEYOND = 2**62
 
 FIELDS = [column.name for column in fields(StoredReport)]
 COLUMNS = ", ".join(FIELDS)
@@ -66,9 +69,9 @@ def add(db: Database, rows: Sequence[StoredReport]) -> None:
 def update(db: Database, row: StoredReport) -> None:
     db.run(
         "UPDATE reports SET fingerprint = ?, withdrawn_at = ?, withdrawn_by = ?, in_force = ?, "
-        "increment = ?, disputed = ? WHERE id = ?",
+        "increment = ?, disputed = ?, undone_by = ? WHERE id = ?",
         *(row.fingerprint, row.withdrawn_at, row.withdrawn_by, row.in_force),
-        *(row.increment, row.disputed, row.id),
+        *(row.increment, row.disputed, row.undone_by, row.id),
     )
 
 
@@ -122,17 +125,67 @@ def selected(
     db: Database, selection: Selection, limit: int | None = None, *, forgotten: bool = False
 ) -> list[StoredReport]:
     """Give standing reports, newest first. `forgotten` adds those that an undo could revive."""
+    found: list[StoredReport] = []
+    limit = limit or BEYOND
+    for where, values in _clauses(selection, _MAY_RETURN if forgotten else _STANDS):
+        found += select(db, f"WHERE {where} ORDER BY id DESC LIMIT ?", *values, limit - len(found))
+        if len(found) >= limit:
+            break
+    return found
+
+
+def undoable_ids(db: Database, selection: Selection) -> list[int]:
+    """The newest report comes first."""
+    return [
+        number
+        for where, values in _clauses(selection, _MAY_RETURN)
+        for (number,) in db.run(f"SELECT id FROM reports WHERE {where} ORDER BY id DESC", *values)
+    ]
+
+
+def count_undoable(db: Database, selection: Selection, at_most: int = BEYOND) -> int:
+    sql = "SELECT count(*) FROM (SELECT 1 AS one FROM reports WHERE {} LIMIT ?) AS counted"
+    total = 0
+    for where, values in _clauses(selection, _MAY_RETURN):
+        total += db.value(sql.format(where), *values, at_most - total)
+    return total
+
+
+def undone_since(db: Database, selection: Selection, since: float) -> Counter[str | None]:
+    """Count the reports that have been undone since a time, by who undid them."""
+    sql = "SELECT undone_by, count(*) FROM reports WHERE {} AND withdrawn_at >= ? GROUP BY 1"
+    undone: Counter[str | None] = Counter()
+    for where, values in _clauses(selection, f"NOT ({_MAY_RETURN})"):
+        undone.update(dict(db.run(sql.format(where), *values, since)))
+    return undone
+
+
+def version_of(db: Database, standing: int | None, seen: int) -> Version:
+    """A label's version is its report. Without one, the report that was seen says who undid it."""
+    for report in select(db, "WHERE id = ?", standing or seen):
+        if standing:
+            return Version(report.id, report.label or "", report.reporter, report.at)
+        return Version(by=report.undone_by, at=report.withdrawn_at)
+    return Version()
+
+
+def _clauses(selection: Selection, state: str) -> Iterator[tuple[str, list[object]]]:
+    """Yield conditions with their values. Many ids take several, the newest first."""
     conditions = {
-        f"id IN {placeholders(selection.ids)}": selection.ids,
-        "reporter = ?": [selection.reporter] if selection.reporter else [],
-        "at >= ?": [] if selection.since is None else [selection.since],
-        "at < ?": [] if selection.until is None else [selection.until],
-        "label = ?": [selection.label] if selection.label else [],
+        "reporter = ?": selection.reporter,
+        "at >= ?": selection.since,
+        "at < ?": selection.until,
+        "label = ?": selection.label or None,
+        "id < ?": selection.below,
     }
-    used = [sql for sql, values in conditions.items() if values]
-    where = " AND ".join([_MAY_RETURN if forgotten else _STANDS, *used])
-    parameters = [*chain.from_iterable(conditions.values()), limit or 2**62]
-    return select(db, f"WHERE {where} ORDER BY id DESC LIMIT ?", *parameters)
+    used = {sql: value for sql, value in conditions.items() if value is not None}
+    where = " AND ".join([state, *used])
+    if selection.ids is None:
+        yield where, [*used.values()]
+    ids = sorted(set(selection.ids or ()), reverse=True)
+    for start in range(0, len(ids), PAGE_ROWS):
+        some = ids[start : start + PAGE_ROWS]
+        yield f"{where} AND id IN {placeholders(some)}", [*used.values(), *some]
 
 
 def was_delivered(db: Database, delivery: int) -> bool:
@@ -202,7 +255,7 @@ def latest_lessons(
     """Read the lessons from one source or from all, newest first, a page at a time."""
     clause = f"source = '{source}' AND " if source else ""
     clause += f"label IN {placeholders(labels)} AND reports.id < ? ORDER BY reports.id DESC LIMIT ?"
-    before = 2**62
+    before = BEYOND
     while page := _lessons(db, clause, *labels, before, min(limit, PAGE_ROWS)):
         yield from page
         before, limit = page[-1].id, limit - len(page)
@@ -244,7 +297,7 @@ def last_word(db: Database, fingerprint: int) -> Word | None:
     latest = db.run(sql, fingerprint, FEW_WORDS)
     if (word := _word_for_everyone(latest)) or len(latest) < FEW_WORDS:
         return word
-    return _word_for_everyone(db.run(sql, fingerprint, 2**62))
+    return _word_for_everyone(db.run(sql, fingerprint, BEYOND))
 
 
 def last_words(db: Database) -> dict[int, str]:
@@ -288,22 +341,6 @@ def count_since(db: Database, reporter: str, since: float) -> int:
     """`since` is at most a day ago. Reports that a wrong clock dated far ahead are left out."""
     sql = "SELECT count(*) FROM reports WHERE reporter = ? AND at > ? AND at < ?"
     return int(db.value(sql, reporter, since, since + 2 * DAY))
-
-
-def count_standing(db: Database, reporter: str, at_most: int) -> int:
-    some = f"SELECT 1 AS one FROM reports WHERE reporter = ? AND {_STANDS} LIMIT ?"
-    return int(db.value(f"SELECT count(*) FROM ({some}) AS counted", reporter, at_most))
-
-
-def standing_page(db: Database, reporter: str, skip: int, limit: int) -> list[StoredReport]:
-    clause = f"WHERE reporter = ? AND {_STANDS} ORDER BY at DESC, id DESC LIMIT ? OFFSET ?"
-    return select(db, clause, reporter, limit, skip)
-
-
-def undoable_ids(db: Database, reporter: str) -> list[int]:
-    """The newest report comes first."""
-    sql = f"SELECT id FROM reports WHERE reporter = ? AND {_MAY_RETURN} ORDER BY id DESC"
-    return [number for (number,) in db.run(sql, reporter)]
 
 
 def count_receipts(db: Database, amounts: Mapping[tuple[str, str], int]) -> None:

@@ -56,7 +56,7 @@ async def get_campaigns(call: Call, asked: PeriodParameters) -> list[CampaignJso
     """Gives the campaigns that had the most copies in the last hours."""
     since, limit = time.time() - asked.hours * HOUR, asked.limit
     found = await call.service.read_campaigns(lambda view: queries.largest(view, since, limit))
-    return [campaign.as_json() for campaign in call.visitor.shown(found)]
+    return [campaign.as_json() for campaign in call.visitor.shown(found.rows)]
 
 
 @route("GET", "/v1/campaigns/{id}", Permission.SEE_VERDICTS)
@@ -81,7 +81,8 @@ async def label_campaign(call: Call, asked: LabelParameters) -> LabelledJson:
     label, labels = asked.label.lower(), call.service.settings.label_names
     if label not in labels:
         raise PayloadError("label", f"must be one of {', '.join(labels)}")
-    if not (done := await call.service.label_campaign(asked.id.lower(), label, call.visitor.name)):
+    name, visitor = asked.id.lower(), call.visitor
+    if not (done := await call.service.label_campaign(name, label, visitor.name, visitor.act)):
         raise PayloadError("id", UNKNOWN_CAMPAIGN, 404)
     if done.lesson is None:
         raise PayloadError("label", done.receipt.reason, 422)
@@ -91,7 +92,8 @@ async def label_campaign(call: Call, asked: LabelParameters) -> LabelledJson:
 @route("DELETE", "/v1/campaigns/{id}/label", Permission.LABEL_CAMPAIGNS)
 async def unlabel_campaign(call: Call, asked: CampaignParameters) -> UndoneJson:
     """Takes back a campaign's label and its lesson."""
-    if not (undone := await call.service.unlabel_campaign(asked.id.lower())):
+    lessons = await call.service.read(lambda view: queries.lessons_on(view, asked.id.lower()))
+    if not (undone := await call.service.undo(lessons, call.visitor.act)):
         raise PayloadError("id", "no labelled campaign has this id", 404)
     return {"undone": undone}
 

@@ -54,7 +54,7 @@ async def add_listing(call: Call, _: NoParameters) -> ListingJson:
     with call.intake() as intake:
         payload = await call.payload(intake)
         listing = await call.service.parse(listings.read_listing, payload, size=payload.size)
-    await call.service.add_listing(listing)
+    await call.service.add_listings([listing], call.visitor.act)
     return msgspec.convert(stored_as_json(listing), ListingJson)
 
 
@@ -62,7 +62,7 @@ async def add_listing(call: Call, _: NoParameters) -> ListingJson:
 async def remove_listing(call: Call, asked: ListingParameters) -> RemovedJson:
     """Removes an entry from the ledger's lists."""
     listed = listings.listed_in(msgspec.structs.asdict(asked), call.service.settings)
-    if not await call.service.remove_listing(listed):
+    if not await call.service.unlist(listed, call.visitor.act):
         field, scope = ("author", "publisher") if asked.author else ("sender", "recipient")
         raise PayloadError(field, f"the ledger has no such entry for this {scope}", 404)
     return {"removed": True}

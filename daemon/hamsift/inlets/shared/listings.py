@@ -1,22 +1,19 @@
 """Entries of the lists, as programs send them."""
 
-from hamsift.core.author import Author
 from hamsift.inlets.shared.erasures import named_author
 from hamsift.inlets.shared.payloads import Document, Payload, PayloadError, document_in, text_at
-from hamsift.senders.known import AuthorListing, Listing
-from hamsift.senders.lists import Listed
+from hamsift.senders.lists import AnyListing, Listed, listing_of
 from hamsift.settings import Settings
 from hamsift.settings.schema import SITE
 from hamsift_filters.message.addresses import parse_pattern
 
 
-def read_listing(payload: Payload, settings: Settings) -> Listing | AuthorListing:
+def read_listing(payload: Payload, settings: Settings) -> AnyListing:
     document = document_in(payload.body)
     action = (text_at(document, "action") or "").lower()
     if action not in ("allow", "block"):
         raise PayloadError("action", "must be allow or block")
-    listed, allow = listed_in(document, settings), action == "allow"
-    return AuthorListing(listed, allow) if isinstance(listed, Author) else Listing(*listed, allow)
+    return listing_of(listed_in(document, settings), allow=action == "allow")
 
 
 def listed_in(document: Document, settings: Settings) -> Listed:

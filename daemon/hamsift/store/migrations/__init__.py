@@ -57,6 +57,8 @@ TABLE_KEYS = {
     "digest_round": ("at",),
     "digest_users": ("address",),
     "digest_entries": ("handle", "verdict"),
+    "imports": ("number",),
+    "import_parts": ("import", "part"),
 }
 # An earlier format had these too, and a backup copies such a ledger untouched.
 KEYS_OF_ANY_FORMAT = TABLE_KEYS | {"scores": ("hour", "bin")}

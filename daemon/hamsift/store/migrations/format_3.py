@@ -3,10 +3,14 @@
 Its SQL is written out here, since the running code's queries change with later formats.
 """
 
+import json
+import math
 import re
+import zlib
 from collections import Counter
 
 import msgspec
+import numpy as np
 
 from hamsift.store.database import Database
 from hamsift_filters.features.kinds import is_mail, kind_of
@@ -98,6 +102,28 @@ CREATE TABLE digest_entries (
 CREATE INDEX digest_entries_by_verdict ON digest_entries (verdict);
 CREATE INDEX wishes_by_owner ON wishes (owner, report);
 
+DROP TABLE IF EXISTS imports;
+CREATE TABLE imports (
+    number BIGINT PRIMARY KEY,
+    at DOUBLE PRECISION NOT NULL,
+    source TEXT NOT NULL,
+    counts TEXT NOT NULL,
+    is_finished SMALLINT NOT NULL,
+    undone_at DOUBLE PRECISION,
+    undone_by TEXT
+);
+
+DROP TABLE IF EXISTS import_parts;
+CREATE TABLE import_parts (
+    import BIGINT NOT NULL,
+    part BIGINT NOT NULL,
+    reports {blob} NOT NULL,
+    PRIMARY KEY (import, part)
+);
+
+CREATE INDEX reports_in_order ON reports (reporter, id);
+ALTER TABLE reports ADD COLUMN undone_by TEXT;
+ALTER TABLE facts ADD COLUMN changed_by TEXT;
 ALTER TABLE verdicts ADD COLUMN lesson BIGINT;
 ALTER TABLE verdicts ADD COLUMN passed_over TEXT;
 ALTER TABLE reports ADD COLUMN audience BIGINT;
@@ -112,6 +138,7 @@ UPDATE changes SET rank = rank + 1 WHERE rank > 0
 _HOUR = 3600
 _COUNTED_SECONDS, _COUNTED_VERDICTS = 30 * 24 * _HOUR, 200_000
 _PAGE_ROWS = 500
+_IMPORT_PAUSE_SECONDS = 10
 _CITED_LESSON = re.compile(r"in lesson ([0-9]{1,15})$")
 
 
@@ -123,6 +150,7 @@ def convert(db: Database) -> None:
     _convert_first_verdicts(db)
     _number_cited_lessons(db)
     _count_scores(db)
+    _number_imports(db)
     _learn_senders_afresh(db)
 
 
@@ -187,6 +215,25 @@ def _count_scores(db: Database) -> None:
                 hour, side = int(at // _HOUR) * _HOUR, 2 if stratum > 0 else int(label == "unsure")
                 amounts[hour, kind_of(excerpt).value, side, band_of(score)] += 1
     db.insert("bands", [(*key, amount) for key, amount in amounts.items()])
+
+
+def _number_imports(db: Database) -> None:
+    """Earlier releases kept no record of imports, so a pause tells one from the next."""
+    runs: list[tuple[float, list[int], Counter[str]]] = []
+    last = -math.inf
+    for page in db.pages("reports", ("id",), "id, at, label", "source = 'import'"):
+        for number, at, label in page:
+            if abs(at - last) > _IMPORT_PAUSE_SECONDS:
+                runs.append((at, [], Counter()))
+            runs[-1][1].append(number)
+            runs[-1][2][label], last = runs[-1][2][label] + 1, at
+    for number, (at, ids, labels) in enumerate(runs, 1):
+        counts = json.dumps({label: {"learned": amount} for label, amount in labels.items()})
+        db.insert(
+            "imports", [(number, at, "(not recorded before release 2.0)", counts, 1, None, None)]
+        )
+        steps = np.diff(ids, prepend=0).astype("<i8")
+        db.insert("import_parts", [(number, 1, zlib.compress(steps.tobytes()))])
 
 
 def _learn_senders_afresh(db: Database) -> None:
