@@ -17,7 +17,7 @@ from hamsift.core.ids import first_id
 from hamsift.core.ledger import verdicts
 from hamsift.core.message import Envelope
 from hamsift.search import finding, indexing
-from hamsift.search.finding import Search
+from hamsift.search.filters import Search
 from hamsift_filters import read_mail
 from hamsift_filters.message import Excerpt
 from tests.peers.postgresql import running_postgresql
@@ -75,7 +75,7 @@ def fill(scratch, count):
                 )
             )
         with db.writing(durable=False):
-            db.insert(f"verdicts ({verdicts.COLUMNS})", rows)
+            db.insert(f"verdicts ({verdicts.COLUMNS})", list(map(verdicts.packed, rows)))
         if not start:
             early = queue_id
     return early
@@ -91,12 +91,16 @@ def speed(scratch, count):
         "common word": {"text": "about"},
         "absent word": {"text": "xylophone"},
         "absent word of three letters": {"text": "zzz"},
+        "address": {"text": "user7@site.test"},
         "filter alone": {"fate": "rejected"},
     }.items():
         wall, cpu = time.perf_counter(), time.process_time()
-        rows = finding.run(scratch.view(), Search(**query, in_bodies=True), "", 25).rows
+        rows = finding.run(scratch.view(), Search(**query), "", 25, in_bodies=True).rows
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
         print(f"{name}: {len(rows)} rows, {wall:.3f} s, of which {cpu:.3f} s is our CPU")
+        cpu = time.process_time()
+        total = finding.count(scratch.view(), Search(**query), in_bodies=True)
+        print(f"  counting them: {total}, {time.process_time() - cpu:.3f} s of our CPU")
 
 
 def main(what, *rest):

@@ -187,6 +187,42 @@ def test_mail_that_is_only_an_attachment_says_so(tab, deliver):
     assert "It has no text, only 1 attachment." in tab.text
 
 
+def test_a_helpdesk_is_told_in_plain_words_and_never_a_files_name(browser, nodes, proxy, deliver):
+    message = composed("")
+    message.set_content(b"%PDF", "application", "pdf", filename="payroll.pdf")
+    message.set_param("name", "payroll.pdf")
+    tab = Tab(browser, proxy.origin, ignore_https_errors=True)
+    tab.page.goto(f"/verdicts/{deliver(message.as_bytes())}")
+    tab.sign_in(token_for(nodes, "hanna", "helpdesk"))
+    tab.click("button", "This is spam")
+    assert "Whether it is shown or attached (not shown)" in tab.text
+    assert "It has a PDF file" in tab.text
+    assert "payroll" not in tab.page.content()
+    tab.click("link", "Other mail from this sender")
+    assert "(no subject)" in tab.text
+    assert "payroll" not in tab.page.content()
+    tab.page.context.close()
+
+
+def test_an_entry_that_gave_way_is_named(nodes, tab, deliver):
+    raw = mail("ham", next(numbers)).replace(b"From: ", b"From: pest@pest.example\r\nX-Was: ", 1)
+    nodes[0].run("block", "pest@pest.example")
+    named = "Not applied: a block entry (pest@pest.example is listed for the whole site), because"
+    wait_for(lambda: named in story(tab, deliver(raw, to="postmaster@site.test")))
+
+
+def test_a_mail_that_comes_again_after_a_correction_has_its_own_row(tab, deliver):
+    raw = mail("spam", next(numbers))
+    story(tab, deliver(raw))
+    tab.click("button", "This is ham")
+    assert "It came" not in story(tab, deliver(raw))
+    tab.page.goto("/verdicts")
+    tab.page.fill("[name=q]", header(raw, "Message-ID"))
+    tab.click("button", "Search")
+    assert "2 messages in all" in tab.text
+    assert "tries" not in tab.text
+
+
 def test_html_has_paragraphs_and_a_marked_cut_in_any_script(tab, deliver):
     message = composed("Größe 会議 😀")
     paragraphs = [f"Привет {n}. {text('ham', n, 20)}" for n in range(80)]

@@ -1,7 +1,7 @@
 """Takes the bodies of messages out of whatever a query found.
 
-A body is the text, the hidden text, the links and the attachments. Headers stay, and so does the
-weight of each deciding passage.
+A body is the text, the hidden text, the links and the attachments. Headers stay, except those
+that describe the body, and so does the weight of each deciding passage.
 """
 
 import dataclasses
@@ -15,14 +15,17 @@ from hamsift.core.records import StoredVerdict
 from hamsift_filters.message import Excerpt
 from hamsift_filters.models import Clue
 
-BODY_FIELDS = ("text", "hidden text", "link", "attachment")
+# A mail that is one attached file has the name of that file in these headers.
+BODY_HEADERS = ("content-type", "content-disposition")
+BODY_FIELDS = ("text", "hidden text", "link", "attachment", *BODY_HEADERS)
 
 
 def without_bodies(value: Any) -> Any:
     """Cuts down every excerpt, stored verdict and clue, however deep. The rest is left as it is."""
     match value:
         case Excerpt():
-            return Excerpt(value.fingerprint, value.headers, marks=value.marks, reader=value.reader)
+            headers = tuple(each for each in value.headers if each[0] not in BODY_HEADERS)
+            return Excerpt(value.fingerprint, headers, marks=value.marks, reader=value.reader)
         case Clue():
             return _unquoted(value)
         case StoredVerdict():

@@ -3,18 +3,20 @@
 import json
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from hamsift.cli import flags
 from hamsift.cli.inputs import messages_at, named_messages, read_stored, warn_of
 from hamsift.cli.labelled import add_unlabelled_sources, unlabelled_table
-from hamsift.cli.output import local_time, print_json, print_table, printable, readiness, warn
+from hamsift.cli.output import print_json, print_table, printable, readiness, warn
 from hamsift.core.records import DAMAGED
 from hamsift.core.report import Reason
-from hamsift.core.verdict import Note, Verdict
+from hamsift.core.times import format_moment
+from hamsift.core.verdict import Note, PassedOver, Verdict
 from hamsift.core.view import View, has_another_model
 from hamsift.features import open_view, with_model_of_settings
+from hamsift.search import wording
 from hamsift.search.explanation import Explanation, explain_referenced
 from hamsift.search.story import Said
 from hamsift.settings import Settings
@@ -129,35 +131,47 @@ def _print_facts(name: str, explanation: Explanation, model_state: str) -> None:
                 " ".join(filter(None, (given.envelope.client_address, given.envelope.helo))),
             ),
             ("Queue id", given.envelope.queue_id),
-            ("Inlet", given.inlet),
+            ("Came from", wording.INLETS.get(given.inlet, given.inlet)),
             ("Publisher", given.envelope.publisher),
             ("Its id", given.envelope.message_id),
         ):
             if value:
                 facts.append([heading, printable(value)])
-        against = "" if given.threshold is None else f" against {given.threshold:+.2f}"
+        against = (
+            "" if given.threshold is None else f" against a threshold of {given.threshold:+.2f}"
+        )
         score = f"score {given.score:+.2f}{against}"
-        judged = [given.label, score, local_time(given.at), given.fate]
-        facts.append(["Judged", ", ".join(filter(None, judged))])
+        facts.append(["Judged", f"{given.label}, {score}, {format_moment(given.at)}"])
         if given.note:
-            facts.append(["Rule", printable(": ".join(filter(None, (given.note, given.grounds))))])
-    facts += [["Not applied", printable(str(each))] for each in explanation.passed_over]
+            facts.append(["Rule", _rule(given.note, given.grounds)])
+    facts += _not_applied("Not applied", explanation.passed_over)
     facts += _story(explanation)
     if lesson := explanation.lesson:
-        facts.append(["Taught", f"as {lesson.label} by {lesson.reporter}, {local_time(lesson.at)}"])
+        facts.append(
+            ["Taught", f"as {lesson.label} by {lesson.reporter}, {format_moment(lesson.at)}"]
+        )
     grounds = f"the model is {model_state}" if now.note is Note.UNTRAINED else now.grounds
-    why = f" ({now.note}: {printable(grounds)})" if now.note else ""
-    verdict = f"{now.label}, score {now.score:+.2f}, probability {now.probability:.4f}"
-    print_table([*facts, ["Now", verdict + why]])
+    why = f" ({_rule(now.note, grounds)})" if now.note else ""
+    verdict = f"{now.label}, score {now.score:+.2f} against a threshold of {now.threshold:+.2f}"
+    since = [each for each in now.passed_over if each not in explanation.passed_over]
+    print_table([*facts, ["Now", verdict + why], *_not_applied("Not applied now", since)])
+
+
+def _not_applied(heading: str, entries: Sequence[PassedOver]) -> list[list[str]]:
+    return [[heading, printable(wording.not_applied(each))] for each in entries]
+
+
+def _rule(note: str, grounds: str | None) -> str:
+    return printable(": ".join(filter(None, (wording.RULES[note].name, grounds))))
 
 
 def _story(explanation: Explanation) -> Iterator[list[str]]:
     if said := explanation.decided_by:
         yield ["Decided by", _said(said)]
     if last := explanation.settled:
-        yield ["Outcome", f"{last.outcome}, {local_time(last.at)}"]
+        yield ["Outcome", f"{last.outcome}, {format_moment(last.at)}"]
         if (count := len(explanation.attempts)) > 1:
-            first = local_time(explanation.attempts[0].at)
+            first = format_moment(explanation.attempts[0].at)
             yield ["Attempts", f"{count} since {first}; the outcome is that of {last.id}"]
     else:
         yield ["Outcome", "not known, since it has no stored verdict"]
@@ -171,7 +185,7 @@ def _story(explanation: Explanation) -> Iterator[list[str]]:
 def _said(said: Said) -> str:
     report = said.report
     what = f"{printable(report.reporter)} reported {said.about} as {report.label}"
-    return f"{what}, {local_time(report.at)}{'' if report.stands else ', since withdrawn'}"
+    return f"{what}, {format_moment(report.at)}{'' if report.stands else ', since withdrawn'}"
 
 
 def _print_reasons(explanation: Explanation) -> None:
@@ -189,6 +203,4 @@ def _print_clues(clues: list[Clue], heading: str) -> None:
     for side, sign in (("spam", 1), ("ham", -1)):
         if chosen := [clue for clue in clues if clue.pull * sign > 0]:
             print(f"\n{heading} {side}:")
-            print_table(
-                [[f"  {c.pull:+.2f}", printable(c.field), printable(c.passage)] for c in chosen]
-            )
+            print_table([[f"  {c.pull:+.2f}", printable(str(wording.clue(c)))] for c in chosen])

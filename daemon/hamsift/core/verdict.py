@@ -79,8 +79,9 @@ class VerdictJson(ScoringJson):
 
 
 class Overruled(StrEnum):
-    NEARER_ENTRY = "a nearer entry decides"
-    EARLIER_RULE = "an earlier rule decides"
+    NEARER_ENTRY = "a more specific entry says the opposite"
+    EARLIER_RULE = "the rule that decided comes before it"
+    OTHER_RECIPIENT = "all the recipients share one copy, and another one’s verdict holds for it"
 
 
 class PassedOver(msgspec.Struct, frozen=True, gc=False):
@@ -91,8 +92,9 @@ class PassedOver(msgspec.Struct, frozen=True, gc=False):
     reason: Annotated[str, Meta(description="A name for the reason, such as `disproved`.")]
     why: Annotated[str, Meta(description="The reason is for people. Its wording may change.")]
 
-    def __str__(self) -> str:
-        return f"{self.entry}, but {self.why}"
+    @classmethod
+    def of(cls, note: Note, entry: str, reason: StrEnum) -> "PassedOver":
+        return cls(note, entry, reason.name.lower(), reason.value)
 
 
 class Verdict(msgspec.Struct, frozen=True, kw_only=True, gc=False):

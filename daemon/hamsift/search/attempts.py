@@ -1,6 +1,7 @@
 """The one rule for which verdicts are attempts to deliver the same message.
 
-They have the same Message-ID or `message_id`, content, inlet and recipients.
+They have the same Message-ID or `message_id`, content, inlet and recipients, and all but the
+last were deferred. A message that comes again after it was passed on or rejected is a new one.
 """
 
 from collections import defaultdict
@@ -8,6 +9,7 @@ from collections import defaultdict
 from hamsift.core.ledger import damage, verdicts
 from hamsift.core.message import NO_ENVELOPE
 from hamsift.core.records import StoredVerdict
+from hamsift.core.verdict import Fate
 from hamsift.store.database import Database
 
 # A newsletter has one Message-ID for all its readers, so only this many latest copies are read.
@@ -17,7 +19,6 @@ MOST_ATTEMPTS = 200
 
 MessageKey = tuple[int, int, str]
 """A message is known by its origin, its fingerprint and its inlet."""
-Recipients = frozenset[str]
 
 
 class Attempts:
@@ -25,7 +26,7 @@ class Attempts:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._ids: dict[MessageKey, dict[Recipients, list[str]]] = {}
+        self._ids: dict[MessageKey, dict[str, list[str]]] = {}
         self._rows: dict[str, StoredVerdict] = {}
 
     def including(self, row: StoredVerdict) -> list[StoredVerdict]:
@@ -39,22 +40,27 @@ class Attempts:
             return [row]
         message = row.origin, row.fingerprint, row.inlet
         if message not in self._ids:
-            self._ids[message] = self._ids_by_recipients(message)
-        ids = self._ids[message].get(frozenset(row.envelope.recipients), [])[:MOST_ATTEMPTS]
+            self._ids[message] = self._deliveries(message)
+        ids = self._ids[message].get(row.id, [])[:MOST_ATTEMPTS]
         others = [name for name in ids if name != row.id]
         unread = [name for name in others if name not in self._rows]
         self._rows |= {each.id: each for each in verdicts.with_ids(self._db, unread)}
         return sorted([row, *(self._rows[name] for name in others)], key=lambda each: each.id)
 
-    def _ids_by_recipients(self, message: MessageKey) -> dict[Recipients, list[str]]:
-        """Returns the ids of the message's verdicts for each set of recipients, newest first."""
+    def _deliveries(self, message: MessageKey) -> dict[str, list[str]]:
+        """Returns, by the id of each of the message's verdicts, all its attempts, newest first."""
         # Sorting by the bare id would tempt PostgreSQL to walk through every verdict.
         copies = self._db.run(
-            "SELECT id, envelope FROM verdicts WHERE origin = ? AND fingerprint = ? AND inlet = ? "
-            "AND envelope IS NOT NULL ORDER BY id || '' DESC LIMIT ?",
+            "SELECT id, fate, envelope FROM verdicts WHERE origin = ? AND fingerprint = ? "
+            "AND inlet = ? AND envelope IS NOT NULL ORDER BY id || '' DESC LIMIT ?",
             *(*message, MOST_COPIES),
         )
-        ids = defaultdict(list)
-        for name, packed in copies:
-            ids[frozenset(damage.envelope_of(name, packed).recipients)].append(name)
-        return ids
+        deliveries = {}
+        by_recipients: dict[frozenset[str], list[str]] = defaultdict(list)
+        for name, fate, packed in copies:
+            recipients = frozenset(damage.envelope_of(name, packed).recipients)
+            if fate != Fate.DEFERRED:
+                by_recipients[recipients] = []
+            deliveries[name] = by_recipients[recipients]
+            deliveries[name].append(name)
+        return deliveries

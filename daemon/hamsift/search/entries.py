@@ -1,4 +1,4 @@
-"""Turns verdicts and queries into text of one form, so that a search looks for one in the other.
+"""Turns verdicts into text of one form, in which a search looks for its terms.
 
 A term matches anywhere in a line, so parts of words and scripts without spaces need no rules of
 their own. An exact value, such as a label or a sender, is a short hash in capitals, which no folded
@@ -7,36 +7,24 @@ text holds. So a word never matches one, and a sender cannot write one.
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from hamsift.core.content.headers import FORWARD_PREFIXES, REPLY_PREFIXES
 from hamsift.core.content.reading import is_mail
 from hamsift.core.ids import digest
 from hamsift.core.records import StoredVerdict
 from hamsift.senders.identity import author_of
 from hamsift_filters.message.addresses import addresses_in, plain
-from hamsift_filters.message.headers import decode_value
 from hamsift_filters.message.normalise import normalise
-from hamsift_filters.message.url_secrets import without_url_secrets
 
 MAIL_HEADERS = ("from", "to", "cc", "reply-to", "subject", "message-id", "author")
 BODY_CHARS = 1000
-# An excerpt keeps only part of a long subject, so the rest of a pasted one must not be required.
-QUERY_CHARS = 150
 
 # Marks are accents, the vowel points of Hebrew and Arabic, and the selectors of an emoji's style.
 _MARKS = re.compile("[\u0300-\u036f\u05b0-\u05bd\u064b-\u0652\ufe00-\ufe0f]")
 _CONTROLS = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
-_PUNCTUATION = "\"'<>()[],;:.!?\u201c\u201d\u201e\u2018\u00ab\u00bb\u300c\u300d"
-_HEADER_NAMES = "subject|from|to|cc|reply-to|return-path|delivered-to|message-id|x-hamsift-id"
-_BEFORE_COLON = f"{_HEADER_NAMES}|{REPLY_PREFIXES}|{FORWARD_PREFIXES}"
-# A pasted subject may start with something like "[EXTERNAL] Re[2]:".
-_PREFIXES = re.compile(rf"^(?: *(?:\[[^\]]{{0,30}}\] *)?(?:{_BEFORE_COLON})(?:\[\d+\])? ?:)+")
-# Mail programs put these between addresses, with no space.
-_JOINTS = re.compile(r"[<>;]|mailto:")
-_LOG_FIELD = re.compile(r"\b(?:from|to|orig_to|message-id)=(?=<)")
-_TAG = re.compile(r"(?<=[^\s+<])\+[^\s@<>]{0,64}+(?=@)")
+PLUS_TAG = re.compile(r"(?<=[^\s+<])\+[^\s@<>]{0,64}+(?=@)")
 _DIGITS_AS_CAPITALS = str.maketrans("0123456789", "GHIJKLMNOP")
 
 
@@ -63,18 +51,6 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", bare)
 
 
-def words_of(query: str) -> list[str]:
-    """Returns the words that must all be found, without the trimmings of pasted text."""
-    if "=?" in query and query.isascii():
-        query = decode_value(query, set())
-    text = " ".join(fold(without_url_secrets(query)).split())
-    text = _PREFIXES.sub("", text).strip() or text
-    pieces = _TAG.sub("", _LOG_FIELD.sub("", text))[:QUERY_CHARS].split()
-    parts = _JOINTS.sub(" ", " ".join(pieces)).split()
-    words = [word for part in parts if (word := part.strip(_PUNCTUATION))]
-    return list(dict.fromkeys(words or pieces))
-
-
 @lru_cache(maxsize=1024)
 def exact(name: str, value: str) -> str:
     return origin(digest(f"{name} {value}"))
@@ -98,7 +74,6 @@ def entry_of(row: StoredVerdict) -> IndexEntry:
     else:
         values = list(headers.values())
     values += [envelope.sender or "", *envelope.recipients, envelope.queue_id, envelope.message_id]
-    words = " ".join(map(fold, filter(None, values)))
     terms = [
         exact("label", row.label),
         exact("note", row.note) if row.note else "",
@@ -108,15 +83,18 @@ def entry_of(row: StoredVerdict) -> IndexEntry:
         *[person("to", name) for name in envelope.recipients],
         *[_addressees(headers[name]) for name in ("to", "cc") if name in headers],
     ]
-    body = "" if headers.get("subject") else fold(excerpt.text[:BODY_CHARS])
-    return IndexEntry(f"{_also_untagged(words)} {''.join(terms)}", _also_untagged(body))
+    body = "" if headers.get("subject") else line_of([excerpt.text[:BODY_CHARS]])
+    return IndexEntry(f"{line_of(values)} {''.join(terms)}", body)
 
 
-def _also_untagged(text: str) -> str:
+def line_of(values: Iterable[str]) -> str:
     """A query loses the +tags of its addresses, so each is stored in both forms."""
+    text = " ".join(map(fold, filter(None, values)))
     if "+" not in text:
         return text
-    return " ".join([text, *(_TAG.sub("", word) for word in text.split() if _TAG.search(word))])
+    return " ".join(
+        [text, *(PLUS_TAG.sub("", word) for word in text.split() if PLUS_TAG.search(word))]
+    )
 
 
 @lru_cache(maxsize=1024)

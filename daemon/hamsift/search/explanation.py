@@ -26,7 +26,7 @@ from hamsift.core.verdict import (
     verdict_json,
 )
 from hamsift.core.view import View
-from hamsift.search import story
+from hamsift.search import story, wording
 from hamsift.senders.identity import author_of, sender_of
 from hamsift_filters.message import Excerpt
 from hamsift_filters.message.addresses import patterns_for, plain
@@ -40,6 +40,7 @@ class ClueJson(TypedDict):
 
     field: str
     passage: Annotated[str, Meta(description="A passage of the body is empty for a helpdesk.")]
+    says: Annotated[str, Meta(description="The clue is put for people. Its wording may change.")]
     pull: Annotated[float | None, Meta(description="A positive pull is toward junk.")]
 
 
@@ -205,5 +206,11 @@ def _clues_then(view: View, given: StoredVerdict, excerpt: Excerpt) -> list[Clue
 
 def _clues_json(clues: list[Clue]) -> list[ClueJson]:
     return [
-        {"field": clue.field, "passage": clue.passage, "pull": finite(clue.pull)} for clue in clues
+        {
+            "field": clue.field,
+            "passage": clue.passage,
+            "says": str(wording.clue(clue)),
+            "pull": finite(clue.pull),
+        }
+        for clue in clues
     ]

@@ -6,7 +6,7 @@ its terms, and fetches only the verdicts whose lines do. Verdicts that no block 
 newest, are read one by one. It needs nothing but plain tables, so it is the same in every database.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from hamsift.core.ledger import verdicts
 from hamsift.core.ledger.verdicts import add_bytes
 from hamsift.core.records import StoredVerdict
 from hamsift.search.entries import IndexEntry, entry_of
+from hamsift.search.terms import Party, Term
 from hamsift.store.database import ROWS_PER_STATEMENT, Database
 
 RUN_BYTES = 4
@@ -51,35 +52,56 @@ class Stretch(NamedTuple):
 
 
 class Wanted:
-    """A verdict matches if it has every term of any one of the alternatives."""
+    """A verdict matches if it has every term of any one alternative, and fits the parties."""
 
-    def __init__(self, alternatives: Sequence[Sequence[str]], *, in_bodies: bool) -> None:
+    def __init__(
+        self, alternatives: Sequence[Sequence[Term]], parties: Sequence[Party], *, in_bodies: bool
+    ) -> None:
         self.in_bodies = in_bodies
+        self._parties = parties
+        shared = [term for party in parties for term in party.terms]
         # The longest term is the likeliest to be missing.
         self._alternatives = [
-            sorted((term.encode() for term in terms), key=len, reverse=True)
+            sorted([*terms, *shared], key=lambda term: -len(term.spellings[0]))
             for terms in alternatives
         ]
         self._hashes = {
-            term: _hashes(term)[:RUNS_TESTED].tolist()
+            term: [_hashes(each)[:RUNS_TESTED].tolist() for each in term.spellings]
             for terms in self._alternatives
             for term in terms
         }
 
     def matches(self, row: StoredVerdict) -> bool:
         headers, body = entry_of(row)
-        return self.is_in(headers.encode(), body.encode() if self.in_bodies else b"")
+        body = body if self.in_bodies else ""
+        return self.is_in(headers.encode(), body.encode()) and self.fits(row)
+
+    def fits(self, row: StoredVerdict) -> bool:
+        """An entry does not say whose name a word is, so the verdict itself is asked."""
+        return all(party.fits(row) for party in self._parties)
 
     def is_in(self, headers: bytes, body: bytes) -> bool:
-        return any(
-            all(term in headers or term in body for term in terms) for terms in self._alternatives
+        return self._has(lambda term: term.is_in(headers) or term.is_in(body))
+
+    def lines_in(self, headers: bytes, bodies: bytes) -> list[int]:
+        """Returns the numbers of a block's lines that match, the last first."""
+        candidates: set[int] = set()
+        for terms in self._alternatives:
+            if not terms:
+                return list(range(headers.count(b"\n"), -1, -1))
+            candidates.update(terms[0].lines_in(headers), terms[0].lines_in(bodies))
+        if not candidates:
+            return []
+        heads, texts = headers.split(b"\n"), bodies.split(b"\n")
+        return [at for at in sorted(candidates, reverse=True) if self.is_in(heads[at], texts[at])]
+
+    def passes(self, filters: Sequence[bytes]) -> bool:
+        return self._has(
+            lambda term: any(_has(bits, each) for bits in filters for each in self._hashes[term])
         )
 
-    def may_be_in(self, filters: Sequence[bytes]) -> bool:
-        return any(
-            all(any(_has(bits, self._hashes[term]) for bits in filters) for term in terms)
-            for terms in self._alternatives
-        )
+    def _has(self, is_found: Callable[[Term], bool]) -> bool:
+        return any(all(map(is_found, terms)) for terms in self._alternatives)
 
 
 def unindex(db: Database, first: str, last: str) -> None:
@@ -108,7 +130,7 @@ def find(db: Database, wanted: Wanted, since: str, before: str) -> Iterator[Stre
         end = min(f"{through}!", before)
         if end < above:
             yield from _unindexed(db, wanted, max(end, since), above)
-        if wanted.may_be_in(filters):
+        if wanted.passes(filters):
             yield from _indexed(db, wanted, through, since, before)
         above = min(f"{beyond}!", before)
     yield from _unindexed(db, wanted, since, above)
@@ -136,15 +158,12 @@ def _indexed(
         f"SELECT {columns} FROM search_blocks WHERE through = ?", through
     )
     bodies = rest[0] if rest else b"\n" * ids.count(b"\n")
-    if not wanted.is_in(headers, bodies):
-        return
-    lines = zip(ids.decode().split("\n"), headers.split(b"\n"), bodies.split(b"\n"), strict=True)
-    found = [name for name, *entry in lines if since <= name < before and wanted.is_in(*entry)]
-    found.reverse()
+    names = ids.decode().split("\n")
+    found = [names[at] for at in wanted.lines_in(headers, bodies) if since <= names[at] < before]
     for start in range(0, len(found), ROWS_PER_STATEMENT):
         some = found[start : start + ROWS_PER_STATEMENT]
         rows = sorted(verdicts.with_ids(db, some), key=lambda row: row.id, reverse=True)
-        yield Stretch(rows, len(some), some[-1])
+        yield Stretch(list(filter(wanted.fits, rows)), len(some), some[-1])
 
 
 def _unindexed(db: Database, wanted: Wanted, since: str, before: str) -> Iterator[Stretch]:

@@ -279,18 +279,18 @@ _FACTS = {
 }
 
 _CHECKS = {
-    "spf": "the check of the sending server (SPF)",
-    "dkim": "the check of its signature (DKIM)",
-    "dmarc": "the check of its From address (DMARC)",
+    "spf": "sending server (SPF)",
+    "dkim": "signature (DKIM)",
+    "dmarc": "From address (DMARC)",
 }
 _OUTCOMES = {
-    "pass": "passed {}",
-    "bestguesspass": "probably passed {}",
-    "fail": "failed {}",
-    "softfail": "weakly failed {}",
-    "none": "gave nothing to go on for {}",
-    "temperror": "met a passing error in {}",
-    "permerror": "met a lasting error in {}",
+    "pass": "passed the check",
+    "bestguesspass": "seemed to pass the check",
+    "fail": "failed the check",
+    "softfail": "was found doubtful",
+    "none": "had nothing to check",
+    "temperror": "could not be checked just then",
+    "permerror": "is set up wrongly",
 }
 _NAME_PLACES = {
     "in the domain": "A word of the sender’s name is in their domain",
@@ -302,14 +302,14 @@ _NAME_PLACE = f"({'|'.join(_NAME_PLACES)})"
 
 
 def _checked(check: str, outcome: str) -> str:
-    return _OUTCOMES.get(outcome, "got no clear answer in {}").format(_CHECKS[check])
+    return f"{_CHECKS[check]} {_OUTCOMES.get(outcome, 'gave no clear result')}"
 
 
 def _origin(domain: str, results: str) -> str:
-    said = [_checked(*each) for each in re.findall(_RESULT, results)]
-    said += ["carries that domain’s signature"] * ("signed" in results)
+    said = [f"its {_checked(*each)}" for each in re.findall(_RESULT, results)]
+    said += ["it is signed in that domain’s name"] * ("signed" in results)
     origin = f"It says that it is from {domain}" if domain else "Its sender has no domain"
-    return f"{origin}, and it {', and '.join(said)}" if said else origin
+    return "; ".join([origin, *said])
 
 
 def _attachment(extension: str, content_type: str) -> str:
@@ -318,7 +318,7 @@ def _attachment(extension: str, content_type: str) -> str:
 
 
 _PATTERNS: list[tuple[str, Callable[..., str]]] = [
-    (_RESULT, lambda check, outcome: f"It {_checked(check, outcome)}"),
+    (_RESULT, lambda check, outcome: f"Its {_checked(check, outcome)}"),
     (r"from (\S*)(.*)", _origin),
     (
         "(reply-to|return-path|message-id) at (the sender|another) domain",

@@ -1,58 +1,56 @@
 """The page that finds verdicts."""
 
-from datetime import UTC, datetime
+from datetime import date, timedelta
+from functools import partial
 
 from aiohttp import web
 
 from hamsift.access.roles import Permission, Visitor
-from hamsift.core.ids import DAY, issued_at
-from hamsift.search import finding
-from hamsift.search.finding import Search, SearchError
+from hamsift.core.ids import is_id, issued_at
+from hamsift.core.paging import CursorError, Slice
+from hamsift.core.view import View
+from hamsift.search import filters, finding
+from hamsift.search.filters import FILTERS, Search
+from hamsift.search.finding import Found, Total
 from hamsift.service import Service
-from hamsift.web.exchange import Fields, Page, PageError, redirect
+from hamsift.web.exchange import Fields, Page, redirect
 
 PAGE_ROWS = 25
-FIELDS = ("q", "from", "to", "label", "note", "fate", "since", "until")
 
 
 async def show(service: Service, fields: Fields, visitor: Visitor) -> Page | web.Response:
-    asked, before = {name: fields.text(name).strip() for name in FIELDS}, fields.text("before")
-    # As sent, since the invisible characters in a pasted name are no spaces.
-    sent = fields.as_sent()
-    query = Search(
-        text=sent.get("q", ""),
-        sender=sent.get("from", ""),
-        recipient=asked["to"],
-        label=asked["label"],
-        note=asked["note"],
-        fate=asked["fate"],
-        since=_midnight(asked, "since"),
-        until=_midnight(asked, "until", days_later=1),
-        in_bodies=visitor.may(Permission.READ_BODIES),
-    )
-    try:
-        rows, resume = await service.read(lambda view: finding.run(view, query, before, PAGE_ROWS))
-    except SearchError as error:
-        raise PageError(f"“{error.field}” {error.problem}.") from None
+    choices, after = filters.choices(service.settings), fields.text("after")
+    if after and not is_id(after):
+        raise CursorError
+    for name, *_ in FILTERS:
+        fields.parsed(name, partial(filters.one_of, choices[name]) if name in choices else str)
+    since = fields.parsed("since", _midnight) or ""
+    until = fields.parsed("until", partial(_midnight, days_later=1)) or ""
+    if until and since >= until:
+        fields.mistakes["until"] = "This is before the first day."
+    # The words are taken as sent, since the invisible characters in a pasted name are no spaces.
+    search = Search.of({**fields.as_sent(), "since": since, "until": until})
+    context = {"choices": choices, "is_filtered": search != Search(), "continued": bool(after)}
+    if fields.mistakes:
+        return Page("search.html", context)
+    in_bodies = visitor.may(Permission.READ_BODIES)
+    found = await service.read(lambda view: _slice(view, search, after, in_bodies))
     # A publisher's id may look like one of ours.
-    if query.verdict_id and all(each.verdict.id == query.verdict_id for each in rows):
-        return redirect(f"/verdicts/{query.verdict_id}")
-    context = {
-        "asked": asked,
-        "choices": finding.choices(service.settings),
-        "continued": bool(before),
-        "rows": rows,
-        "resume": resume,
-        "gave_up_at": len(rows) < PAGE_ROWS and issued_at(resume or ""),
-    }
-    return Page("search.html", context)
+    if search.verdict_id and all(each.verdict.id == search.verdict_id for each in found.rows):
+        return redirect(f"/verdicts/{search.verdict_id}")
+    gave_up_at = len(found.rows) < PAGE_ROWS and issued_at(found.after)
+    return Page("search.html", {**context, "found": found, "gave_up_at": gave_up_at})
 
 
-def _midnight(asked: dict[str, str], name: str, days_later: int = 0) -> float | None:
-    if not asked[name]:
-        return None
+def _slice(view: View, search: Search, after: str, in_bodies: bool) -> Slice[Found]:
+    rows, resume = finding.run(view, search, after, PAGE_ROWS, in_bodies=in_bodies)
+    is_all = not (after or resume)
+    total = Total(len(rows), True) if is_all else finding.count(view, search, in_bodies=in_bodies)
+    return Slice(rows, max(total.messages, len(rows)), resume or "", total.is_exact)
+
+
+def _midnight(typed: str, days_later: int = 0) -> str:
     try:
-        day = datetime.strptime(asked[name], "%Y-%m-%d").replace(tzinfo=UTC)
-    except ValueError:
-        raise PageError(f"“{name}” must be a date such as 2026-03-01.") from None
-    return day.timestamp() + days_later * DAY
+        return f"{date.fromisoformat(typed) + timedelta(days_later)} 00:00 UTC"
+    except (ValueError, OverflowError):
+        raise ValueError("Write a date such as 2026-03-01") from None

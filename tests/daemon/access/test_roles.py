@@ -1,6 +1,7 @@
 """What each role may open, see and do."""
 
 import re
+from importlib.resources import files
 
 import pytest
 
@@ -8,7 +9,7 @@ from hamsift.access.bodies import without_bodies
 from hamsift.core.ledger import reports
 from hamsift.core.report import Rank, Reference, Report, Source
 from hamsift.search.explanation import explain_named
-from hamsift.web.routes import ANY_OTHER_PAGE, ASSETS
+from hamsift.web.routes import ANY_OTHER_PAGE
 from hamsift_filters import read_mail, read_text
 from tests.support.scratch import on_sqlite
 
@@ -17,7 +18,7 @@ pytestmark = on_sqlite
 ROLES = ("client", "reviewer", "helpdesk", "eraser", "administrator")
 OPEN = {
     *("GET /sign-in", "POST /sign-in", "POST /sign-out", f"GET {ANY_OTHER_PAGE}"),
-    *(f"GET /static/{name}" for name in ASSETS),
+    *(f"GET /static/{file.name}" for file in (files("hamsift.web") / "static").iterdir()),
 }
 # Who may use each route, besides an administrator. A new route must be entered here.
 ALLOWED = {
@@ -87,6 +88,12 @@ Content-Disposition: attachment; filename=zebra.zebra
 x
 --cut--
 """
+ONE_FILE = f"""From: scanner@far.example
+Content-Type: application/pdf; name="{SECRET}.pdf"
+Content-Disposition: attachment; filename="{SECRET}.pdf"
+
+x
+""".encode()
 
 
 def name_of(route):
@@ -113,6 +120,7 @@ async def call(visitor, route, verdict_id, **query):
 def secret_messages(scratch):
     """Taught, so that their passages decide."""
     excerpts = [read_mail(LETTER), read_text(f"The {SECRET} is here", {"author": "Zoë"})]
+    excerpts.append(read_mail(ONE_FILE))
     scratch.train().learner.learn(
         [Report("spam", Source.IMPORT, Reference(excerpt=each)) for each in excerpts]
     )
@@ -161,7 +169,7 @@ async def test_no_route_shows_a_helpdesk_a_body_or_offers_what_it_may_not_do(nod
     assert shown_in_full >= {"/verdicts", "/verdicts/{id}", "/lessons/by", "/v1/verdicts/{id}"}
 
     words = helpdesk.words(await helpdesk.get(f"/verdicts/{verdicts[0].id}"))
-    for expected in ("Quarterly numbers", "bob@far.example", "text (not shown)", "This is ham"):
+    for expected in ("Quarterly numbers", "bob@far.example", "The text (not shown)", "This is ham"):
         assert expected in words
 
 
@@ -171,13 +179,14 @@ def test_no_model_quotes_a_body_in_its_reasons(scratch, kind):
     for verdict in secret_messages(scratch):
         whole = explain_named(scratch.view(), verdict.id)
         cut = without_bodies(whole)
-        assert SECRET in repr(whole.clues)
+        # The textbook models read nothing of an attachment.
+        assert SECRET in repr(whole.clues if whole.excerpt.text or kind == "weighted" else whole)
         assert SECRET not in repr(cut)
         assert [clue.pull for clue in cut.clues] == [clue.pull for clue in whole.clues]
 
 
 async def test_a_helpdesk_cannot_search_bodies(node, scratch):
-    mail, text = secret_messages(scratch)
+    mail, text, _ = secret_messages(scratch)
     helpdesk, administrator = await node.holder("hal", "helpdesk"), await node.visitor()
     assert text.id in await administrator.get("/verdicts", q=SECRET)
     for query in (SECRET, f"zoë {SECRET}"):

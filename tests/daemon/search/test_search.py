@@ -11,7 +11,7 @@ from hamsift.core.verdict import Fate
 from hamsift.core.view import View
 from hamsift.search import finding, indexing
 from hamsift.search.explanation import explain_named
-from hamsift.search.finding import Search
+from hamsift.search.filters import Search
 from hamsift.store import backups, open_database
 from hamsift_filters import read_mail, read_text
 from tests.support.commands import run_command
@@ -25,6 +25,17 @@ PASTED = {
     "❤️🎁": ["❤️🎁", "🎁"],
     "Café menu": ['"cafe menu"', "Subject: RE: Fwd: Café menu", "=?utf-8?q?Caf=C3=A9?=", "afé"],
     "Harbour lease": ["Re[2]: Harbour lease", "[EXTERNAL] RE: Antw: Harbour lease"],
+    "Tide table": [
+        f"{before} Tide table"
+        for before in (
+            *("[SPAM]", "[EXTERNAL]:", "***SPAM***", "*** SPAM ***", "{Spam?}", "(Extern) -"),
+            *("Re: [SPAM 7.5] Fwd: [EXT]", "External:", "Suspected spam:", "【外部】"),
+        )
+    ],
+    "[Ticket 4711] Printer": ["[EXTERNAL] [Ticket 4711] Printer"],
+    "[Ticket 4712] Printer": ["[Ticket 4712] Printer"],
+    "[urgent]": ["[urgent]", "[SPAM] [urgent]"],
+    f"{'x' * 133} zed@other.example": [f"{'x' * 133} zed@other.example"],
     "会议纪要": ["回复：会议纪要"],
     LONG: [LONG],
 }
@@ -80,11 +91,72 @@ def test_what_is_pasted_is_found(scratch):
     for _ in ("unindexed", "indexed"):
         for query, expected in cases:
             assert found(scratch, query) == [expected], query
-        assert len(found(scratch, "From: Bob <bob@far.example>")) == 9
-        assert len(found(scratch, sender="Bob <BOB@far.example>")) == 9
+        assert len(found(scratch, "From: Bob <bob@far.example>")) == len(PASTED) + 1
+        assert len(found(scratch, sender="Bob <BOB@far.example>")) == len(PASTED) + 1
         assert found(scratch, recipient="ann@site.test") == [mail]
         assert found(scratch, sender="ob@far.example") == found(scratch, "unsure") == []
         index(scratch)
+
+
+def test_an_address_is_not_found_within_another_and_a_domain_has_two_spellings(scratch):
+    names = ["ann@example.com", "joann@example.com", "jo.ann@example.com", "o'ann@example.com"]
+    names += ["ann@example.com.au", "ann@example.community", "ann@news.example.com"]
+    names += ["bo@bücher.example", "cy@xn--bcher-kva.example"]
+    to_us = Envelope(recipients=("us@site.test",))
+    senders = {
+        scratch.deliver_excerpt(read_mail(f"From: Sam <{name}>\n\nHi.".encode()), to_us).id: name
+        for name in names
+    }
+
+    def who(text="", **filters):
+        return {senders[each] for each in found(scratch, text, **filters)}
+
+    for _ in ("unindexed", "indexed"):
+        for name in names:
+            assert who(name) == who(f"'{name}',") == who(sender=name) == {name}
+        assert who("ann@") == who(sender="ann@") == {names[0], *names[4:7]}
+        assert who("@example.com") == who(sender="@example.com") == set(names[:4])
+        for domain in ("Bücher.example", "xn--bcher-kva.example"):
+            assert who(domain) == who(sender=f"@{domain}") == set(names[7:])
+            for name in names[7:]:
+                address = f"{name[:3]}{domain}"
+                assert who(address) == who(sender=address) == {name}
+        assert who(sender="sam") == who(recipient="site.test") == set(names)
+        assert who(recipient="sam") == who(sender="site.test") == set()
+        index(scratch)
+
+
+@on_sqlite
+def test_a_texts_author_is_named_whole(scratch):
+    ann, _ = (scratch.deliver_excerpt(read_text("Hi", {"author": a})) for a in ("Ann", "Joann"))
+    assert found(scratch, sender="ann") == [ann.id]
+
+
+def test_only_deferred_tries_are_folded_into_the_next(scratch):
+    ann = Envelope(recipients=("ann@site.test",))
+    fates = ["deferred", "passed", "passed", "rejected", "deferred", "deferred", "passed"]
+    ids = [scratch.deliver_excerpt(letter("Hi"), ann, Fate(f)).id for f in [*fates, "deferred"]]
+    rows = finding.run(scratch.view(), Search(), "", 9).rows
+    assert [(ids.index(row.verdict.id), row.fate, row.tries) for row in rows] == [
+        (7, "deferred", 1),
+        (6, "passed", 3),
+        (3, "rejected", 1),
+        (2, "passed", 1),
+        (1, "passed", 2),
+    ]
+    assert finding.count(scratch.view(), Search()) == (5, True)
+    assert finding.count(scratch.view(), Search(fate="deferred")) == (3, True)
+    assert [each.id for each in explain_named(scratch.view(), ids[0]).attempts] == ids[:2]
+
+
+@on_sqlite
+def test_a_count_that_stops_early_is_a_lower_bound(scratch, monkeypatch):
+    monkeypatch.setattr(finding, "MOST_COUNTED", 4)
+    fill(scratch, 2, "needle")
+    fill(scratch, 10)
+    index(scratch)
+    assert finding.count(scratch.view(), Search(text="hay")) == (6, False)
+    assert finding.count(scratch.view(), Search(text="needle")) == (2, True)
 
 
 def test_retries_are_one_row_with_the_last_fate(scratch):

@@ -62,7 +62,7 @@ class Case(msgspec.Struct, frozen=True):
 
     def pass_over(self, note: Note, entry: str, reason: StrEnum) -> None:
         """Record that a list entry or a lesson bears on the message, and does not decide it."""
-        self.passed_over.append(PassedOver(note, entry, reason.name.lower(), reason.value))
+        self.passed_over.append(PassedOver.of(note, entry, reason))
 
     def once(self, work_out: Callable[["Case"], T]) -> T:
         """For something that depends on the message, and not on the recipient."""

@@ -117,7 +117,7 @@ class Policy:
         mildest = min(judged or verdicts, key=_harshness)
         if mildest.action is Action.REJECT and len(judged) < len(verdicts):
             mildest = replace(mildest, action=Action.TAG)
-        return replace(mildest, discreet=True)
+        return replace(mildest, discreet=True, passed_over=_passed_over_for(mildest, verdicts))
 
     def decide_each(
         self, opinion: Opinion | None, envelope: Envelope, inlet: Inlet | None
@@ -207,6 +207,17 @@ def _joined(results: list[_Result]) -> _Result:
         ruling = ruling._replace(grounds=f"{ruling.grounds}, and likewise for {others} more")
     passed_over = dict.fromkeys(entry for each in results for entry in each.passed_over)
     return _Result(ruling, thresholds, tuple(passed_over))
+
+
+def _passed_over_for(chosen: Verdict, verdicts: list[Verdict]) -> tuple[PassedOver, ...]:
+    """The verdict that serves all the recipients must tell each why their own rule gave way."""
+    overruled = [
+        PassedOver.of(each.note, each.grounds, Overruled.OTHER_RECIPIENT)
+        for each in verdicts
+        if each.note and each.grounds and each.label != chosen.label
+    ]
+    others = [entry for each in (chosen, *verdicts) for entry in each.passed_over]
+    return tuple(dict.fromkeys(overruled + others))[:MOST_PASSED_OVER]
 
 
 def _for_junk(ruling: Ruling, score: float, thresholds: Thresholds) -> Action:

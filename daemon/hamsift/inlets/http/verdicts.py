@@ -16,7 +16,8 @@ from hamsift.inlets.shared.payloads import PayloadError, Publisher
 from hamsift.search import export, finding
 from hamsift.search.explanation import ExplanationJson, explain_by_id
 from hamsift.search.export import Export, ExportedLessonJson, ExportedVerdictJson, ExportPage, RowT
-from hamsift.search.finding import FoundJson, Search, SearchError
+from hamsift.search.filters import Search, SearchError
+from hamsift.search.finding import FoundJson
 
 Cursor = Annotated[str, Meta(description="The `next` of the previous page.")]
 Next = Annotated[
@@ -24,15 +25,7 @@ Next = Annotated[
 ]
 
 
-class SearchParameters(msgspec.Struct, rename={"text": "q", "sender": "from", "recipient": "to"}):
-    text: Annotated[str, Meta(description="Words, an address or an id, as pasted.")] = ""
-    sender: Annotated[str, Meta(description="A whole address, or a text's author.")] = ""
-    recipient: Annotated[str, Meta(description="A whole address.")] = ""
-    label: str = ""
-    note: Annotated[str, Meta(description="The rule that decided.")] = ""
-    fate: Annotated[str, Meta(description="`passed`, `rejected` or `deferred`.")] = ""
-    since: Moment = ""
-    until: Moment = ""
+class SearchParameters(Search):
     before: Cursor = ""
     limit: Limit = 50
 
@@ -74,21 +67,11 @@ class LessonPageJson(TypedDict):
 @route("GET", "/v1/verdicts", Permission.SEE_VERDICTS)
 async def search_verdicts(call: Call, asked: SearchParameters) -> SearchPageJson:
     """Searches the verdicts, a page at a time."""
-    before = parameters.before(asked.before)
-    search = Search(
-        text=asked.text,
-        sender=asked.sender,
-        recipient=asked.recipient,
-        label=asked.label,
-        note=asked.note,
-        fate=asked.fate,
-        since=parameters.moment("since", asked.since),
-        until=parameters.moment("until", asked.until),
-        in_bodies=call.visitor.may(Permission.READ_BODIES),
-    )
+    in_bodies = call.visitor.may(Permission.READ_BODIES)
 
     def page(view: View) -> SearchPageJson:
-        rows, resume = call.visitor.shown(finding.run(view, search, before, asked.limit))
+        found = finding.run(view, asked, asked.before, asked.limit, in_bodies=in_bodies)
+        rows, resume = call.visitor.shown(found)
         return {"rows": [row.as_json() for row in rows], "next": resume}
 
     try:
