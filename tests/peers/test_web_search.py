@@ -15,7 +15,7 @@ def site(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("search"))
     try:
         site.start()
-        for number in range(30):
+        for number in range(55):
             head = f"To: user{number}@site.test\nCc: cy{number}@site.test\nMessage-ID: <one@far>"
             raw = f"{head}\nSubject: {'Other' if number else SUBJECT}\n\nCopy {number}.\n"
             site.api("/v1/score", raw.encode(), "message/rfc822")
@@ -62,11 +62,11 @@ def test_a_pasted_subject_or_recipient_is_found(page, site):
 
 
 def test_the_copies_of_a_message_id_are_paged_and_filtered(page):
-    assert len(rows_for(page, "Message-ID: <one@far>")) == 25
+    assert len(rows_for(page, "Message-ID: <one@far>")) == 50
     with page.expect_navigation():
         page.get_by_role("link", name="Next page").click()
     assert page.locator("tbody tr").count() == 5
-    assert "30 messages in all" in page.inner_text(".pager")
+    assert "55 messages in all" in page.inner_text(".pager")
     page.select_option("[name=fate]", "rejected")
     assert rows_for(page, "one@far") == []
 

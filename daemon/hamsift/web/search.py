@@ -13,9 +13,7 @@ from hamsift.search import filters, finding
 from hamsift.search.filters import FILTERS, Search
 from hamsift.search.finding import Found, Total
 from hamsift.service import Service
-from hamsift.web.exchange import Fields, Page, redirect
-
-PAGE_ROWS = 25
+from hamsift.web.exchange import PAGE_ROWS, Fields, Page, redirect
 
 
 async def show(service: Service, fields: Fields, visitor: Visitor) -> Page | web.Response:

@@ -61,11 +61,14 @@ ALLOWED = {
     "POST /campaigns/{id}": "",
     "POST /campaigns/{id}/undo": "",
     "GET /lists": "helpdesk",
+    "POST /lists/remove": "",
+    "GET /lessons/imports": "helpdesk",
+    "GET /lessons/imports/{number}": "helpdesk",
+    "POST /lessons/imports/{number}/undo": "",
     "POST /lists": "",
     "GET /lessons": "helpdesk",
     "GET /lessons/by": "helpdesk",
     "POST /lessons/undo": "",
-    "GET /lessons/undo-all": "",
     "POST /lessons/undo-all": "",
 }
 
@@ -108,7 +111,7 @@ async def call(visitor, route, verdict_id, **query):
     """With the token and the session, whichever the route takes."""
     response = await visitor.client.request(
         route.method,
-        route.path.format(id=verdict_id, label="ham", name="nobody"),
+        route.path.format(id=verdict_id, label="ham", name="nobody", number=1),
         params=_harmless(route) if route.path.startswith("/v1/") else query,
         data={"form_key": visitor.form_key} if route.method == "POST" else None,
         headers={"Authorization": f"Bearer {visitor.token}"},
