@@ -1,6 +1,5 @@
 """`hamsift stats`, `features`, `correct` and `what-if` show what the model knows."""
 
-import math
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
@@ -23,10 +22,10 @@ from hamsift.core.verdict import log_odds
 from hamsift.core.view import ledger_name, model_state, verdict_count
 from hamsift.features import open_view
 from hamsift.quality import shadow
-from hamsift.quality.holds import Hold, hold_on
-from hamsift.quality.next_step import budget_standing, next_step
+from hamsift.quality.claims import budget_standing
+from hamsift.quality.next_step import next_step
 from hamsift.quality.what_if import USUAL_BUDGETS, Point, WhatIf
-from hamsift.quality.windows import Quality, by_window, is_rough
+from hamsift.quality.windows import Quality, by_window
 from hamsift.settings import Settings
 from hamsift.system.errors import UserError
 from hamsift_filters import Speller, WordTally, combinatorial_entropy, entropy
@@ -96,15 +95,15 @@ def stats(args: Namespace, settings: Settings) -> None:
             ["Lessons", ", ".join(f"{count} {label}" for label, count in model.lessons.items())],
             ["Features", str(model.features)],
             ["Verdicts", str(stored)],
-            ["Threshold", f"{today.probability:.6g} (score {today.score:+.2f}), {why}"],
+            ["Threshold", f"{today.probability_shown.rstrip('0')} (score {today.score:+.2f}), {why}"],
         ]
     )
     print(f"\nNext step: {advice.problem} {advice.action}".rstrip())
     if week.recent:
         _print_headline(week, today.budget)
-    if hold := hold_on(week.calibration.outlook, today.budget):
-        print(f"\n{hold.meaning}")
-    if week.calibration.outlook.can_tell and not is_rough(week.estimated.recall_interval):
+    if today.hold:
+        print(f"\n{today.hold.meaning}")
+    if not (today.spam_caught.is_rough or week.figures["recall"].is_rough):
         print(f"\n{expectation(view)}")
     rows = [
         [window, basis, f"{m.total:.0f}", *(percent(getattr(m, name)) for name in FIGURES)]
@@ -126,16 +125,17 @@ def _estimate_json(quality: Quality) -> dict[str, object]:
 
 
 def _print_headline(week: Quality, budget: float | None) -> None:
-    estimate, rows = week.estimated, [["last 7 days", "estimated", "90 % interval", ""]]
-    for figure, name in HEADLINES.items():
-        value, interval = getattr(estimate, figure), getattr(estimate, f"{figure}_interval")
-        if math.isnan(value):
-            rows.append([name, percent(value), "", ""])
+    rows = [["last 7 days", "estimated", "90 % interval", ""]]
+    for key, name in HEADLINES.items():
+        figure = week.figures[key]
+        if not figure.is_known:
+            rows.append([name, percent(figure.value), "", ""])
             continue
-        remark = "rough" if is_rough(interval) else ""
-        if figure == "ham_loss" and budget:
-            remark = budget_standing(estimate, budget)
-        rows.append([name, percent(value), " to ".join(map(percent, interval)), remark])
+        remark = "rough" if figure.is_rough else ""
+        if key == "ham_loss" and budget:
+            remark = budget_standing(figure, budget)
+        between = " to ".join(map(percent, figure.rounded(2)))
+        rows.append([name, percent(figure.value), between, remark])
     print()
     print_table(rows)
 
@@ -259,13 +259,12 @@ def what_if(args: Namespace, settings: Settings) -> None:
     ]
     today = choices.today()
     points = sorted({today, *asked}, key=lambda point: (-point.score, point.budget or 0))
-    holds = {point: hold_on(choices.outlook, point.budget) for point in points}
     if args.json:
         for point in points:
             print_json(
                 {
                     **_point_json(point),
-                    "held_by": holds[point],
+                    "held_by": point.hold,
                     "today": point == today,
                     "messages": choices.outlook.messages,
                 }
@@ -274,7 +273,7 @@ def what_if(args: Namespace, settings: Settings) -> None:
     print_table(
         [
             WHAT_IF_HEADINGS,
-            *(["today" * (point == today), *_cells(point, holds[point])] for point in points),
+            *(["today" * (point == today), *_cells(point)] for point in points),
         ]
     )
     if choices.outlook.can_tell:
@@ -286,7 +285,7 @@ def what_if(args: Namespace, settings: Settings) -> None:
         )
     else:
         print("\nThe shares are not known until mail has flowed, and some of it is labelled.")
-    for hold in dict.fromkeys(filter(None, holds.values())):
+    for hold in dict.fromkeys(point.hold for point in points if point.hold):
         print(hold.meaning)
 
 
@@ -296,18 +295,20 @@ def _point_json(point: Point) -> dict[str, object]:
         "threshold": point.probability,
         "score": point.score,
         "junked": point.junked,
-        "spam_caught": point.spam_caught,
-        "ham_lost": point.ham_lost,
+        "spam_caught": point.spam_caught.value,
+        "spam_caught_interval": point.spam_caught.interval,
+        "ham_lost": point.ham_lost.value,
+        "ham_lost_interval": point.ham_lost.interval,
     }
 
 
-def _cells(point: Point, hold: Hold | None) -> list[str]:
+def _cells(point: Point) -> list[str]:
     return [
         share(point.budget) if point.budget else "fixed",
-        f"{point.probability:.6f}",
+        point.probability_shown,
         f"{point.score:+.2f}",
         percent(point.junked, 1),
-        percent(point.spam_caught, 1),
-        percent(point.ham_lost),
-        hold or "",
+        percent(point.spam_caught.value, 1),
+        percent(point.ham_lost.value),
+        point.hold or "",
     ]

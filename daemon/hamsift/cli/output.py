@@ -57,7 +57,7 @@ def expectation(view: View) -> str:
             f"The threshold starts at {today.score:+.2f}, and falls as users report missed spam."
         )
         return f"{start} {unknown}" if budget else unknown
-    caught = f"expect about {percent(today.spam_caught, 0)} of spam caught"
+    caught = f"expect about {percent(today.spam_caught.value, 0)} of spam caught"
     if budget:
         return f"At this budget ({share(budget)} of ham lost), {caught}."
-    return f"At the fixed threshold, {caught} and {percent(today.ham_lost)} of ham lost."
+    return f"At the fixed threshold, {caught} and {percent(today.ham_lost.value)} of ham lost."

@@ -1,16 +1,17 @@
-"""The one thing that would help the site most, and how its lost ham stands against the budget."""
+"""The one thing that would help the site most."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
 from hamsift.core.message import MAIL_PATH
 from hamsift.core.view import View
-from hamsift.quality.windows import Quality
+from hamsift.quality.claims import Figure, Finding, compare
+from hamsift.quality.windows import Quality, by_window, kinds_apart
 from hamsift.senders import servers
-from hamsift_filters.quality import Figures
+from hamsift_filters.features.kinds import MessageKind
 
-# The alerts on lost ham and on falling recall have the same limits.
+# The alerts on lost ham and on falling recall use the same limits.
 TIMES_BUDGET, LEAST_LOST = 2, 3
 LEAST_FALL, LEAST_JUNK = 0.05, 100
 # Silence means something once this many verdicts are a day old.
@@ -37,23 +38,29 @@ class Advice(NamedTuple):
     """Backticks mark the commands and settings in it."""
 
 
-class BudgetStanding(StrEnum):
-    WITHIN = "within budget"
-    UNCLEAR = "too early to tell"
-    PERHAPS_OVER = "perhaps over budget"
-    OVER = "over budget"
+class _Need(NamedTuple):
+    step: Step
+    is_sure: bool = True
+    """A need that the intervals leave open is still named, but only as a possibility."""
+    kind: MessageKind | None = None
 
 
 _PROBLEMS = {
     Step.TEACH: "Too little ham and spam have been learned.",
     Step.TEACH_HAM: "Too little ham has been learned.",
     Step.TEACH_SPAM: "Too little spam has been learned.",
-    Step.STOP_LOSING_HAM: "Over twice the budget of ham was junked in the last 7 days.",
+    Step.STOP_LOSING_HAM: "In the last 7 days, lost ham {was} over the budget.",
     Step.CONNECT_REPORTS: "Messages flow, but no reports arrive.",
-    Step.TEACH_NEW_SPAM: "The last day's recall is well under the month's.",
+    Step.TEACH_NEW_SPAM: "In the last day, the share of spam caught {was} lower than the month's.",
     Step.NAME_SERVER: "Mail carries a server's sender checks, but they are not used.",
     Step.NONE: "Nothing is needed.",
 }
+_IDLE = Advice(
+    Step.NONE,
+    "No message has been judged in the last 7 days.",
+    "Send some through the filter. `hamsift check --live` tests the way in.",
+)
+_ONLY_FOR = {MessageKind.MAIL: " This concerns mail.", MessageKind.TEXT: " This concerns texts."}
 _UNREPORTED = "Without reports the filter learns no new spam, and a budget's threshold stays high."
 _FOR_MAIL = {
     Step.TEACH: "Import some with `hamsift train --spam PATH --ham PATH`, or texts with `--table`.",
@@ -84,51 +91,57 @@ _FOR_TEXTS = _FOR_MAIL | {
 
 
 def next_step(view: View, windows: Mapping[str, Quality]) -> Advice:
-    """The action is worded for mail, unless the latest message came from a program."""
-    step = _most_urgent(view, windows)
+    """Mail and texts are looked at apart, so that neither hides the other's trouble."""
+    needs = list(_needs_of_site(view))
+    apart = {kind: by_window(view, kind) for kind in kinds_apart(view)}
+    for kind, own in apart.items() or [(None, windows)]:
+        needs += [need._replace(kind=kind) for need in _needs_shown_by(own, view.policy.budget)]
+    if not needs and not windows["7d"].recent:
+        return _IDLE
+    need = min(needs, key=_urgency, default=_Need(Step.NONE))
+    problem = _PROBLEMS[need.step].format(was="was" if need.is_sure else "may have been")
+    is_text = need.kind is MessageKind.TEXT if need.kind else _latest_is_text(view)
+    action = (_FOR_TEXTS if is_text else _FOR_MAIL)[need.step]
+    return Advice(need.step, problem + (_ONLY_FOR[need.kind] if need.kind else ""), action)
+
+
+def _urgency(need: _Need) -> tuple[int, bool]:
+    return list(Step).index(need.step), not need.is_sure
+
+
+def _latest_is_text(view: View) -> bool:
     inlet = view.db.value("SELECT inlet FROM verdicts ORDER BY id DESC LIMIT 1")
-    actions = _FOR_TEXTS if inlet and inlet not in MAIL_PATH else _FOR_MAIL
-    return Advice(step, _PROBLEMS[step], actions[step])
+    return bool(inlet) and inlet not in MAIL_PATH
 
 
-def budget_standing(figures: Figures, budget: float) -> BudgetStanding:
-    """The budget is called kept or broken only if the whole interval says so."""
-    low, high = figures.ham_loss_interval
-    if low > budget:
-        return BudgetStanding.OVER
-    if figures.ham_loss > budget:
-        return BudgetStanding.PERHAPS_OVER
-    # With less ham than this, losing none is what a filter over the budget would do too.
-    is_enough = (figures.matrix.true_negatives + figures.matrix.false_positives) * budget >= 1
-    return BudgetStanding.WITHIN if is_enough and high <= budget else BudgetStanding.UNCLEAR
-
-
-def _most_urgent(view: View, windows: Mapping[str, Quality]) -> Step:
-    needed, budget = view.policy.scorer.lessons_needed(), view.policy.budget
+def _needs_of_site(view: View) -> Iterator[_Need]:
+    needed = view.policy.scorer.lessons_needed()
     if needed["ham"]:
-        return Step.TEACH if needed["spam"] else Step.TEACH_HAM
-    if needed["spam"]:
-        return Step.TEACH_SPAM
-    if budget and _loses_ham(windows["7d"].estimated, budget):
-        return Step.STOP_LOSING_HAM
-    if any(_is_unreported(windows[name], windows["24h"]) for name in ("7d", "30d")):
-        return Step.CONNECT_REPORTS
-    if _recall_fell(windows["24h"].estimated, windows["30d"].estimated):
-        return Step.TEACH_NEW_SPAM
+        yield _Need(Step.TEACH if needed["spam"] else Step.TEACH_HAM)
+    elif needed["spam"]:
+        yield _Need(Step.TEACH_SPAM)
     is_named = view.settings.model.authserv_id
     if not is_named and servers.usual_server(servers.servers_seen(view.db, view.clock())):
-        return Step.NAME_SERVER
-    return Step.NONE
+        yield _Need(Step.NAME_SERVER)
 
 
-def _loses_ham(week: Figures, budget: float) -> bool:
-    is_clear = week.matrix.false_positives >= LEAST_LOST or week.ham_loss_interval[0] > budget
-    return is_clear and week.ham_loss > TIMES_BUDGET * budget
+def _needs_shown_by(windows: Mapping[str, Quality], budget: float | None) -> Iterator[_Need]:
+    day, week, month = windows["24h"], windows["7d"], windows["30d"]
+    if budget:
+        lost = week.figures["ham_loss"]
+        is_over = compare(lost, budget) is Finding.ABOVE
+        is_many = week.estimated.matrix.false_positives >= LEAST_LOST or lost.interval[0] > budget
+        if is_over or (is_many and lost.value > TIMES_BUDGET * budget):
+            yield _Need(Step.STOP_LOSING_HAM, is_over)
+    if _is_unreported(week, day) or _is_unreported(month, day):
+        yield _Need(Step.CONNECT_REPORTS)
+    caught, usual = day.figures["recall"], month.figures["recall"]
+    if _fell(caught, usual):
+        yield _Need(Step.TEACH_NEW_SPAM, compare(caught, usual) is Finding.BELOW)
 
 
-def _recall_fell(day: Figures, month: Figures) -> bool:
-    junk = day.matrix.true_positives + day.matrix.false_negatives
-    return junk >= LEAST_JUNK and day.recall_interval[1] < month.recall - LEAST_FALL
+def _fell(caught: Figure, usual: Figure) -> bool:
+    return caught.messages >= LEAST_JUNK and caught.interval[1] < usual.value - LEAST_FALL
 
 
 def _is_unreported(window: Quality, day: Quality) -> bool:

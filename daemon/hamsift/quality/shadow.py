@@ -15,6 +15,7 @@ from hamsift.core.message import Envelope
 from hamsift.core.report import FORGET, Source
 from hamsift.core.verdict import finite
 from hamsift.core.view import View
+from hamsift.quality.claims import Figure, Finding, compare
 from hamsift.store.database import Database
 from hamsift_filters.quality.figures import CREDIBILITY
 
@@ -27,6 +28,12 @@ KINDS = {
     "all": "all disagreements",
 }
 
+_SUMMARIES = {
+    Finding.UNKNOWN: "The audit has too few answers to say which filter is better.",
+    Finding.ABOVE: "When the two filters disagreed, hamsift was right more often.",
+    Finding.BELOW: "When the two filters disagreed, the other filter was right more often.",
+    Finding.UNCLEAR: "When the two filters disagreed, neither was clearly right more often.",
+}
 _Z = NormalDist().inv_cdf((1 + CREDIBILITY) / 2)
 
 
@@ -42,6 +49,11 @@ class Comparison(NamedTuple):
     @property
     def is_known(self) -> bool:
         return not math.isnan(self.we_were_right)
+
+    @property
+    def figure(self) -> Figure:
+        """Wilson's interval already allows for how few the answers are."""
+        return Figure(self.we_were_right, (self.lower, self.upper))
 
     def as_json(self) -> dict[str, object]:
         return {name: finite(value) for name, value in self._asdict().items()}
@@ -68,13 +80,7 @@ def standings(view: View) -> dict[str, Comparison]:
 
 
 def summary(overall: Comparison) -> str:
-    if not overall.is_known:
-        return "The audit has too few answers on disagreements to say which filter is better."
-    if overall.lower > 0.5:
-        return "When the two filters disagreed, hamsift was right more often."
-    if overall.upper < 0.5:
-        return "When the two filters disagreed, the other filter was right more often."
-    return "When the two filters disagreed, neither was clearly right more often."
+    return _SUMMARIES[compare(overall.figure, 0.5)]
 
 
 def _comparison(answers: list[tuple[float, bool]]) -> Comparison:

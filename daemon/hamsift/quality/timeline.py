@@ -1,8 +1,6 @@
 """The site's traffic and quality over time, and how they compare with the span before."""
 
-import math
 from collections import Counter
-from enum import StrEnum
 from typing import NamedTuple
 
 from hamsift.core.ids import DAY, MINUTE, minute
@@ -11,9 +9,8 @@ from hamsift.core.view import View
 from hamsift.quality import tallies
 from hamsift.quality.tallies import DETAILED_TALLY_DAYS
 from hamsift.quality.windows import Quality, quality_over
-from hamsift_filters.quality import Cell, Figures
-
-HIGHER_IS_BETTER = {"recall": True, "precision": True, "ham_loss": False}
+from hamsift_filters.features.kinds import MessageKind
+from hamsift_filters.quality import Cell
 
 
 class TimeSlot(NamedTuple):
@@ -34,19 +31,6 @@ class Timeline(NamedTuple):
     """The earlier span is whole if the site was already judging mail when it began."""
 
 
-class Trend(StrEnum):
-    BETTER = "better"
-    WORSE = "worse"
-    UNCLEAR = "no clear change"
-    UNKNOWN = "unknown"
-
-
-class FigureChange(NamedTuple):
-    trend: Trend
-    before: float
-    interval_before: tuple[float, float]
-
-
 def site_age(view: View, at_most: int) -> float:
     """Returns the seconds since the site's first verdict. A site with none counts as old."""
     now = view.clock()
@@ -57,26 +41,26 @@ def site_age(view: View, at_most: int) -> float:
     return max(0, now - first)
 
 
-def timeline_over(view: View, span: int, step: int) -> Timeline:
-    """Gives each step of the span its traffic and quality. The last reaches back a whole step."""
-    db, settings, now, slots = view.db, view.settings, view.clock(), []
+def timeline_over(view: View, span: int, step: int, kind: MessageKind | None = None) -> Timeline:
+    """Gives each step of the span the traffic and quality of its own messages, and no others."""
+    db, now, slots = view.db, view.clock(), []
     opening = minute(now - span) + MINUTE
     before_end = opening - 1
     if 2 * span > DETAILED_TALLY_DAYS * DAY:
         # Only whole days are kept that far back.
         before_end = opening // DAY * DAY - 1
-    began = round(now - site_age(view, span))
+    began = max(opening, round(now - site_age(view, span)))
     with db.reading():
-        for start in range(min(max(opening, began), int(now)) // step * step, int(now) + 1, step):
-            end = min(now, start + step - 1)
-            by_side = traffic(tallies.between(db, max(start, opening) - 1, end), settings.junk)
-            whole = max(opening, began) <= start and end < now
-            slots.append(TimeSlot(start, by_side, quality_over(view, end, step), whole))
+        for start in range(min(began, int(now)) // step * step, int(now) + 1, step):
+            after, end = max(start, opening) - 1, min(now, start + step - 1)
+            quality = quality_over(view, end, end - after, kind)
+            by_side = traffic(quality.recent, quality.junk)
+            slots.append(TimeSlot(start, by_side, quality, began <= start and end < now))
         return Timeline(
-            quality_over(view, now, span),
+            quality_over(view, now, span, kind),
             slots,
-            quality_over(view, before_end, span),
-            bool(tallies.between(db, 0, before_end - span)),
+            quality_over(view, before_end, span, kind),
+            bool(tallies.between(db, 0, before_end - span, kind)),
         )
 
 
@@ -85,19 +69,3 @@ def traffic(cells: Counter[Cell], junk: frozenset[str]) -> dict[str, int]:
     for cell, amount in cells.items():
         totals["junk" if cell.said in junk else UNSURE if cell.said == UNSURE else "ham"] += amount
     return totals
-
-
-def changes(before: Figures, now: Figures) -> dict[str, FigureChange]:
-    """Compares each figure. It is better or worse only if its two intervals do not overlap."""
-    found = {}
-    for figure, higher_is_better in HIGHER_IS_BETTER.items():
-        old_low, old_high = getattr(before, f"{figure}_interval")
-        low, high = getattr(now, f"{figure}_interval")
-        if math.isnan(low) or math.isnan(old_low):
-            trend = Trend.UNKNOWN
-        elif low <= old_high and old_low <= high:
-            trend = Trend.UNCLEAR
-        else:
-            trend = Trend.BETTER if (low > old_high) == higher_is_better else Trend.WORSE
-        found[figure] = FigureChange(trend, getattr(before, figure), (old_low, old_high))
-    return found

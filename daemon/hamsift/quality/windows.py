@@ -11,6 +11,7 @@ from hamsift.core.ids import DAY, HOUR
 from hamsift.core.verdict import UNSURE
 from hamsift.core.view import View
 from hamsift.quality import tallies
+from hamsift.quality.claims import Figure, figures_of
 from hamsift.quality.threshold import calibration_in
 from hamsift.store.database import Database
 from hamsift_filters.features.kinds import MessageKind
@@ -28,8 +29,6 @@ from hamsift_filters.quality.audit import audited_by_period
 from hamsift_filters.quality.calibration import Calibration
 
 WINDOWS = {"1h": HOUR, "24h": DAY, "7d": 7 * DAY, "30d": 30 * DAY}
-
-WIDEST_FIRM_INTERVAL = 0.2
 
 # A period holds at least this share of the window's messages. Every cut widens the intervals, and a
 # shorter lapse in reviewing biases them little.
@@ -66,6 +65,10 @@ class Quality:
     @cached_property
     def estimated(self) -> Estimate:
         return estimated(self.recent, self.junk, self.calibration, self.span, self.now)
+
+    @cached_property
+    def figures(self) -> dict[str, Figure]:
+        return figures_of(self.estimated)
 
     @cached_property
     def audited(self) -> AuditEstimate:
@@ -117,9 +120,14 @@ def _likely_outcomes(
         yield from ((said, label, wrong * n / others.total()) for label, n in others.items())
 
 
-def is_rough(interval: tuple[float, float]) -> bool:
-    """Says whether an interval is unknown, or too wide for its figure to be quoted alone."""
-    return not interval[1] - interval[0] <= WIDEST_FIRM_INTERVAL
+def kinds_apart(view: View) -> list[MessageKind]:
+    """Lists the kinds if the site has lately judged both. Otherwise its own figures serve."""
+    now = view.clock()
+    with view.db.reading():
+        judged = [
+            kind for kind in MessageKind if tallies.between(view.db, now - WINDOWS["30d"], now, kind)
+        ]
+    return judged if len(judged) > 1 else []
 
 
 def by_window(view: View, kind: MessageKind | None = None) -> dict[str, Quality]:

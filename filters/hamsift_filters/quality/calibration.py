@@ -10,6 +10,7 @@ import numpy as np
 
 from hamsift_filters.quality.bands import BANDS, Floats, band_of, score_where, shares_above
 from hamsift_filters.quality.curve import REPORT_PRIOR, RESCUE_PRIOR, Heard, Posterior
+from hamsift_filters.quality.figures import TAILS
 from hamsift_filters.quality.outlook import BLIND_START, LEAST_MESSAGES, SHIPPED, Outlook
 
 HOUR = 3600
@@ -220,10 +221,13 @@ def _asked_outlook(chosen: Floats, pool: Floats, start: float) -> Outlook:
 
 def _forecast(posterior: Posterior, traffic: Floats, start: float, caution: float) -> Outlook:
     junk, ham = posterior.curves * traffic, (1 - posterior.curves) * traffic
+    ham_above, junk_above = shares_above(ham), shares_above(junk)
     return Outlook(
         start=start,
-        ham_above=posterior.quantile(shares_above(ham), 0.5).tolist(),
-        junk_above=posterior.quantile(shares_above(junk), 0.5).tolist(),
-        ham_above_at_worst=posterior.quantile(shares_above(ham), caution).tolist(),
+        ham_above=posterior.quantile(ham_above, 0.5).tolist(),
+        junk_above=posterior.quantile(junk_above, 0.5).tolist(),
+        ham_above_at_worst=posterior.quantile(ham_above, caution).tolist(),
+        ham_above_bounds=[posterior.quantile(ham_above, tail).tolist() for tail in TAILS],
+        junk_above_bounds=[posterior.quantile(junk_above, tail).tolist() for tail in TAILS],
         junk_share=float(posterior.quantile(junk.sum(axis=1)[:, None], 0.5)[0] / traffic.sum()),
     )

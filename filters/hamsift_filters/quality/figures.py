@@ -11,6 +11,7 @@ from hamsift_filters.quality.confusion import Confusion
 Interval = tuple[float, float]
 
 CREDIBILITY = 0.9
+TAILS = ((1 - CREDIBILITY) / 2, (1 + CREDIBILITY) / 2)
 DRAWS = 2000
 UNKNOWN: Interval = (math.nan, math.nan)
 
@@ -36,5 +37,5 @@ def interval_of(parts: Floats, wholes: Floats) -> Interval:
     shares = parts[wholes > 0] / wholes[wholes > 0]
     if not shares.size:
         return UNKNOWN
-    low, high = np.quantile(shares, [(1 - CREDIBILITY) / 2, (1 + CREDIBILITY) / 2])
+    low, high = np.quantile(shares, TAILS)
     return float(low), float(high)
