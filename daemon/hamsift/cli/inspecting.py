@@ -95,7 +95,10 @@ def stats(args: Namespace, settings: Settings) -> None:
             ["Lessons", ", ".join(f"{count} {label}" for label, count in model.lessons.items())],
             ["Features", str(model.features)],
             ["Verdicts", str(stored)],
-            ["Threshold", f"{today.probability_shown.rstrip('0')} (score {today.score:+.2f}), {why}"],
+            [
+                "Threshold",
+                f"{today.probability_shown.rstrip('0')} (score {today.score:+.2f}), {why}",
+            ],
         ]
     )
     print(f"\nNext step: {advice.problem} {advice.action}".rstrip())

@@ -8,8 +8,7 @@ import math
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
-from hamsift_filters.quality import Estimate
-from hamsift_filters.quality.figures import UNKNOWN, Interval
+from hamsift_filters.quality.figures import UNKNOWN, Figures, Interval
 
 WIDEST_FIRM_INTERVAL = 0.2
 HIGHER_IS_BETTER = {"recall": True, "precision": True, "ham_loss": False}
@@ -79,7 +78,8 @@ def compare(figure: Figure, other: Figure | float) -> Finding:
     return Finding.ABOVE if low > other_high else Finding.UNCLEAR
 
 
-def figures_of(estimate: Estimate) -> dict[str, Figure]:
+def figures_of(estimate: Figures) -> dict[str, Figure]:
+    """Gives each figure that the estimate has. The audit's has none for spam passed as ham."""
     matrix = estimate.matrix
     junk = matrix.true_positives + matrix.false_negatives
     wholes = {
@@ -91,6 +91,7 @@ def figures_of(estimate: Estimate) -> dict[str, Figure]:
     return {
         name: Figure(getattr(estimate, name), getattr(estimate, f"{name}_interval"), whole)
         for name, whole in wholes.items()
+        if hasattr(estimate, name)
     }
 
 

@@ -125,7 +125,9 @@ def kinds_apart(view: View) -> list[MessageKind]:
     now = view.clock()
     with view.db.reading():
         judged = [
-            kind for kind in MessageKind if tallies.between(view.db, now - WINDOWS["30d"], now, kind)
+            kind
+            for kind in MessageKind
+            if tallies.between(view.db, now - WINDOWS["30d"], now, kind)
         ]
     return judged if len(judged) > 1 else []
 

@@ -2,23 +2,23 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 from typing import NamedTuple
 
-import numpy as np
-
-from hamsift.web.formats import count, percent
+from hamsift.quality.claims import Figure
+from hamsift.quality.what_if import Point
+from hamsift.web.formats import count
 
 # Quality is mostly near 100 %, where an axis from zero would show a flat line.
 FLOORS = (0.98, 0.96, 0.9, 0.8, 0.6, 0.0)
 GRID_STEPS = 4
 # A chart over time has one of these distances between its grid lines, in percent.
-LINE_STEPS = (0.5, 1, 2, 2.5, 5, 10, 20, 25)
+LINE_STEPS = (0.05, 0.1, 0.25, 0.5, 1, 2, 2.5, 5, 10, 15, 20, 25)
+# The interval of a share of fewer messages may run off the scale, or it would flatten the others.
+FEWEST_TO_SCALE = 20
 LOSS_TICKS = (0.00001, 0.0001, 0.001, 0.01, 0.1, 1)
 # The axis of lost ham covers these shares, and goes further only to reach a marked point.
 USUAL_LOSSES = (0.001, 0.1)
-BAR_FILL = 0.72
-WIDEST_BAR = 40
+BAR_FILL = 0.86
 
 
 class Tick(NamedTuple):
@@ -32,13 +32,22 @@ class Mark(NamedTuple):
     y: float
 
 
-class Line(NamedTuple):
+class Box(NamedTuple):
+    """A box is as wide as its slot of time, and as tall as the interval of that slot's figure."""
+
+    slot: int
+    x: float
+    y: float
+    width: float
+    height: float
+    level: float | None
+    """The estimate lies at this height. A rough figure is drawn without one."""
+
+
+class Boxes(NamedTuple):
     grid: list[Tick]
-    path: str
-    """The path is empty if there is no figure."""
-    band: str
-    values: list[Mark]
-    """These marks show the first and last figures."""
+    boxes: list[Box]
+    limit: float | None
 
 
 class Bar(NamedTuple):
@@ -59,40 +68,36 @@ class TradeOff(NamedTuple):
     grid: list[Tick]
     ticks: list[Tick]
     path: str
+    band: str
     marks: list[Mark]
 
 
-def middle(slot: int, slots: int) -> float:
-    return round(100 * (slot + 0.5) / slots, 2)
+def across(slot: float, slots: int) -> float:
+    """Gives the place where a slot begins. Every chart over time has the same places."""
+    return round(100 * slot / slots, 2)
 
 
-def line(shares: Sequence[float], interval: Sequence[tuple[float, float]]) -> Line:
-    """Draws shares from 0 to 1 in the band of their intervals, with a gap wherever one is NaN."""
-    known = [(n, share) for n, share in enumerate(shares) if not math.isnan(share)]
-    floor, ceiling = _scale([share for _, share in known] or [1])
+def boxes(figures: Sequence[Figure], limit: float | None = None) -> Boxes:
+    """Draws each known figure over its own slot. The scale also holds the limit, if any."""
+    known = {slot: figure for slot, figure in enumerate(figures) if figure.is_known}
+    if not known:
+        return Boxes([], [], None)
+    large = [figure for figure in known.values() if figure.messages >= FEWEST_TO_SCALE]
+    held = [end for figure in large or known.values() for end in figure.interval]
+    held += [figure.value for figure in known.values()]
+    floor, ceiling = _scale([*held, 0, limit] if limit else held)
 
     def down(share: float) -> float:
-        return round(100 * (ceiling - share) / (ceiling - floor), 2)
+        return round(100 * (ceiling - min(max(share, floor), ceiling)) / (ceiling - floor), 2)
 
-    def runs(points: Sequence[float]) -> list[list[str]]:
-        return [
-            [f"{middle(n, len(points))},{down(share):.2f}" for n, share in run]
-            for is_gap, run in groupby(enumerate(points), lambda point: math.isnan(point[1]))
-            if not is_gap
-        ]
-
-    lows, highs = np.clip(interval, floor, ceiling).T.tolist()
-    # The line from a run's first point to itself makes a lone point show as a dot.
-    path = "".join(f"M{run[0]}L{' '.join(run)}" for run in runs(shares))
-    band = "".join(
-        f"M{' '.join([*top, *reversed(bottom)])}Z"
-        for top, bottom in zip(runs(highs), runs(lows), strict=True)
-    )
-    values = [
-        Mark(percent(share), middle(n, len(shares)), down(share))
-        for n, share in known[:-1][:1] + known[-1:]
-    ]
-    return Line(_grid_from(floor, ceiling), path, band, values)
+    drawn, width = [], across(1, len(figures))
+    for slot, figure in known.items():
+        bottom, top = map(down, figure.interval)
+        level = None if figure.is_rough else down(figure.value)
+        drawn.append(
+            Box(slot, across(slot, len(figures)), top, width, round(bottom - top, 2), level)
+        )
+    return Boxes(_grid_from(floor, ceiling), drawn, down(limit) if limit else None)
 
 
 def _scale(shares: Sequence[float]) -> tuple[float, float]:
@@ -105,29 +110,33 @@ def _scale(shares: Sequence[float]) -> tuple[float, float]:
     return floor / 100, ceiling / 100
 
 
-def trade_off(
-    curve: Sequence[tuple[float, float]], marked: Mapping[str, tuple[float, float]]
-) -> TradeOff:
-    """Points are the shares of ham lost, on a logarithmic axis, and of spam caught."""
-    losses = [*USUAL_LOSSES, *(lost for lost, _ in marked.values())]
+def trade_off(curve: Sequence[Point], marked: Mapping[str, Point]) -> TradeOff:
+    """Draws the spam caught, in the band of its interval, over a logarithmic axis of lost ham."""
+    losses = [*USUAL_LOSSES, *(point.ham_lost.value for point in marked.values())]
     least = max((tick for tick in LOSS_TICKS if tick <= min(losses)), default=LOSS_TICKS[0])
     most = min(tick for tick in LOSS_TICKS if tick >= max(losses))
-    shown = [point for point in curve if min(least, *losses) <= point[0] <= most]
-    lowest = min(caught for _, caught in (*shown, *marked.values()))
-    floor = next(floor for floor in FLOORS if floor <= lowest)
+    shown = [point for point in curve if min(least, *losses) <= point.ham_lost.value <= most]
+    lowest = min(point.spam_caught.interval[0] for point in (*shown, *marked.values()))
+    floor = next((floor for floor in FLOORS if floor <= lowest), 0)
 
-    def across(lost: float) -> float:
+    def along(lost: float) -> float:
         return round(100 * math.log(min(max(lost, least), most) / least, most / least), 2)
 
-    def down(caught: float) -> float:
-        return round(100 * (1 - caught) / (1 - floor), 2)
+    def place(point: Point, caught: float) -> tuple[float, float]:
+        return along(point.ham_lost.value), round(100 * (1 - caught) / (1 - floor), 2)
 
-    points = " ".join(f"{across(lost)},{down(caught)}" for lost, caught in shown)
+    def path(places: list[tuple[float, float]]) -> str:
+        return "M" + " ".join(f"{x},{y}" for x, y in places) if places else ""
+
+    lows, highs = (
+        [place(each, each.spam_caught.interval[end]) for each in shown] for end in (0, 1)
+    )
     return TradeOff(
         _grid_from(floor),
-        [Tick(across(lost), f"{100 * lost:g} %") for lost in LOSS_TICKS if least <= lost <= most],
-        points and f"M{points}",
-        [Mark(name, across(lost), down(caught)) for name, (lost, caught) in marked.items()],
+        [Tick(along(lost), f"{100 * lost:g} %") for lost in LOSS_TICKS if least <= lost <= most],
+        path([place(point, point.spam_caught.value) for point in shown]),
+        path([*highs, *reversed(lows)]),
+        [Mark(name, *place(point, point.spam_caught.value)) for name, point in marked.items()],
     )
 
 
@@ -143,14 +152,14 @@ def _grid_from(floor: float, ceiling: float = 1) -> list[Tick]:
 
 def bars(stacks: Sequence[Mapping[str, int]]) -> Bars:
     step = _round_up(max(sum(stack.values()) for stack in stacks) / GRID_STEPS)
-    width, drawn = min(WIDEST_BAR, 100 * BAR_FILL / len(stacks)), []
+    width, drawn = 100 * BAR_FILL / len(stacks), []
     for slot, stack in enumerate(stacks):
         top = 100.0
         for kind, amount in stack.items():
             if amount:
                 height = 100 * amount / (step * GRID_STEPS)
                 top -= height
-                box = (middle(slot, len(stacks)) - width / 2, top, width, height)
+                box = (across(slot + 0.5, len(stacks)) - width / 2, top, width, height)
                 drawn.append(Bar(kind, slot, *(round(length, 2) for length in box)))
     grid = [Tick(100 - 100 * n / GRID_STEPS, _short(n * step)) for n in range(GRID_STEPS + 1)]
     return Bars(grid, drawn)

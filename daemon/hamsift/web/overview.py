@@ -1,20 +1,22 @@
-"""Traffic, quality and readiness at a glance."""
+"""How the filter is doing, how sure that is, and what to do next."""
 
 import asyncio
 from typing import NamedTuple
 
 from hamsift.access.roles import Visitor
 from hamsift.core.ids import DAY, HOUR
-from hamsift.quality import desk
-from hamsift.quality.holds import hold_on
-from hamsift.quality.next_step import budget_standing, next_step
-from hamsift.quality.timeline import Timeline, TimeSlot, changes, site_age, timeline_over, traffic
+from hamsift.core.view import View
+from hamsift.quality import desk, shadow
+from hamsift.quality.claims import budget_standing, figures_of, trends
+from hamsift.quality.next_step import next_step
+from hamsift.quality.timeline import Timeline, TimeSlot, site_age, timeline_over, traffic
 from hamsift.quality.what_if import WhatIf
-from hamsift.quality.windows import WINDOWS, by_window, is_rough
+from hamsift.quality.windows import WINDOWS, by_window, kinds_apart
 from hamsift.service import Service
 from hamsift.web import charts
 from hamsift.web.exchange import Fields, Page
 from hamsift.web.formats import moment
+from hamsift_filters.features.kinds import MessageKind
 
 # A chart with so few slots may hold no round time, so each slot gets a tick of its own.
 FEW_SLOTS = 5
@@ -36,20 +38,37 @@ PERIODS = {
 
 async def show(service: Service, fields: Fields, _visitor: Visitor) -> Page:
     window = fields.choice("window", PERIODS, "7d")
-    period = _fitted(window, await service.read(lambda view: site_age(view, WINDOWS[window])))
-    timeline = await service.read(lambda view: timeline_over(view, WINDOWS[window], period.step))
-    today = await service.read(lambda view: WhatIf(view).today())
+    kinds, kind = await chosen_kind(service, fields)
+    span = WINDOWS[window]
+    period = _fitted(window, await service.read(lambda view: site_age(view, span)))
+    timeline = await service.read(lambda view: timeline_over(view, span, period.step, kind))
+    today = await service.read(lambda view: WhatIf(view, kind).today())
     # The estimates take a while, and need no connection.
     figures = await asyncio.to_thread(_figures, timeline, period, today.budget)
     state = {
         "pending": await service.read(desk.pending),
         "today": today,
         "advice": await service.read(lambda view: next_step(view, by_window(view))),
+        "contest": await service.read(_contest) if service.settings.shadow else "",
         "needs": service.lessons_needed(),
         "ledger_healthy": service.ledger_healthy,
         "settings": service.settings,
     }
-    return Page("overview.html", {"window": window, "periods": PERIODS, **state, **figures})
+    choices = {"window": window, "periods": PERIODS, "kinds": kinds, "kind": kind}
+    return Page("overview.html", {**choices, **state, **figures})
+
+
+async def chosen_kind(
+    service: Service, fields: Fields
+) -> tuple[list[MessageKind], MessageKind | None]:
+    """Gives the kinds to choose from and the one to show. A site with one kind has no choice."""
+    asked = MessageKind(fields.choice("kind", list(MessageKind), MessageKind.MAIL))
+    kinds = await service.read(kinds_apart)
+    return kinds, asked if kinds else None
+
+
+def _contest(view: View) -> str:
+    return shadow.summary(shadow.standings(view)["all"])
 
 
 def _fitted(window: str, age: float) -> Period:
@@ -62,27 +81,24 @@ def _fitted(window: str, age: float) -> Period:
 
 def _figures(timeline: Timeline, period: Period, budget: float | None) -> dict[str, object]:
     whole, slots, before = timeline.quality, timeline.slots, timeline.before
-    history = [slot.quality.estimated for slot in slots]
     return {
         "period": period,
         "traffic": traffic(whole.recent, whole.junk),
         "bases": whole.bases(),
         "audit": whole.audited,
+        "audited": figures_of(whole.audited),
         "estimate": whole.estimated,
-        "hold": hold_on(whole.calibration.outlook, budget),
-        "is_rough": is_rough,
-        "standing": budget and budget_standing(whole.estimated, budget),
+        "figures": whole.figures,
+        "standing": budget and budget_standing(whole.figures["ham_loss"], budget),
+        "figures_before": before.figures,
         "total_before": before.recent.total(),
         "before_is_whole": timeline.before_is_whole,
-        "changes": changes(before.estimated, whole.estimated),
+        "trends": trends(before.figures, whole.figures),
         "slots": slots,
         "traffic_chart": charts.bars([slot.traffic for slot in slots]),
         "quality_charts": {
-            figure: charts.line(
-                [getattr(point, figure) for point in history],
-                [getattr(point, f"{figure}_interval") for point in history],
-            )
-            for figure in ("recall", "precision")
+            name: charts.boxes([slot.quality.figures[name] for slot in slots], limit)
+            for name, limit in (("recall", None), ("ham_loss", budget))
         },
         "ticks": _ticks(slots, period),
     }
@@ -91,7 +107,7 @@ def _figures(timeline: Timeline, period: Period, budget: float | None) -> dict[s
 def _ticks(slots: list[TimeSlot], period: Period) -> list[charts.Tick]:
     every = HOUR if period.step == HOUR and len(slots) <= FEW_SLOTS else period.tick_seconds
     return [
-        charts.Tick(charts.middle(n, len(slots)), moment(slot.start, period.tick_layout))
+        charts.Tick(charts.across(n, len(slots)), moment(slot.start, period.tick_layout))
         for n, slot in enumerate(slots)
         if slot.start % every == 0
     ]

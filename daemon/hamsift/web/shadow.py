@@ -11,6 +11,7 @@ async def show(service: Service, _fields: Fields, _visitor: Visitor) -> Page:
     context = {
         "in_shadow": service.settings.shadow,
         "summary": shadow.summary(standings["all"]),
+        "reviews": standings["all"].reviews,
         "rows": [(shadow.KINDS[kind], standing) for kind, standing in standings.items()],
         "days": shadow.DAYS,
         "least": shadow.LEAST_EFFECTIVE_REVIEWS,

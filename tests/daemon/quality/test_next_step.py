@@ -4,12 +4,12 @@ import json
 import time
 
 import pytest
+from hamsift.quality.holds import Hold, hold_on
 
 from hamsift.core.ids import DAY, HOUR, minute
 from hamsift.core.message import Envelope
 from hamsift.core.report import Rank, Reference, Report, Source
 from hamsift.quality import reviews, tallies
-from hamsift.quality.holds import Hold, hold_on
 from hamsift.quality.next_step import BudgetStanding, Step, budget_standing, next_step
 from hamsift.quality.threshold import calibrate
 from hamsift.quality.timeline import timeline_over
