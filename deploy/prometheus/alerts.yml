@@ -116,9 +116,10 @@ groups:
             {{- if eq $labels.step "teach" }}Too little ham and spam have been learned: import some.
             {{- else if eq $labels.step "teach_ham" }}Too little ham has been learned: route outgoing mail, or import some.
             {{- else if eq $labels.step "teach_spam" }}Too little spam has been learned: have it reported, or import some.
-            {{- else if eq $labels.step "stop_losing_ham" }}Too much ham is junked: import more of the kind that is lost.
+            {{- else if eq $labels.step "stop_losing_ham" }}Too much ham may be junked: import more of the kind that is lost.
             {{- else if eq $labels.step "connect_reports" }}Messages flow, but no reports arrive: connect them.
             {{- else if eq $labels.step "teach_new_spam" }}Recall has fallen: report or label the new spam.
+            {{- else if eq $labels.step "catch_more_spam" }}Recall is low: have misses reported, or import recent spam.
             {{- else if eq $labels.step "name_server" }}Sender checks are not used: set `model.authserv_id`.
             {{- end }}
           action: Run `hamsift stats`, or open the overview, for the commands.

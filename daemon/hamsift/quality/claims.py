@@ -11,6 +11,7 @@ from typing import NamedTuple
 from hamsift_filters.quality.figures import UNKNOWN, Figures, Interval
 
 WIDEST_FIRM_INTERVAL = 0.2
+FEWEST_MESSAGES = 20
 HIGHER_IS_BETTER = {"recall": True, "precision": True, "ham_loss": False}
 
 
@@ -34,10 +35,15 @@ class Figure(NamedTuple):
         return max(low - one, 0), min(high + one, 1)
 
     @property
+    def is_scant(self) -> bool:
+        """A share of so few messages says little of the filter, however exactly it is known."""
+        return not self.is_known or self.messages < FEWEST_MESSAGES
+
+    @property
     def is_rough(self) -> bool:
         """A rough figure is too uncertain for its value to be quoted alone."""
         low, high = self.reach
-        return not self.is_known or high - low > WIDEST_FIRM_INTERVAL
+        return self.is_scant or high - low > WIDEST_FIRM_INTERVAL
 
     def rounded(self, digits: int) -> Interval:
         """Rounds the interval outwards to so many decimals of a percentage."""

@@ -16,6 +16,7 @@ from hamsift.quality.tallies import DETAILED_TALLY_DAYS, Regrading
 from hamsift.quality.threshold import KnownCalibration
 from hamsift.settings import Settings
 from hamsift.store.database import Database
+from hamsift_filters.features.kinds import kind_of
 from hamsift_filters.quality import Audit, Cell
 
 
@@ -67,7 +68,8 @@ class QualityFeature(Feature):
         counted = [row for row in rows if row.counted]
         changes = tallies.Changes()
         for row in counted:
-            changes.count(row.excerpt, row.at, Cell(row.label, row.stratum, audit=Audit(row.drawn)))
+            cell = Cell(row.label, row.stratum, audit=Audit(row.drawn))
+            changes.count(kind_of(row.excerpt), row.at, cell)
         changes.write(db)
         evidence.count_scores(db, counted)
         for row in rows:

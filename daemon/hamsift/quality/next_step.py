@@ -11,9 +11,9 @@ from hamsift.quality.windows import Quality, by_window, kinds_apart
 from hamsift.senders import servers
 from hamsift_filters.features.kinds import MessageKind
 
-# The alerts on lost ham and on falling recall use the same limits.
+# The alerts on lost ham and on low or falling recall use the same limits.
 TIMES_BUDGET, LEAST_LOST = 2, 3
-LEAST_FALL, LEAST_JUNK = 0.05, 100
+LEAST_RECALL, LEAST_FALL, LEAST_JUNK = 0.9, 0.05, 100
 # Silence means something once this many verdicts are a day old.
 LEAST_UNREPORTED = 200
 
@@ -27,6 +27,7 @@ class Step(StrEnum):
     STOP_LOSING_HAM = "stop_losing_ham"
     CONNECT_REPORTS = "connect_reports"
     TEACH_NEW_SPAM = "teach_new_spam"
+    CATCH_MORE_SPAM = "catch_more_spam"
     NAME_SERVER = "name_server"
     NONE = "none"
 
@@ -52,8 +53,9 @@ _PROBLEMS = {
     Step.STOP_LOSING_HAM: "In the last 7 days, lost ham {was} over the budget.",
     Step.CONNECT_REPORTS: "Messages flow, but no reports arrive.",
     Step.TEACH_NEW_SPAM: "In the last day, the share of spam caught {was} lower than the month's.",
+    Step.CATCH_MORE_SPAM: "In the last 7 days, under 90 % of the spam was caught.",
     Step.NAME_SERVER: "Mail carries a server's sender checks, but they are not used.",
-    Step.NONE: "Nothing is needed.",
+    Step.NONE: "Nothing is known to need attention.",
 }
 _IDLE = Advice(
     Step.NONE,
@@ -62,6 +64,7 @@ _IDLE = Advice(
 )
 _ONLY_FOR = {MessageKind.MAIL: " This concerns mail.", MessageKind.TEXT: " This concerns texts."}
 _UNREPORTED = "Without reports the filter learns no new spam, and a budget's threshold stays high."
+_TRADE = "`hamsift what-if` shows what another threshold would catch."
 _FOR_MAIL = {
     Step.TEACH: "Import some with `hamsift train --spam PATH --ham PATH`, or texts with `--table`.",
     Step.TEACH_HAM: "Route outgoing mail through `outgoing.listen`, so that answered mail is "
@@ -74,6 +77,8 @@ _FOR_MAIL = {
     "how to report.",
     Step.TEACH_NEW_SPAM: "It may be a new kind of spam. Find it with `hamsift campaigns --since "
     "24h` and label it, or report some of it. Check the lessons for a bad reporter too.",
+    Step.CATCH_MORE_SPAM: "Have users report what it misses, or import recent spam with `hamsift "
+    f"train --spam PATH`. {_TRADE}",
     Step.NAME_SERVER: "Set `model.authserv_id`, so that senders can be proved and forgeries "
     "junked. `hamsift check --live` suggests the name.",
     Step.NONE: "",
@@ -83,6 +88,7 @@ _FOR_TEXTS = _FOR_MAIL | {
     Step.TEACH: _IMPORT_TEXTS,
     Step.TEACH_HAM: _IMPORT_TEXTS,
     Step.TEACH_SPAM: _IMPORT_TEXTS,
+    Step.CATCH_MORE_SPAM: f"{_IMPORT_TEXTS} {_TRADE}",
     Step.STOP_LOSING_HAM: "It may be a new kind of ham. Look through the junked messages, and "
     "import more of the kind that is lost with `hamsift train --table FILE`.",
     Step.CONNECT_REPORTS: f"{_UNREPORTED} Send users' flags and moderators' decisions to "
@@ -138,6 +144,9 @@ def _needs_shown_by(windows: Mapping[str, Quality], budget: float | None) -> Ite
     caught, usual = day.figures["recall"], month.figures["recall"]
     if _fell(caught, usual):
         yield _Need(Step.TEACH_NEW_SPAM, compare(caught, usual) is Finding.BELOW)
+    recall = week.figures["recall"]
+    if recall.messages >= LEAST_JUNK and compare(recall, LEAST_RECALL) is Finding.BELOW:
+        yield _Need(Step.CATCH_MORE_SPAM)
 
 
 def _fell(caught: Figure, usual: Figure) -> bool:

@@ -5,7 +5,7 @@ kind of message has its share of them in a second table.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from hamsift.core.ids import DAY, HOUR, MINUTE, minute
 from hamsift.core.learning.history import History
@@ -13,7 +13,6 @@ from hamsift.core.learning.transaction import Pending, Transaction
 from hamsift.core.report import Rank, Source
 from hamsift.store.database import Database
 from hamsift_filters.features.kinds import MessageKind, kind_of
-from hamsift_filters.message import Excerpt
 from hamsift_filters.quality import Audit, Cell
 
 # Minutes and hours are kept for the longest quality window, and a day more for its edges.
@@ -81,24 +80,17 @@ class Changes:
     """Changes to the totals are gathered, so that each bucket is written once."""
 
     def __init__(self) -> None:
-        self._amounts: dict[MessageKind, Counter[tuple[int, Cell]]] = defaultdict(Counter)
+        self._amounts: dict[MessageKind | None, Counter[tuple[int, Cell]]] = defaultdict(Counter)
 
-    def count(self, excerpt: Excerpt, judged_at: float, cell: Cell, amount: int = 1) -> None:
-        self._amounts[kind_of(excerpt)][minute(judged_at), cell] += amount
+    def count(self, kind: MessageKind | None, at: float, cell: Cell, amount: int = 1) -> None:
+        for owner in {None, kind}:
+            self._amounts[owner][minute(at), cell] += amount
 
     def write(self, db: Database) -> None:
         # The site's totals come first, so that two writers cannot deadlock.
-        add(db, _summed(self._amounts.values()))
-        for kind, amounts in sorted(self._amounts.items()):
-            add(db, amounts, kind)
-
-
-def _summed(parts: Iterable[Counter[tuple[int, Cell]]]) -> Counter[tuple[int, Cell]]:
-    """Unlike the sum of two counters, this keeps negative amounts."""
-    total: Counter[tuple[int, Cell]] = Counter()
-    for part in parts:
-        total.update(part)
-    return total
+        for kind in (None, *MessageKind):
+            if kind in self._amounts:
+                add(db, self._amounts[kind], kind)
 
 
 class Regrading(Pending):
@@ -109,14 +101,24 @@ class Regrading(Pending):
         self._changes = Changes()
 
     def move(self, before: History, after: History) -> None:
+        if (at := after.message.judged_at) is None:
+            return
+        kind = kind_of(after.message.excerpt)
+        counted_as = kind if _has_totals(self.transaction.db, kind, at) else None
         for history, amount in ((before, -1), (after, 1)):
-            if history.message.judged_at is not None and (cell := _cell_of(history)):
-                self._changes.count(
-                    history.message.excerpt, history.message.judged_at, cell, amount
-                )
+            if cell := _cell_of(history):
+                self._changes.count(counted_as, at, cell, amount)
 
     def finish(self) -> None:
         self._changes.write(self.transaction.db)
+
+
+def _has_totals(db: Database, kind: MessageKind, at: float) -> bool:
+    """Verdicts from before an upgrade are in no kind's totals, so their mistakes must not be."""
+    sql = "SELECT 1 FROM kind_tallies WHERE kind = ? AND span = ? AND start <= ? LIMIT 1"
+    # The day's totals answer for a verdict whose minute has been pruned.
+    latest = {MINUTE: minute(at), DAY: minute(at) - DAY}
+    return any(db.value(sql, kind.value, span, start) for span, start in latest.items())
 
 
 def _cover(start: int, end: int, spans: tuple[int, ...]) -> Iterator[tuple[int, int, int]]:

@@ -13,8 +13,6 @@ FLOORS = (0.98, 0.96, 0.9, 0.8, 0.6, 0.0)
 GRID_STEPS = 4
 # A chart over time has one of these distances between its grid lines, in percent.
 LINE_STEPS = (0.05, 0.1, 0.25, 0.5, 1, 2, 2.5, 5, 10, 15, 20, 25)
-# The interval of a share of fewer messages may run off the scale, or it would flatten the others.
-FEWEST_TO_SCALE = 20
 LOSS_TICKS = (0.00001, 0.0001, 0.001, 0.01, 0.1, 1)
 # The axis of lost ham covers these shares, and goes further only to reach a marked point.
 USUAL_LOSSES = (0.001, 0.1)
@@ -82,7 +80,8 @@ def boxes(figures: Sequence[Figure], limit: float | None = None) -> Boxes:
     known = {slot: figure for slot, figure in enumerate(figures) if figure.is_known}
     if not known:
         return Boxes([], [], None)
-    large = [figure for figure in known.values() if figure.messages >= FEWEST_TO_SCALE]
+    # A scant figure's interval may run off the scale, or it would flatten all the others.
+    large = [figure for figure in known.values() if not figure.is_scant]
     held = [end for figure in large or known.values() for end in figure.interval]
     held += [figure.value for figure in known.values()]
     floor, ceiling = _scale([*held, 0, limit] if limit else held)
@@ -104,6 +103,7 @@ def _scale(shares: Sequence[float]) -> tuple[float, float]:
     """Returns the closest round floor and ceiling for the shares."""
     for step in LINE_STEPS:
         ceiling = max(math.ceil(round(100 * max(shares) / step, 6)), GRID_STEPS) * step
+        ceiling = min(ceiling, 100)
         floor = ceiling - GRID_STEPS * step
         if floor / 100 <= min(shares):
             break

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from hamsift.access.roles import Visitor
 from hamsift.core.ids import DAY, HOUR
 from hamsift.core.view import View
-from hamsift.quality import desk, shadow
+from hamsift.quality import desk, shadow, tallies
 from hamsift.quality.claims import budget_standing, figures_of, trends
 from hamsift.quality.next_step import next_step
 from hamsift.quality.timeline import Timeline, TimeSlot, site_age, timeline_over, traffic
@@ -20,19 +20,22 @@ from hamsift_filters.features.kinds import MessageKind
 
 # A chart with so few slots may hold no round time, so each slot gets a tick of its own.
 FEW_SLOTS = 5
+# With fewer messages in a step, most steps would show no mistake and flatter the filter.
+FEWEST_IN_STEP = 200
 
 
 class Period(NamedTuple):
     name: str
     step: int
+    long_step: int
     tick_seconds: int
     tick_layout: str
 
 
 PERIODS = {
-    "24h": Period("24 hours", HOUR, 6 * HOUR, "%H:%M"),
-    "7d": Period("7 days", 6 * HOUR, DAY, "%a"),
-    "30d": Period("30 days", DAY, 7 * DAY, "%d %b"),
+    "24h": Period("24 hours", HOUR, 3 * HOUR, 6 * HOUR, "%H:%M"),
+    "7d": Period("7 days", 6 * HOUR, DAY, DAY, "%a"),
+    "30d": Period("30 days", DAY, 7 * DAY, 7 * DAY, "%d %b"),
 }
 
 
@@ -40,7 +43,7 @@ async def show(service: Service, fields: Fields, _visitor: Visitor) -> Page:
     window = fields.choice("window", PERIODS, "7d")
     kinds, kind = await chosen_kind(service, fields)
     span = WINDOWS[window]
-    period = _fitted(window, await service.read(lambda view: site_age(view, span)))
+    period = await service.read(lambda view: _fitted(view, window, kind))
     timeline = await service.read(lambda view: timeline_over(view, span, period.step, kind))
     today = await service.read(lambda view: WhatIf(view, kind).today())
     # The estimates take a while, and need no connection.
@@ -71,12 +74,17 @@ def _contest(view: View) -> str:
     return shadow.summary(shadow.standings(view)["all"])
 
 
-def _fitted(window: str, age: float) -> Period:
-    """A young site is charted in the finer steps of the shortest period that holds its life."""
-    finer = next(period for name, period in PERIODS.items() if age <= WINDOWS[name])
-    return PERIODS[window]._replace(
-        step=finer.step, tick_seconds=finer.tick_seconds, tick_layout=finer.tick_layout
-    )
+def _fitted(view: View, window: str, kind: MessageKind | None) -> Period:
+    """A young site is charted like the shortest period that holds its life.
+
+    A quiet one is charted in long steps, if its life holds a few of those.
+    """
+    now, age = view.clock(), site_age(view, WINDOWS[window])
+    period = next(period for name, period in PERIODS.items() if age <= WINDOWS[name])
+    messages = tallies.between(view.db, now - WINDOWS[window], now, kind).total()
+    is_quiet = messages * period.step < FEWEST_IN_STEP * age and age >= 3 * period.long_step
+    step = period.long_step if is_quiet else period.step
+    return period._replace(name=PERIODS[window].name, step=step)
 
 
 def _figures(timeline: Timeline, period: Period, budget: float | None) -> dict[str, object]:
@@ -105,7 +113,7 @@ def _figures(timeline: Timeline, period: Period, budget: float | None) -> dict[s
 
 
 def _ticks(slots: list[TimeSlot], period: Period) -> list[charts.Tick]:
-    every = HOUR if period.step == HOUR and len(slots) <= FEW_SLOTS else period.tick_seconds
+    every = period.step if period.step < DAY and len(slots) <= FEW_SLOTS else period.tick_seconds
     return [
         charts.Tick(charts.across(n, len(slots)), moment(slot.start, period.tick_layout))
         for n, slot in enumerate(slots)

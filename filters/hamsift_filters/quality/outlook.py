@@ -28,13 +28,17 @@ class Hold(StrEnum):
     EVEN_ODDS = "even odds"
 
     @property
-    def meaning(self) -> str:
+    def reason(self) -> str:
         if self is Hold.EVEN_ODDS:
-            return "Held by even odds: no budget junks a message that is more likely ham than spam."
+            return "no budget junks a message that is more likely ham than spam"
         return (
-            "Held by its start: the threshold falls only as people report missed spam, and rises "
-            "only as they report lost ham."
+            "the threshold falls only as people report missed spam, and rises only as they report "
+            "lost ham"
         )
+
+    @property
+    def meaning(self) -> str:
+        return f"Held by {self}: {self.reason}."
 
 
 class Outlook(msgspec.Struct, frozen=True, kw_only=True):

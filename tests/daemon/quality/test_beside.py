@@ -1,5 +1,7 @@
 """The verdict of a filter before us: reading it, letting it stand, and comparing it with ours."""
 
+import re
+
 import pytest
 
 from hamsift.core.content.tagging import CHUNK_BYTES, issued_id
@@ -100,5 +102,7 @@ async def test_the_audit_says_who_was_right(scratch, visitor):
     standings = shadow.standings(scratch.view())
     assert [each.we_were_right for each in standings.values()] == [36 / 40, 0, 36 / 50]
     assert standings["only_theirs"].upper == pytest.approx(0.2129, abs=1e-4)
-    assert "72.0" in await visitor.get("/shadow")
+    assert re.search(
+        r"All disagreements 23 15 \d+ to \d+ %", visitor.words(await visitor.get("/shadow"))
+    )
     assert "72.00 %" in run_command(scratch.settings(), "stats").out

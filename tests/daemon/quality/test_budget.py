@@ -102,7 +102,9 @@ def test_what_if_adds_up_and_agrees_with_the_traffic(scratch):
     points = [what_if.at_budget(budget) for budget in (0.001, 0.003, 0.01)]
     assert points[0].score > points[1].score > points[2].score
     for point in points:
-        assert point.ham_lost <= point.budget
+        assert point.ham_lost.value <= point.budget
+        for figure in (point.ham_lost, point.spam_caught):
+            assert figure.interval[0] < figure.value < figure.interval[1]
         junked = sum(verdict.score >= point.score for verdict, _ in judged) / len(judged)
         assert point.junked == pytest.approx(junked, abs=0.03)
 

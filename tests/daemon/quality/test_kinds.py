@@ -89,3 +89,14 @@ def test_reports_on_texts_move_only_their_own_threshold_and_figures(scratch):
         if family.name == "hamsift_kind_threshold_score"
     }
     assert exported == {"mail": state(MAIL)[0], "text": state(TEXT)[0]}
+
+
+def test_a_report_on_a_verdict_from_before_kinds_were_counted_stays_out_of_them(scratch):
+    old = scratch.deliver("ham", 100)
+    scratch.learner.db.run("DELETE FROM kind_tallies")
+    scratch.now += HOUR
+    for verdict in (old, scratch.deliver("ham", 101)):
+        scratch.report(verdict, "spam", "ana")
+    of_site, of_mail = (windows.by_window(scratch.view(), kind)["24h"] for kind in (None, MAIL))
+    assert (of_site.estimated.known_mistakes, of_site.recent.total()) == (2, 2)
+    assert (of_mail.estimated.known_mistakes, of_mail.recent.total()) == (1, 1)

@@ -4,20 +4,21 @@ import json
 import time
 
 import pytest
-from hamsift.quality.holds import Hold, hold_on
 
 from hamsift.core.ids import DAY, HOUR, minute
 from hamsift.core.message import Envelope
 from hamsift.core.report import Rank, Reference, Report, Source
 from hamsift.quality import reviews, tallies
-from hamsift.quality.next_step import BudgetStanding, Step, budget_standing, next_step
+from hamsift.quality.claims import BudgetStanding, budget_standing
+from hamsift.quality.next_step import Step, next_step
 from hamsift.quality.threshold import calibrate
 from hamsift.quality.timeline import timeline_over
 from hamsift.quality.windows import by_window
 from hamsift_filters import read_mail
+from hamsift_filters.features.kinds import MessageKind
 from hamsift_filters.quality import Cell
 from hamsift_filters.quality.bands import EDGES
-from hamsift_filters.quality.outlook import Outlook
+from hamsift_filters.quality.outlook import Hold, Outlook
 from tests.support.commands import run_command
 from tests.support.mail import mail
 from tests.support.scratch import on_sqlite
@@ -27,10 +28,11 @@ def advice(scratch):
     return next_step(scratch.view(), by_window(scratch.view()))
 
 
-def tally(scratch, cells, ago=0):
+def tally(scratch, cells, ago=0, kind=None):
     with scratch.learner.db.writing():
         at = minute(scratch.now - ago)
-        tallies.add(scratch.learner.db, {(at, cell): count for cell, count in cells.items()})
+        for owner in {None, kind}:
+            tallies.add(scratch.learner.db, {(at, cell): n for cell, n in cells.items()}, owner)
 
 
 @on_sqlite
@@ -89,14 +91,49 @@ def test_unused_sender_checks_are_named(scratch):
 def test_the_budget_is_judged_by_the_interval(scratch, ham, rescued, standing, step):
     scratch.configure(thresholds__spam=None).train()
     tally(scratch, {Cell("ham", -1): ham, Cell("spam", 1, "ham", True): rescued})
-    assert budget_standing(scratch.quality("7d").estimated, 0.003) is standing
+    assert budget_standing(scratch.quality("7d").figures["ham_loss"], 0.003) is standing
     assert advice(scratch).step is step
 
 
 @on_sqlite
+@pytest.mark.parametrize(
+    ("ham", "rescued", "said"),
+    [(300, 2, "may have been over"), (1000, 20, "was over"), (10_000, 45, "was over")],
+)
+def test_lost_ham_is_stated_only_as_firmly_as_it_is_known(scratch, ham, rescued, said):
+    scratch.configure(thresholds__spam=None).train()
+    tally(scratch, {Cell("ham", -1): ham, Cell("spam", 1, "ham", True): rescued})
+    assert f"lost ham {said} the budget" in advice(scratch).problem
+
+
+@on_sqlite
+def test_much_mail_does_not_hide_the_loss_of_texts(scratch):
+    scratch.configure(thresholds__spam=None).train()
+    tally(scratch, {Cell("ham", -1): 50_000}, kind=MessageKind.MAIL)
+    texts = {Cell("ham", -1): 300, Cell("spam", 1, "ham", True): 20}
+    tally(scratch, texts, kind=MessageKind.TEXT)
+    step, problem, action = advice(scratch)
+    assert step is Step.STOP_LOSING_HAM
+    assert "This concerns texts" in problem
+    assert "--table" in action
+
+
+@on_sqlite
+@pytest.mark.parametrize(("missed", "step"), [(20, Step.NONE), (200, Step.CATCH_MORE_SPAM)])
+def test_steadily_low_recall_is_named(scratch, missed, step):
+    tally(scratch.train(), {Cell("spam", 1): 500, Cell("ham", -1, "spam", True): missed})
+    assert advice(scratch).step is step
+
+
+@on_sqlite
+def test_a_ready_site_with_no_traffic_is_told_so(scratch):
+    assert "No message has been judged" in advice(scratch.train()).problem
+
+
+@on_sqlite
 def test_a_slot_is_graded_on_its_own_hours(scratch):
-    scratch.now = scratch.now // DAY * DAY + 23 * HOUR
-    tally(scratch, {Cell("spam", 1): 100}, ago=DAY)
+    scratch.now = scratch.now // DAY * DAY + 2 * HOUR
+    tally(scratch, {Cell("spam", 1): 100}, ago=3 * HOUR)
     tally(scratch, {Cell("spam", 1): 60, Cell("ham", -1, "spam", True): 40})
     slots = timeline_over(scratch.view(), 30 * DAY, DAY).slots
     assert [slot.quality.estimated.recall for slot in slots] == [1, pytest.approx(0.6)]
@@ -124,11 +161,11 @@ def test_each_label_shares_the_hidden_mistakes(scratch):
 
 @pytest.mark.parametrize(
     ("found", "budget", "hold"),
-    [(0, 0.01, Hold.START), (99, 0.01, None), (99, 0.5, Hold.EVEN_ODDS), (0, None, None)],
+    [(0, 0.01, Hold.START), (99, 0.01, None), (99, 0.5, Hold.EVEN_ODDS)],
 )
 def test_what_holds_a_threshold_is_named(found, budget, hold):
     ham_above = [min(1, 0.1 * 2.0**-edge) for edge in EDGES]
-    assert hold_on(Outlook(ham_above_at_worst=ham_above, junk_found=found), budget) is hold
+    assert Outlook(ham_above_at_worst=ham_above, junk_found=found).hold(budget) is hold
 
 
 def test_a_moderators_decision_gives_its_draw_back(scratch):
@@ -149,7 +186,7 @@ def test_stats_leads_with_the_estimate_and_says_how_old_it_is(scratch):
     calibrate(scratch.learner)
     scratch.report(given[0], "ham", "ana")
     printed = run_command(scratch.settings(), "stats").out
-    assert "Next step: Nothing is needed." in printed
+    assert "Next step: Nothing is known to need attention." in printed
     assert "too early to tell" in printed
     assert "are as of" in printed
     assert "only the 1 messages that people labelled in 30 days, 0 of them mistakes" in printed

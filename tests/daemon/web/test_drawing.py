@@ -1,12 +1,13 @@
 """Highlights, charts and number formats."""
 
-import re
 from math import nan
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hamsift.quality.claims import Figure
+from hamsift.quality.what_if import Point
 from hamsift.web import charts
 from hamsift.web.formats import percent
 from hamsift.web.highlight import mark
@@ -26,30 +27,37 @@ def test_whole_words_are_marked_and_the_stronger_passage_wins():
     assert marked == [("FREE", 2), ("carefr", 3)]
 
 
-def test_a_line_breaks_where_there_is_no_figure():
-    interval = [(0.9, 1), (0.9, 0.96), (nan, nan), (nan, nan)]
-    drawn = charts.line([1, 0.95, nan, 0.9], interval)
-    assert drawn.path == "M12.5,0.00L12.5,0.00 37.5,50.00M87.5,100.00L87.5,100.00"
-    assert drawn.band == "M12.5,0.00 37.5,40.00 37.5,100.00 12.5,100.00Z"
+def test_each_figure_is_drawn_over_its_own_slot():
+    drawn = charts.boxes([Figure(1, (0.9, 1)), Figure(), Figure(), Figure(0.95, (0.9, 0.96))])
+    assert drawn.boxes == [(0, 0, 0, 25, 100, 0), (3, 75, 40, 25, 60, 50)]
     assert [tick.text for tick in drawn.grid[::2]] == ["100 %", "95 %", "90 %"]
 
 
-def test_the_scale_fits_the_line():
-    drawn = charts.line([0.91, 0.98], [(0.5, 0.95), (0.9, 1)])
-    assert [(mark.name[:4], mark.y) for mark in drawn.values] == [("91.0", 87.5), ("98.0", 0)]
-    assert drawn.band == "M25.0,37.50 75.0,0.00 75.0,100.00 25.0,100.00Z"
+def test_the_scale_holds_the_intervals_and_a_rough_figure_has_no_line():
+    drawn = charts.boxes([Figure(0.91, (0.5, 0.95)), Figure(0.98, (0.9, 1))])
+    assert drawn.grid[-1].text == "40 %"
+    assert [box.level is None for box in drawn.boxes] == [True, False]
+
+
+def test_a_scant_slot_does_not_flatten_the_budget():
+    drawn = charts.boxes([Figure(0.001, (0, 0.002), 5000), Figure(0, (0, 0.5), 2)], 0.003)
+    assert (drawn.limit, drawn.boxes[1].height) == (25, 100)
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=4))
-def test_the_line_is_never_off_the_scale(shares):
-    path = charts.line(shares, [(nan, nan)] * len(shares)).path
-    assert all(-0.01 <= float(y) <= 100.01 for y in re.findall(r",(-?[\d.]+)", path))
+def test_no_estimate_is_off_the_scale(shares):
+    grid = charts.boxes([Figure(share, (share, share)) for share in shares]).grid
+    ceiling, floor = (float(grid[end].text.split()[0]) / 100 for end in (0, -1))
+    assert 0 <= floor <= min(shares) <= max(shares) <= ceiling + 1e-6 <= 1 + 1e-6
 
 
 @pytest.mark.parametrize("lost", [1e-7, 0.00004, 0.003, 0.6])
 def test_a_marked_point_lies_on_the_curve(lost):
-    curve = sorted([(0.001, 0.5), (0.05, 0.99), (lost, 0.7)])
-    drawn = charts.trade_off(curve, {"today": (lost, 0.7)})
+    def point(lost, caught):
+        return Point(None, 0, 0, Figure(caught, (caught - 0.1, 1)), Figure(lost, (0, 1)))
+
+    curve = [point(*each) for each in sorted([(0.001, 0.5), (0.05, 0.99), (lost, 0.7)])]
+    drawn = charts.trade_off(curve, {"today": point(lost, 0.7)})
     assert f"{drawn.marks[0].x},{drawn.marks[0].y}" in drawn.path[1:].split()
 
 

@@ -26,7 +26,7 @@ def following(page, text):
 async def test_an_empty_site_says_what_to_do(visitor):
     overview = visitor.words(await visitor.get("/"))
     assert "Next step: Too little ham and spam have been learned" in overview
-    assert "No messages in the last 7 days" in overview
+    assert "It needs 10 more ham and 10 more spam" in overview
     assert "nan" not in overview
     assert "Nothing to review" in await visitor.get("/review")
     assert "No verdicts yet" in await visitor.get("/verdicts")
@@ -46,9 +46,9 @@ async def test_the_overview_gives_each_basis(visitor, scratch):
         assert "4 ham 0 unsure 6 junk" in words
         assert "assumed 75.0 % 100.0 % 2 0" in words
         assert "labelled 66.7 % 100.0 % 2 0" in words
-        assert f"Estimated recall {100 * scratch.matrix('estimated').recall:.1f} %" in words
+        assert "10 messages cannot show how it is doing" in words
         assert "7 answered reviews, 70 % of those drawn" in words
-        assert len(re.findall(r'<path class="(?:estimated|band)" d="M', page)) == 4
+        assert len(re.findall(r'<path class="range', page)) == 2
         assert sum(map(int, re.findall(r"<title>(\d+) \w+ from", page))) == 10
 
 
@@ -144,7 +144,7 @@ async def test_undo_takes_back_exactly_what_was_confirmed(visitor, scratch, monk
 async def test_what_if_draws_the_curve_and_marks_today(start_node, scratch):
     scratch.configure(thresholds__spam=None)
     visitor = await (await start_node()).visitor()
-    assert "There is no evidence yet" in await visitor.get("/what-if")
+    assert "too little evidence" in await visitor.get("/what-if")
     hold_out(scratch.import_texts(300).learner)
     for seed in range(1000, 1060):
         for label in ("spam", "ham"):
@@ -159,7 +159,7 @@ async def test_what_if_draws_the_curve_and_marks_today(start_node, scratch):
     assert "Held by its start" in words
     assert "asked fixed 0.990000" in visitor.words(await visitor.get("/what-if", threshold="0.99"))
     for wrong in ({"budget": "lots"}, {"budget": "nan"}, {"threshold": "1"}):
-        assert "must be a number" in await visitor.get("/what-if", 400, **wrong)
+        assert "such as" in await visitor.get("/what-if", 400, **wrong)
     assert "0.3 % of ham may be lost" in visitor.words(await visitor.get("/"))
 
 
