@@ -97,12 +97,17 @@ def test_the_budget_is_judged_by_the_interval(scratch, ham, rescued, standing, s
 
 @on_sqlite
 @pytest.mark.parametrize(
-    ("ham", "rescued", "said"),
-    [(300, 2, "may have been over"), (1000, 20, "was over"), (10_000, 45, "was over")],
+    ("ham", "junked", "rescued", "said"),
+    [
+        (1000, 500, 2, "may have been over"),
+        (1000, 500, 20, "was over"),
+        (10_000, 0, 45, "was over"),
+    ],
 )
-def test_lost_ham_is_stated_only_as_firmly_as_it_is_known(scratch, ham, rescued, said):
+def test_lost_ham_is_stated_only_as_firmly_as_it_is_known(scratch, ham, junked, rescued, said):
     scratch.configure(thresholds__spam=None).train()
     tally(scratch, {Cell("ham", -1): ham, Cell("spam", 1, "ham", True): rescued})
+    tally(scratch, {Cell("spam", 1): junked})
     assert f"lost ham {said} the budget" in advice(scratch).problem
 
 

@@ -43,7 +43,8 @@ async def test_lost_ham_is_the_next_step(scratch, overview):
     scratch.train()
     words = await overview({HAM: 1000, CAUGHT: 500, RESCUED: 20})
     assert "Next step: In the last 7 days, lost ham was over the budget" in words
-    assert "ham. over budget The budget is 0.3 %" in words
+    assert "over budget The budget is 0.3 %" in words
+    assert "perhaps" not in words
 
 
 async def test_shadow_mode_claims_no_action(scratch, overview):
