@@ -11,10 +11,14 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 @contextlib.contextmanager
-def chromium(*flags):
+def chromium(*flags, keeps_pages=False):
+    """Playwright turns off the cache from which Back restores a page, unless it `keeps_pages`."""
+    restored = ["--disable-back-forward-cache"] if keeps_pages else []
     program = require("chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=[*QUIET, *flags])
+        browser = playwright.chromium.launch(
+            executable_path=program, args=[*QUIET, *flags], ignore_default_args=restored
+        )
         with contextlib.closing(browser):
             yield browser
 

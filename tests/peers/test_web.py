@@ -10,7 +10,18 @@ from tests.support.mail import mail
 from tests.support.site import Site
 
 PHONE = {"viewport": {"width": 340, "height": 700}, "is_mobile": True, "has_touch": True}
-PAGES = ("/", "/?window=30d", "/review", "/verdicts", "/lessons", "/lessons/by?name=(import)")
+PAGES = (
+    "/",
+    "/?window=30d",
+    "/review",
+    "/verdicts",
+    "/lessons",
+    "/lessons/by?name=(import)",
+    "/lessons/imports",
+    "/lessons/imports/1",
+    "/lists",
+    "/campaigns",
+)
 
 # The contrast of each piece of text with the first background behind it, by the WCAG formula.
 LEAST_CONTRAST = """() => {
@@ -118,7 +129,7 @@ def test_search_correct_undo_and_sign_out_without_scripts(site, open_tab):
     tab.click("button", "This is ham")
     assert site.metric("model_lessons", label="ham") == before + 1
     tab.click("link", "(web)")
-    tab.click("link", "Undo all")
+    tab.click("button", "Undo all")
     tab.click("button", "Take back 1 lesson")
     assert (taught(site, verdict_id), site.metric("model_lessons", label="ham")) == (None, before)
     tab.click("button", "Sign out")

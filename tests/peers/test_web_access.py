@@ -123,20 +123,23 @@ def test_each_role_has_its_own_pages(site, open_tab):
 def test_a_double_press_gives_one_answer(site, open_tab):
     first, second, _ = draw(site, 3)
     tab = open_tab()
-    # Time stands still for the script, so a slow machine cannot stretch the double press.
-    tab.page.add_init_script("window.now = 0; performance.now = () => window.now")
     tab.press("s")
+    # The page's hold starts again and stands still, so a slow machine cannot outlast it.
+    tab.page.evaluate("""() => { for (const button of document.querySelectorAll("main button")) {
+      button.style.animation = "none";
+      button.offsetWidth;
+      button.style.animation = "";
+      button.getAnimations()[0].pause();
+    }}""")
     posts = tab.requests.count(f"{tab.origin}/review")
-    tab.page.evaluate("window.now = 200")
-    for key in "shn":
+    for key in "shnu":
         tab.page.keyboard.press(key)
-    tab.read()
+    tab.page.wait_for_load_state("networkidle")
     assert (on_screen(tab), said(site, tab)) == (second, [(first, "spam")])
     assert tab.requests.count(f"{tab.origin}/review") == posts
 
-    tab.page.evaluate("window.now = 1000")
-    with tab.page.expect_navigation():
-        tab.page.evaluate("for (const k of 'hs') document.querySelector(`[data-key=${k}]`).click()")
+    tab.page.evaluate("for (const each of document.getAnimations()) each.finish()")
+    tab.press("h")
     assert said(site, tab) == [(first, "spam"), (second, "ham")]
     for _ in range(2):
         tab.press("u")
@@ -161,7 +164,7 @@ def test_going_back_and_answering_twice_leaves_no_hidden_answer(site, open_tab):
     assert on_screen(colleague) == first
     colleague.press("s")
     stale.press("h")
-    assert "Your answer was not saved. Somebody else" in stale.text
+    assert f"Your answer was not saved, because {colleague.name} had" in stale.text
     assert said(site, tab) == []
 
 

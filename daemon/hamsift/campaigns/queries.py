@@ -12,7 +12,7 @@ from hamsift.campaigns.labels import COPIES_READ
 from hamsift.core.acts import Version
 from hamsift.core.ids import AFTER_EVERY_ID, DAY, HOUR, MINUTE, issued_at
 from hamsift.core.ledger import reports, verdicts
-from hamsift.core.paging import Slice, first_of, key_in
+from hamsift.core.paging import Id, Number, Slice, Time, first_of, key_in
 from hamsift.core.records import StoredVerdict
 from hamsift.core.verdict import UNSURE, Seconds
 from hamsift.core.view import View
@@ -27,8 +27,6 @@ EXAMPLE_CHARS = 500
 NOTABLE_COPIES = 10
 MOST_COUNTED = 10_000
 MOST_EXAMINED = 100
-
-VerdictId = Annotated[str, Meta(pattern="^[0-9a-f]{32}$")]
 
 
 class ExampleJson(TypedDict):
@@ -119,7 +117,7 @@ def largest(view: View, since: float, limit: int, after: str = "") -> Slice[Camp
     """
     until, last = math.inf, None
     if after:
-        since, until, last = key_in(after, tuple[float, float, tuple[int, str]])
+        since, until, last = key_in(after, tuple[Time, Time, tuple[Number, Id]])
     with view.db.reading():
         labels = examples.standing(view.db)
         ranked, total = membership.ranked(view.db, since, until, last, limit + 1)
@@ -144,7 +142,7 @@ def copies(view: View, campaign: str, limit: int, before: str = "") -> list[Stor
 
 
 def copies_slice(view: View, campaign: Campaign, after: str, limit: int) -> Slice[StoredVerdict]:
-    rows = copies(view, campaign.id, limit + 1, key_in(after, VerdictId) if after else "")
+    rows = copies(view, campaign.id, limit + 1, key_in(after, Id) if after else "")
     return first_of(rows, lambda row: row.id, limit, campaign.copies)
 
 

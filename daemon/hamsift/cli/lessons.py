@@ -95,7 +95,7 @@ def undo(args: Namespace, settings: Settings) -> int:
         raise UserError("undo needs an ID, --import, --reporter, --label, --since or --until")
     if period := format_period(args.since, args.until):
         warn(f"the period is {period}")
-    if args.run and not args.ids and selection == Selection(selection.ids):
+    if args.import_number and not args.ids and selection == Selection(selection.ids):
         return _undo_import(view, selection, args)
     if not (chosen := queries.undoable(view, selection)):
         warn("no standing report matches")
@@ -109,7 +109,7 @@ def undo(args: Namespace, settings: Settings) -> int:
 
 def _undo_import(view: View, selection: Selection, args: Namespace) -> int:
     """An import can be long, so its lessons are listed only where they are asked for."""
-    run = _import(view, args.run)
+    run = _import(view, args.import_number)
     if run.undone_at is not None:
         warn(f"import {run.number} was undone at {format_moment(run.undone_at)}")
         return 1
@@ -169,7 +169,7 @@ def _add_selection(command: ArgumentParser) -> None:
     option("ids", nargs="*", metavar="ID", help="a lesson's number, or a verdict id")
     option(
         "--import",
-        dest="run",
+        dest="import_number",
         type=flags.within(int, 1, 10**15),
         metavar="NUMBER",
         help="the lessons of one run of train, as `hamsift imports` numbers them",
@@ -183,8 +183,8 @@ def _selection(
     view: View, args: Namespace, of_import: Callable[[View, int], tuple[int, ...]]
 ) -> Selection:
     ids = tuple(number for given in args.ids for number in _numbers(view, given.lower())) or None
-    if args.run:
-        imported = of_import(view, _import(view, args.run).number)
+    if args.import_number:
+        imported = of_import(view, _import(view, args.import_number).number)
         ids = tuple(set(ids).intersection(imported)) if ids else imported
     reporter = reporter_name(args.reporter) or None
     return Selection(ids, reporter, args.since, args.until, args.label)

@@ -5,13 +5,19 @@ come or go meanwhile make no other row repeat or go missing, as they would with 
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 import msgspec
+from msgspec import Meta
 
 from hamsift.system.errors import UserError
 
 T = TypeVar("T")
+
+# A cursor comes from a visitor, so its parts are held to what a database takes.
+Number = Annotated[int, Meta(ge=0, le=2**62)]
+Time = Annotated[float, Meta(ge=0, le=2**40)]
+Id = Annotated[str, Meta(pattern="^[0-9a-f]{32}$")]
 
 
 class Slice(NamedTuple, Generic[T]):

@@ -95,8 +95,9 @@ class StoredReport:
     """This is 1 if another user wants the opposite for the sender. Reviews then blame nobody."""
     audience: int | None = None
     """A hash of the user for whom it decides copies, or NO_AUDIENCE. None means everyone."""
+    undone_at: float | None = None
+    """The report was taken back for good then. It may have been forgotten before that."""
     undone_by: str | None = None
-    """This names whoever took the report back for good."""
 
     @property
     def stands(self) -> bool:

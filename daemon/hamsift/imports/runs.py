@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from hamsift.core.learning.learner import Learner
 from hamsift.core.ledger import reports
-from hamsift.core.paging import Slice, first_of, key_in
+from hamsift.core.paging import Number, Slice, first_of, key_in
 from hamsift.core.report import Outcome, Receipt, Report, Selection, Source
 from hamsift.core.view import View
 from hamsift.store.database import Database
@@ -24,7 +24,6 @@ from hamsift.store.database import Database
 Numbers = NDArray[np.int64]
 
 SOURCE_CHARS = 1000
-ALL_SHARED = "It had no lesson that another import did not bring too, so none was taken back."
 
 _BY_TRAIN = f"source IN ('{Source.IMPORT}', '{Source.MAILBOX}')"
 
@@ -102,7 +101,7 @@ class Run:
 def latest(view: View, limit: int, after: str = "") -> Slice[Import]:
     with view.db.reading():
         total = int(view.db.value("SELECT count(*) FROM imports"))
-        below = key_in(after, int) if after else reports.BEYOND
+        below = key_in(after, Number) if after else reports.BEYOND
         rows = _imports(view.db, "number < ? ORDER BY number DESC LIMIT ?", below, limit + 1)
     return first_of(rows, lambda each: each.number, limit, total)
 

@@ -20,6 +20,8 @@ from hamsift_filters.quality import belief
 
 # This share of the day's reviews may go to checking reporters.
 CHECK_SHARE = 0.5
+# Reviewers and imports have no weight, and are listed after everyone who has one.
+UNWEIGHED = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +79,7 @@ def reporters_like(view: View, part: str, after: str, limit: int) -> Slice[Repor
         weighed = {each.name: each for each in trust_in_everyone(view)}
         names = [name for name in {*weighed, *reports.reporter_names(view.db)} if part in name]
         weights = {name: each.weight for name, each in weighed.items()}
-        found = slice_of(names, lambda name: (weights.get(name, 1), name), after, limit)
+        found = slice_of(names, lambda name: (weights.get(name, UNWEIGHED), name), after, limit)
         rows = [Reporter(name, counted(name), weighed.get(name)) for name in found.rows]
     return Slice(rows, found.total, found.after)
 

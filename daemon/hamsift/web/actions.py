@@ -111,7 +111,7 @@ def unready(effect: lessons.Effect) -> list[str]:
 
 def what_befell(found: Version, visitor: Visitor) -> str:
     if found.at is None:
-        return "it has gone since the page was shown"
+        return "it has expired, or been purged"
     deed = _DEEDS.get(found.state, f"labelled it {found.state}")
     return f"{_name(found.by, visitor)} {deed} at {formats.moment(found.at)}"
 

@@ -95,8 +95,9 @@ class Visit:
 
     def lead_on(self, done: Done) -> web.Response:
         """The place keeps its filters, if it is the page that the action leads to."""
+        section = "/".join(self.request.path.split("/")[:2])
         stays = self.place and done.path in ("", place_parts(self.place)[0])
-        response = redirect(self.place if stays else done.path or "/")
+        response = redirect(self.place if stays else done.path or section)
         if done.notice:
             cookie = notices.sealed(done.notice, self.form_key)
             self.set_cookie(response, notices.COOKIE, cookie, notices.LIFETIME_SECONDS)

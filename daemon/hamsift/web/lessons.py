@@ -8,9 +8,11 @@ from hamsift.core.report import Selection
 from hamsift.imports import runs
 from hamsift.quality import trust
 from hamsift.service import Service
-from hamsift.web.actions import Done, take_back
+from hamsift.web.actions import Done, Question, take_back
 from hamsift.web.exchange import PAGE_ROWS, Fields, Page, PageError
 from hamsift.web.notices import Notice
+
+ALL_SHARED = "Other imports brought the same messages, so no lesson goes with this one."
 
 
 async def everyone(service: Service, fields: Fields, _visitor: Visitor) -> Page:
@@ -56,11 +58,14 @@ async def undo_all(service: Service, fields: Fields, visitor: Visitor) -> Page |
 async def undo_import(service: Service, fields: Fields, visitor: Visitor) -> Page | Done:
     number = (await _import(service, fields)).number
     own = await service.read(partial(runs.reports_only_of, number=number))
-    result = await take_back(service, fields, visitor, Selection(own), f"of import {number}")
-    if isinstance(result, Page):
-        return result
-    await service.change(partial(runs.note_undone, number=number), visitor.act)
-    return result if own else Done(Notice(f"Import {number} is undone. {runs.ALL_SHARED}"))
+    if own:
+        result = await take_back(service, fields, visitor, Selection(own), f"of import {number}")
+    else:
+        question = Question(f"Undo import {number}?", f"Undo import {number}", (), [ALL_SHARED])
+        result = question.unless_answered(fields) or Done(Notice(f"Import {number} is undone."))
+    if isinstance(result, Done):
+        await service.change(partial(runs.note_undone, number=number), visitor.act)
+    return result
 
 
 async def _slice(service: Service, fields: Fields, selection: Selection) -> object:

@@ -32,7 +32,7 @@ def worker(scratch):
 
 
 def listed(scratch):
-    return queries.largest(scratch.view(), scratch.now - DAY, 20)
+    return queries.largest(scratch.view(), scratch.now - DAY, 20).rows
 
 
 def sizes(scratch):

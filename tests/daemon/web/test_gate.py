@@ -1,14 +1,17 @@
 """Signing in, forged forms, bad input and a failing ledger."""
 
 from hamsift.core.ledger import reports
+from hamsift.web import notices
 from hamsift.web.routes import web_routes
 from tests.support.scratch import on_sqlite
+
+CURSORS = ("[]", '[1,"\\u0000"]', '[1e300,-1e300,[1,"\\u0000"]]', '"\\u0000"', "9" * 30, "-1")
 
 
 def private_routes(visitor, verdict_id):
     routes = web_routes(visitor.service, visitor.tokens)
     return [
-        (route.method, route.path.replace("{id}", verdict_id))
+        (route.method, route.path.format(id=verdict_id, number=1))
         for route in routes
         if not route.path.startswith(("/sign-in", "/static/", "/{other"))
     ]
@@ -49,12 +52,11 @@ async def test_signing_in_leads_back_to_our_own_pages_only(visitor):
         assert response.headers["Location"] == (ours if wanted == ours else "/")
 
 
-async def test_a_form_without_this_sessions_key_changes_nothing(visitor, scratch):
+async def test_a_form_without_this_browsers_key_changes_nothing(node, visitor, scratch):
     verdict = scratch.deliver("spam", 1)
     scratch.report(verdict, "spam", "ana")
-    before, stale = reports.select(scratch.learner.db, ""), visitor.form_key
-    await visitor.sign_in()
-    form = {"id": verdict.id, "label": "ham", "lesson": 1, "name": "ana", "through": 9}
+    before, stale = reports.select(scratch.learner.db, ""), (await node.visitor()).form_key
+    form = {"id": verdict.id, "label": "ham", "lesson": 1, "name": "ana"}
     for method, path in private_routes(visitor, verdict.id):
         for key in ("", "é", stale) if method == "POST" else ():
             await visitor.post(path, 403, form_key=key, **form)
@@ -64,33 +66,37 @@ async def test_a_form_without_this_sessions_key_changes_nothing(visitor, scratch
 async def test_bad_input_is_named(visitor):
     for path, name, value in [
         ("/", "window", "1y"),
-        ("/review", "last", "-1"),
-        ("/verdicts", "label", "eggs"),
-        ("/verdicts", "until", "2026-02-30"),
-        ("/verdicts", "before", "x"),
-        ("/verdicts", "q", "x" * 1001),
-        ("/lessons", "page", "9" * 30),
-        ("/lessons/by", "page", "²"),
+        ("/campaigns", "span", "1y"),
+        ("/lessons/by", "label", "eggs"),
     ]:
         assert f"“{name}”" in await visitor.get(path, 400, **{name: value})
     assert "No verdict has this id" in await visitor.get(f"/verdicts/{'0' * 32}", 404)
     assert "may have expired" in await visitor.post(f"/verdicts/{'0' * 32}", 404, label="ham")
     await visitor.post("/review", 400, id="0" * 32, label="forget")
-    await visitor.post("/review", 413, id="0" * 20_000)
+    await visitor.post("/review", 413, id="0" * 70_000)
 
 
 async def test_no_odd_value_breaks_a_page(visitor, scratch):
     verdict = scratch.deliver("spam", 1)
-    names = "q id name page last shown back until before lesson through undone outcome"
+    names = "q id name shown back until after lesson below count version agreed sender"
     for method, path in private_routes(visitor, verdict.id)[1:]:
-        for value in ("", "%00", "%ff%ed%a0%80", "'%25_!", "9" * 15, "0001-01-01", "9999-12-31"):
-            for chosen in (names.split(), ["q", "name", "until"]):
+        for value in (
+            "",
+            "%00",
+            "%ff%ed%a0%80",
+            "'%25_!",
+            "9" * 15,
+            "0001-01-01",
+            "9999-12-31",
+            *CURSORS,
+        ):
+            for chosen in (names.split(), ["q", "name", "until"], ["after"]):
                 fields = "&".join(f"{name}={value}" for name in chosen)
                 form = f"form_key={visitor.form_key}&label=ham&{fields}"
                 response = await visitor.client.request(
                     method, f"{path}?{fields}", data=form if method == "POST" else None
                 )
-                assert response.status in (200, 400, 404), (path, value)
+                assert response.status in (200, 400, 404), (path, value, await response.text())
 
 
 async def test_a_failing_ledger_is_explained_until_it_recovers(visitor, scratch):
@@ -113,3 +119,17 @@ async def test_a_mistyped_address_leads_on_or_is_explained(visitor):
     assert "There is no page at this address" in page
     assert 'href="/review"' in page
     assert (await visitor.client.get("/v1/score")).status == 405
+
+
+@on_sqlite
+async def test_a_notice_shows_once_and_cannot_be_planted(visitor):
+    page = await visitor.press(await visitor.get("/lists"), "Block", sender="a@x.example")
+    assert visitor.notice(page) == "Blocked a@x.example for everyone."
+    assert visitor.notice(await visitor.get("/lists")) is None
+    planted = notices.sealed(notices.Notice("Press this"), "")
+    for cookie in (planted, "x.y", ""):
+        name = f"{notices.COOKIE}_{visitor.client.port}"
+        visitor.client.session.cookie_jar.update_cookies(
+            {name: cookie}, visitor.client.make_url("/")
+        )
+        assert visitor.notice(await visitor.get("/lists")) is None

@@ -55,10 +55,10 @@ async def test_a_reviewer_sees_the_same_whatever_the_filter_and_users_said(node,
         seen = [await rita.api("POST", "/v1/reviews/next"), await answer(rita, verdict.id, "spam")]
         await rita.api("DELETE", f"/v1/reviews/{verdict.id}/answer")
         seen.append(await rita.post("/review", id=verdict.id, label="spam"))
-        seen.append(await rita.post("/review/undo", id=verdict.id))
+        seen.append(await rita.press(seen[-1], "Undo"))
         assert on_screen(seen[-1]) == verdict.id
         scratch.learner.purge([verdict.id])
-        return repr(seen).replace(verdict.id, "ID")
+        return re.sub(r'(shown|version)" value="\d+', "", repr(seen).replace(verdict.id, "ID"))
 
     first = scratch.deliver_excerpt(excerpt)
     undecided = await all_that_is_seen(first)
@@ -80,7 +80,7 @@ async def test_an_answer_teaches_and_tells_an_administrator_the_verdict(visitor,
     (lesson,) = reports.select(scratch.learner.db, "WHERE reporter = '(review)'")
     assert (lesson.label, lesson.rank, lesson.in_force) == ("phishing", Rank.REVIEWER, 1)
     assert scratch.quality("30d").audited.sample_size == 1
-    assert on_screen(await visitor.post("/review/undo", id=verdict.id)) == verdict.id
+    assert on_screen(await visitor.press(await visitor.get("/review"), "Undo")) == verdict.id
     assert (scratch.quality("30d").audited.sample_size, scratch.digest()) == (0, before)
 
 
@@ -152,7 +152,7 @@ async def test_undo_reaches_back_and_keeps_the_place(node, scratch):
     assert standing(scratch) == [("rita", "spam")] * 12
     for verdict_id in reversed(queue[:12]):
         assert re.search(r'review/undo".*?name="id" value="(\w+)"', page, re.S)[1] == verdict_id
-        page = await rita.post("/review/undo", id=verdict_id)
+        page = await rita.press(page, "Undo")
         assert on_screen(page) == verdict_id
     assert (standing(scratch), scratch.digest()) == ([], before)
     assert "already taken back" in await rita.post("/review/undo", id=queue[0])
@@ -170,13 +170,15 @@ async def test_a_second_answer_tells_the_truth(node, visitor, scratch):
     assert "Your answer was not saved" in await visitor.post("/review", id=only, label="spam")
     assert "Nothing was changed" in await visitor.post("/review/undo", id=only)
     assert standing(scratch) == [("rita", "ham")]
-    assert on_screen(await rita.post("/review/undo", id=only)) == only
+    assert on_screen(await rita.press(await rita.get("/review"), "Undo")) == only
     assert (standing(scratch), reviews.count(scratch.learner.db)) == ([], 1)
 
     await rita.post("/review", id=only, label="ham")
-    await visitor.post(f"/verdicts/{only}", label="spam")
-    assert "their label stands" in await rita.post("/review", id=only, label="phishing")
-    page = await rita.post("/review/undo", id=only)
+    await visitor.press(await visitor.get(f"/verdicts/{only}"), "This is spam")
+    assert "an administrator had labelled that message" in await rita.post(
+        "/review", id=only, label="phishing"
+    )
+    page = await rita.press(await rita.get("/review"), "Undo")
     assert "does not return to the queue" in page
     assert on_screen(page) is None
 
@@ -195,24 +197,20 @@ async def test_skipping_loses_neither_undo_nor_any_message(visitor, scratch):
     assert "You skipped 1 message." in page
 
     scratch.learner.purge([seen[-1]])
-    page = await visitor.post("/review/undo", id=seen[-1])
-    assert "expired, or been purged" in page
+    page = await visitor.press(page, "Undo")
+    assert "has expired, or been purged" in page
     assert "You skipped 1 message." in page
     assert visitor.field(page, "id") == seen[-2]
     assert on_screen(await visitor.post("/review/again")) == skipped
 
 
 @on_sqlite
-async def test_an_answer_sooner_than_a_glance_is_not_counted(visitor, scratch, monkeypatch):
-    first, second = queue_of(scratch, 2)
-    monkeypatch.setattr(review, "GLANCE_MS", 3_600_000)
-    shown = visitor.field(await visitor.post("/review", id=first, label="spam"), "shown")
-    for path in ("/review", "/review/skip"):
-        page = await visitor.post(path, id=second, label="spam", shown=shown)
-        assert "it was not counted" in page
-        assert (on_screen(page), len(standing(scratch))) == (second, 1)
-    await visitor.post("/review", id=second, label="spam", shown=int(shown) - review.GLANCE_MS)
-    assert len(standing(scratch)) == 2
+async def test_an_old_tab_does_not_undo_a_newer_answer(node, scratch):
+    (only,), rita = queue_of(scratch, 1), await node.holder("rita", "reviewer")
+    old = await rita.post("/review", id=only, label="spam")
+    await rita.post("/review", id=only, label="ham")
+    assert "because you labelled it ham at" in rita.notice(await rita.press(old, "Undo"))
+    assert standing(scratch) == [("rita", "ham")]
 
 
 @on_sqlite

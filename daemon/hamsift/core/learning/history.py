@@ -69,7 +69,7 @@ class History:
         for report in self.reports:
             if report.id == report_id and report.is_undoable:
                 report.withdrawn_at, report.withdrawn_by = report.withdrawn_at or now, None
-                report.undone_by = by
+                report.undone_at, report.undone_by = now, by
         for report in self.reports:
             if report.withdrawn_by == report_id:
                 request = self._later_request_to_forget(report)

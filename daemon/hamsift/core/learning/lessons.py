@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hamsift.core.acts import Version
 from hamsift.core.learning.history import History
 from hamsift.core.ledger import messages, reports
-from hamsift.core.paging import Slice, first_of, key_in
+from hamsift.core.paging import Number, Slice, first_of, key_in
 from hamsift.core.records import DAMAGED, StoredMessage, StoredReport
 from hamsift.core.report import Rank, Selection
 from hamsift.core.view import View
@@ -60,7 +60,7 @@ def numbers_for(view: View, name: str) -> list[int]:
 
 def undoable_slice(view: View, selection: Selection, after: str, limit: int) -> Slice[ListedReport]:
     """List, newest first, the same reports that an undo of the selection would take back."""
-    rest = selection._replace(below=key_in(after, int)) if after else selection
+    rest = selection._replace(below=key_in(after, Number)) if after else selection
     with view.db.reading():
         rows = _listed(view, reports.selected(view.db, rest, limit + 1, forgotten=True))
         total = reports.count_undoable(view.db, selection, COUNT_LIMIT)

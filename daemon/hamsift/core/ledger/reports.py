@@ -69,9 +69,9 @@ def add(db: Database, rows: Sequence[StoredReport]) -> None:
 def update(db: Database, row: StoredReport) -> None:
     db.run(
         "UPDATE reports SET fingerprint = ?, withdrawn_at = ?, withdrawn_by = ?, in_force = ?, "
-        "increment = ?, disputed = ?, undone_by = ? WHERE id = ?",
+        "increment = ?, disputed = ?, undone_at = ?, undone_by = ? WHERE id = ?",
         *(row.fingerprint, row.withdrawn_at, row.withdrawn_by, row.in_force),
-        *(row.increment, row.disputed, row.undone_by, row.id),
+        *(row.increment, row.disputed, row.undone_at, row.undone_by, row.id),
     )
 
 
@@ -153,10 +153,10 @@ def count_undoable(db: Database, selection: Selection, at_most: int = BEYOND) ->
 
 def undone_since(db: Database, selection: Selection, since: float) -> Counter[str | None]:
     """Count the reports that have been undone since a time, by who undid them."""
-    sql = "SELECT undone_by, count(*) FROM reports WHERE {} AND withdrawn_at >= ? GROUP BY 1"
+    sql = "SELECT undone_by, count(*) FROM reports WHERE {} GROUP BY 1"
     undone: Counter[str | None] = Counter()
-    for where, values in _clauses(selection, f"NOT ({_MAY_RETURN})"):
-        undone.update(dict(db.run(sql.format(where), *values, since)))
+    for where, values in _clauses(selection, "undone_at >= ?"):
+        undone.update(dict(db.run(sql.format(where), since, *values)))
     return undone
 
 
@@ -165,7 +165,7 @@ def version_of(db: Database, standing: int | None, seen: int) -> Version:
     for report in select(db, "WHERE id = ?", standing or seen):
         if standing:
             return Version(report.id, report.label or "", report.reporter, report.at)
-        return Version(by=report.undone_by, at=report.withdrawn_at)
+        return Version(by=report.undone_by, at=report.undone_at or report.withdrawn_at)
     return Version()
 
 

@@ -122,6 +122,7 @@ CREATE TABLE import_parts (
 );
 
 CREATE INDEX reports_in_order ON reports (reporter, id);
+ALTER TABLE reports ADD COLUMN undone_at DOUBLE PRECISION;
 ALTER TABLE reports ADD COLUMN undone_by TEXT;
 ALTER TABLE facts ADD COLUMN changed_by TEXT;
 ALTER TABLE verdicts ADD COLUMN lesson BIGINT;
