@@ -1,12 +1,14 @@
 """What a user sees of one digest on their page, and what their answers change.
 
 A link names its user and its digest, and every step starts from that digest's entries. So no form
-can reach other mail, and one that is stale or sent twice finds nothing more to do.
+can reach other mail, and one that is stale or sent twice finds nothing more to do. A step
+that would overturn what has been said since the page was shown raises ChangedError.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from hamsift.core.acts import ChangedError, Version
 from hamsift.core.learning.learner import Learner
 from hamsift.core.learning.transaction import Transaction
 from hamsift.core.ledger import reports, verdicts
@@ -37,6 +39,8 @@ class Row(NamedTuple):
     heading: Heading
     when: str
     said_junk: bool | None
+    by_helpdesk: bool
+    """The user cannot take back what the helpdesk has said for them."""
 
 
 class Sheet(NamedTuple):
@@ -67,13 +71,10 @@ def sheet_of(view: View, visit: Visit) -> Sheet:
                 # A question is asked even if the mail was reported, or the answers would be biased.
                 own = [each for each in own if each.source == Source.ANSWER]
             is_junk = own[-1].label in view.settings.junk if own else None
+            by_helpdesk = bool(own) and own[-1].rank == Rank.REVIEWER
+            when = format_moment(row.at, seconds=False)
             rows[entry.kind].append(
-                Row(
-                    entry.place,
-                    heading_of(row.excerpt),
-                    format_moment(row.at, seconds=False),
-                    is_junk,
-                )
+                Row(entry.place, heading_of(row.excerpt), when, is_junk, by_helpdesk)
             )
     unlisted = len(entries) - len(ids)
     return Sheet(rows[Kind.LISTED], rows[Kind.QUESTION], unlisted, _is_whole(entries))
@@ -88,11 +89,14 @@ def say_good(learner: Learner, visit: Visit, place: int) -> Taught:
 
 
 def take_back(learner: Learner, visit: Visit, place: int) -> None:
-    """Withdraw what the user has said of a listed mail."""
+    """Withdraw what the user has said of a listed mail, which their page showed as good."""
     address = visit.user.address
     with learner.transaction() as begun:
         for entry in _entries(begun, visit, Kind.LISTED, place):
             for own in users.reports_by(begun.db, address, [entry.verdict]).values():
+                if (last := own[-1]).label in begun.settings.junk:
+                    by = last.reporter if last.rank == Rank.REVIEWER else address
+                    raise ChangedError(Version(last.id, by=by))
                 for report in own:
                     if report.rank == Rank.USER:
                         begun.undo(report)
@@ -105,18 +109,20 @@ def answer(learner: Learner, visit: Visit, place: int, label: str) -> Taught:
         return _teach(learner, begun, batch)
 
 
-def say_rest_is_junk(learner: Learner, visit: Visit) -> Taught:
+def say_rest_is_junk(learner: Learner, visit: Visit, shown_good: Collection[int] = ()) -> Taught:
     """The list is now answered whole, so each of its mails has a plain label."""
     address = visit.user.address
     with learner.transaction() as begun:
         entries = _entries(begun, visit, Kind.LISTED)
         if _is_whole(entries):
             return []
+        ids = [entry.verdict for entry in entries]
+        said = users.reports_by(begun.db, address, ids)
+        if any(entry.place in shown_good and entry.verdict not in said for entry in entries):
+            raise ChangedError(Version(by=address))
         users.advance(begun.db, visit.link.handle, visit.link.digest, State.ANSWERED_WHOLE)
         if (record := trust.trust_in(learner.view, address)) and not record.weight:
             return []
-        ids = [entry.verdict for entry in entries]
-        said = users.reports_by(begun.db, address, ids)
         rest = [name for name in ids if name not in said]
         confirmations.add(begun.db, rest, address, begun.now)
         drawn = begun.db.run_in("SELECT id FROM verdicts WHERE drawn = 1 AND id IN", rest)

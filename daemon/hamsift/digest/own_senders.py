@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+from hamsift.core.acts import ChangedError, Version
 from hamsift.core.ids import key_of
 from hamsift.core.learning.learner import Learner
 from hamsift.core.ledger import messages
+from hamsift.core.report import Rank
 from hamsift.core.view import View
 from hamsift.digest.wording import heading_of
 from hamsift.senders import lists
@@ -21,6 +23,7 @@ class Lesson(NamedTuple):
     report: int
     sender: str
     is_junk: bool
+    by_helpdesk: bool
 
 
 class OwnSenders(NamedTuple):
@@ -53,20 +56,28 @@ def forget_lesson(learner: Learner, user: str, report: int) -> None:
     with learner.transaction() as begun:
         lessons = _lessons(begun.db, user)
         senders = {lesson.sender for lesson in lessons if lesson.report == report}
-        for lesson in lessons:
-            if lesson.sender in senders and lesson.report <= report:
-                begun.pending(WishChanges).note_report(lesson.report)
-                sql = "DELETE FROM wishes WHERE report = ? AND owner = ?"
-                begun.db.run(sql, lesson.report, key_of(user))
+        on_sender = [lesson for lesson in lessons if lesson.sender in senders]
+        if on_sender and (last := on_sender[0]).report != report:
+            raise ChangedError(Version(last.report, by=None if last.by_helpdesk else user))
+        for lesson in on_sender:
+            begun.pending(WishChanges).note_report(lesson.report)
+            sql = "DELETE FROM wishes WHERE report = ? AND owner = ?"
+            begun.db.run(sql, lesson.report, key_of(user))
 
 
 def _lessons(db: Database, user: str) -> list[Lesson]:
     rows = db.run(
-        "SELECT DISTINCT report, message, junk FROM wishes JOIN reports ON reports.id = report "
+        "SELECT DISTINCT report, message, junk, rank FROM wishes "
+        "JOIN reports ON reports.id = report "
         "WHERE owner = ? AND withdrawn_at IS NULL ORDER BY report DESC LIMIT ?",
         *(key_of(user), LATEST_LESSONS),
     )
     return [
-        Lesson(report, heading_of(messages.of_report(db, message).excerpt).address, bool(junk))
-        for report, message, junk in rows
+        Lesson(
+            report,
+            heading_of(messages.of_report(db, message).excerpt).address,
+            bool(junk),
+            rank == Rank.REVIEWER,
+        )
+        for report, message, junk, rank in rows
     ]

@@ -8,10 +8,12 @@ from urllib.parse import parse_qsl, urlsplit
 
 from aiohttp import web
 
-from hamsift.core.acts import Act
+from hamsift.core.acts import Act, ChangedError
+from hamsift.core.ids import MINUTE, key_of
 from hamsift.digest import answers, own_senders, users
 from hamsift.digest.answers import Visit
 from hamsift.digest.links import Purpose
+from hamsift.senders import lists
 from hamsift.service import Service
 from hamsift.system import log
 from hamsift.system.errors import LedgerError
@@ -19,15 +21,26 @@ from hamsift.web import gate
 from hamsift.web.exchange import Page
 from hamsift.web.rendering import render
 from hamsift_filters.message.addresses import parse_pattern
+from hamsift_filters.message.hosts import public_suffix
 
 FORM_BYTES = 4096
 NO_LINK = "This link has expired or is not complete. Please use the one in your latest digest."
 BAD_FORM = "That was not understood, and nothing was changed."
+BY_USER = Act("(digest)")
+# Chromium's Back shows even a no-store page as it was, unless a cookie has changed since.
+CHANGE_COOKIE = "hamsift_changed"
+STALE = (
+    "{who} changed that after your page was shown, so nothing was done. This page is up to date."
+)
 NO_LEDGER = "The filter cannot answer just now. Please try again in a few minutes."
 
 
 class _RefusedError(Exception):
     """The form cannot be carried out, and the text tells the user why."""
+
+
+class _MistakeError(Exception):
+    """The sender that the user typed cannot be listed, and the text tells them why."""
 
 
 def digest_routes(service: Service) -> list[web.RouteDef]:
@@ -37,9 +50,13 @@ def digest_routes(service: Service) -> list[web.RouteDef]:
         # A proxy may pass the URL's own path on, or take it off.
         token = request.path.removeprefix(f"{prefix}/").removeprefix("/")
         try:
-            return await _respond(service, request, token)
+            response = await _respond(service, request, token)
         except LedgerError:
-            return await _page(503, problem=NO_LEDGER)
+            response = await _page(503, problem=NO_LEDGER)
+        if request.method == "POST":
+            value = secrets.token_hex(4)
+            response.set_cookie(CHANGE_COOKIE, value, max_age=MINUTE, httponly=True, samesite="Lax")
+        return response
 
     return [web.route("*", "/{path:(?s:.*)}", handle)]
 
@@ -48,19 +65,24 @@ async def _respond(service: Service, request: web.Request, token: str) -> web.Re
     if not (visit := await service.read(partial(answers.visit_by, token=token))):
         return await _page(404, problem=NO_LINK)
     if request.method in ("GET", "HEAD"):
-        return await _show(service, visit)
+        return await _show(service, visit, asked=request.query.get("ask", ""))
     if request.method != "POST":
         return web.Response(status=405, headers=gate.HEADERS | {"Allow": "GET, HEAD, POST"})
     try:
         form = await _form_in(request, service.settings.limits.idle_seconds)
-        if visit.link.purpose is Purpose.SWITCH:
+        if visit.link.purpose is Purpose.SWITCH and form.get("do") not in ("on", "off"):
             # A mail program's one click (RFC 8058) has several encodings, and takes no redirect.
-            off = form.get("do") != "on"
-            await service.change(partial(users.switch, address=visit.user.address, off=off))
-            return await _show(service, visit._replace(user=visit.user._replace(is_off=off)))
+            await service.change(partial(users.switch, address=visit.user.address, off=True))
+            return await _show(service, visit._replace(user=visit.user._replace(is_off=True)))
         anchor = await _carry_out(service, visit, form)
     except _RefusedError as error:
-        return await _show(service, visit, str(error))
+        return await _show(service, visit, 400, problem=str(error))
+    except _MistakeError as error:
+        return await _show(service, visit, 400, mistake=str(error), typed=form.get("sender", ""))
+    except ChangedError as changed:
+        is_own = changed.found.by in (BY_USER.by, visit.user.address)
+        problem = STALE.format(who="You" if is_own else "Your helpdesk or administrator")
+        return await _show(service, visit, 409, problem=problem)
     # The query differs each time, or a browser would only scroll to the anchor.
     location = f"{token}?{secrets.token_hex(2)}#{anchor}"
     return web.Response(status=303, headers=gate.HEADERS | {"Location": location})
@@ -69,12 +91,13 @@ async def _respond(service: Service, request: web.Request, token: str) -> web.Re
 async def _carry_out(service: Service, visit: Visit, form: dict[str, str]) -> str:
     """Give the part of the page to come back to."""
     action, _, subject = form.get("do", "").partition(" ")
-    number = int(subject) if subject.isdecimal() and len(subject) < 16 else -1
-    address, change = visit.user.address, service.change
+    numbers = [int(word) for word in subject.split() if word.isdecimal() and len(word) < 16]
+    number = numbers[0] if numbers else -1
+    address, change = visit.user.address, partial(service.change, act=BY_USER)
     answering: dict[str, tuple[str, Callable[..., answers.Taught | None]]] = {
         "good": (f"mail-{number}", partial(answers.say_good, place=number)),
         "undo": (f"mail-{number}", partial(answers.take_back, place=number)),
-        "rest": ("rest", answers.say_rest_is_junk),
+        "rest": ("rest", partial(answers.say_rest_is_junk, shown_good=numbers)),
         "reopen": ("rest", answers.reopen),
         "ham": ("questions", partial(answers.answer, place=number, label="ham")),
         "spam": ("questions", partial(answers.answer, place=number, label="spam")),
@@ -90,24 +113,42 @@ async def _carry_out(service: Service, visit: Visit, form: dict[str, str]) -> st
     if action == "forget":
         await change(partial(own_senders.forget_lesson, user=address, report=number))
     elif action == "unlist":
-        await service.unlist((address, subject), Act("(digest)"))
+        await _take_off_list(service, (address, subject.partition(" ")[2]), number)
     elif action in ("allow", "block"):
-        await _put_on_list(service, address, form.get("sender", ""), allow=action == "allow")
+        sender, allow = _sender_in(form), action == "allow"
+        put = partial(own_senders.put_on_list, user=address, sender=sender, allow=allow)
+        if not await change(put):
+            raise _MistakeError("Your list of senders is full. Please remove one first.")
     else:
         raise _RefusedError(BAD_FORM)
     return "senders"
 
 
-async def _put_on_list(service: Service, user: str, typed: str, *, allow: bool) -> None:
+async def _take_off_list(service: Service, listed: lists.Listed, version: int) -> None:
+    read_version = partial(lists.version_of, listed=listed)
+    try:
+        await service.unlist(listed, Act(BY_USER.by, version, read_version))
+    except ChangedError as changed:
+        # An entry that is already gone is as the user wants it.
+        if changed.found.state:
+            raise
+
+
+def _sender_in(form: dict[str, str]) -> str:
+    typed = form.get("sender", "")
     try:
         sender = parse_pattern(typed)
     except ValueError:
-        raise _RefusedError(
-            "Please give a sender such as ann@example.org or @example.org."
+        raise _MistakeError(
+            "Please give one sender, such as ann@example.org or @example.org."
         ) from None
-    step = partial(own_senders.put_on_list, user=user, sender=sender, allow=allow)
-    if not await service.change(step):
-        raise _RefusedError("Your list of senders is full. Please remove one first.")
+    domain = sender.removeprefix("@")
+    is_suffix = domain != sender and ("." not in domain or public_suffix(domain) == domain)
+    if is_suffix and form.get("warned") != typed:
+        raise _MistakeError(
+            f"That is every address that ends in .{domain}. If you mean it, press again."
+        )
+    return sender
 
 
 async def _form_in(request: web.Request, seconds: float) -> dict[str, str]:
@@ -123,13 +164,15 @@ async def _form_in(request: web.Request, seconds: float) -> dict[str, str]:
     return dict(parse_qsl(body.decode(errors="replace")))
 
 
-async def _show(service: Service, visit: Visit, problem: str = "") -> web.Response:
-    parts: dict[str, object] = {"user": visit.user, "problem": problem}
+async def _show(service: Service, visit: Visit, status: int = 200, **texts: str) -> web.Response:
+    # A sender goes by a hash in the URL that asks about it, since proxies log URLs.
+    parts: dict[str, object] = {"user": visit.user, "key_for": lambda name: f"e{key_of(name)}"}
+    parts |= dict.fromkeys(("problem", "mistake", "typed", "asked"), "") | texts
     if visit.link.purpose is Purpose.LIST:
         parts["sheet"] = await service.read(partial(answers.sheet_of, visit=visit))
         own = partial(own_senders.senders_of, user=visit.user.address)
         parts["senders"] = await service.read(own)
-    return await _page(400 if problem else 200, **parts)
+    return await _page(status, **parts)
 
 
 async def _page(status: int, **parts: object) -> web.Response:

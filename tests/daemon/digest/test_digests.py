@@ -10,14 +10,16 @@ from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 from msgspec.structs import replace
 
+from hamsift.access.roles import Role, Visitor
 from hamsift.core.ids import DAY, HOUR
 from hamsift.core.message import Envelope, Incoming, Inlet
-from hamsift.core.report import Reason, Reference, Report, Selection, Source
+from hamsift.core.report import Rank, Reason, Reference, Report, Selection, Source
 from hamsift.core.verdict import Fate
 from hamsift.digest import rounds
 from hamsift.features import FEATURES
 from hamsift.outlets.digests import Courier, Posted
 from hamsift.quality import evidence, reviews, tallies
+from hamsift.senders import lists
 from hamsift.service import Service
 from hamsift.web.digest import digest_routes
 from hamsift_filters import read_mail
@@ -312,6 +314,21 @@ async def test_answers_feed_the_audit_with_no_reviewer(home, sink, browser):
     assert heard(home)[1:].tolist() == [0, 1, 2]
 
 
+async def test_an_old_page_overturns_nothing_that_was_said_since(home, sink, browser):
+    verdict = junk(home, 100, ANN)
+    (sent,) = await letters(home, sink)
+    page = await browser(sent.page, do="good 0")
+    forget = "forget " + re.findall(r'name="ask" value="(\d+)"', page)[0]
+    home.report(verdict, "spam", ANN)
+    for action in ("undo 0", forget):
+        assert "You marked their mail as junk" in await browser(sent.page, 409, do=action)
+
+    by_helpdesk = Report("ham", Source.WEB, Reference(verdict.id), "hal", Rank.REVIEWER)
+    home.learner.learn([Visitor("hal", Role.HELPDESK, "").signed(by_helpdesk)])
+    page = await browser(sent.page)
+    assert ("Your helpdesk marked their mail as good" in page, "Undo" in page) == (True, False)
+
+
 async def test_a_user_changes_their_own_senders(home, sink, browser):
     junk(home, 100, ANN, BOB)
     anns, bobs = await letters(home, sink)
@@ -323,12 +340,15 @@ async def test_a_user_changes_their_own_senders(home, sink, browser):
     await browser(anns.page, 400, do="block", sender="not an address")
     await browser(anns.page, do="block", sender="@pest.example")
     page = await browser(anns.page, do="good 0")
-    (forget,) = re.findall(r"forget \d+", page)
-    for action in (forget, "unlist @pest.example"):
+    forget = "forget " + re.findall(r'name="ask" value="(\d+)"', page)[0]
+    unlist = (
+        f"unlist {lists.version_of(home.learner.db, (ANN, '@pest.example')).number} @pest.example"
+    )
+    for action in (forget, unlist):
         assert "pest.example" not in await browser(bobs.page, do=action)
     authors = ("a@pest.example", "s100@bad.example")
     assert [note_for(author, ANN) for author in authors] == ["blocked", "personal"]
     assert [note_for(author, BOB) for author in authors] == [None, None]
-    for action in (forget, "unlist @pest.example"):
+    for action in (forget, unlist):
         await browser(anns.page, do=action)
     assert [note_for(author, ANN) for author in authors] == [None, None]
