@@ -45,6 +45,10 @@ class Figure(NamedTuple):
         low, high = self.reach
         return self.is_scant or high - low > WIDEST_FIRM_INTERVAL
 
+    def looks_perfect(self, digits: int) -> bool:
+        """A value that rounds to none or all reads as a certainty, whatever stands beside it."""
+        return round(100 * self.value, digits) in (0, 100)
+
     def rounded(self, digits: int) -> Interval:
         """Rounds the interval outwards to so many decimals of a percentage."""
         (low, high), unit = self.interval, 10 ** (digits + 2)

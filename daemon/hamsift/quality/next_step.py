@@ -64,7 +64,7 @@ _IDLE = Advice(
 )
 _ONLY_FOR = {MessageKind.MAIL: " This concerns mail.", MessageKind.TEXT: " This concerns texts."}
 _UNREPORTED = "Without reports the filter learns no new spam, and a budget's threshold stays high."
-_TRADE = "`hamsift what-if` shows what another threshold would catch."
+_TRADE = "To see what another threshold would catch, run `hamsift what-if`."
 _FOR_MAIL = {
     Step.TEACH: "Import some with `hamsift train --spam PATH --ham PATH`, or texts with `--table`.",
     Step.TEACH_HAM: "Route outgoing mail through `outgoing.listen`, so that answered mail is "

@@ -113,7 +113,7 @@ def _figures(timeline: Timeline, period: Period, budget: float | None) -> dict[s
 
 
 def _ticks(slots: list[TimeSlot], period: Period) -> list[charts.Tick]:
-    every = period.step if period.step < DAY and len(slots) <= FEW_SLOTS else period.tick_seconds
+    every = HOUR if period.step == HOUR and len(slots) <= FEW_SLOTS else period.tick_seconds
     return [
         charts.Tick(charts.across(n, len(slots)), moment(slot.start, period.tick_layout))
         for n, slot in enumerate(slots)

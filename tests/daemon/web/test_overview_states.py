@@ -39,6 +39,11 @@ async def test_a_few_messages_are_not_graded_in_the_headline(scratch, overview):
     assert "too early to tell" in words
 
 
+async def test_finding_no_lost_ham_is_not_shown_as_losing_none(scratch, overview):
+    scratch.train()
+    assert "Ham lost 0 to " in await overview({HAM: 400, CAUGHT: 200})
+
+
 async def test_lost_ham_is_the_next_step(scratch, overview):
     scratch.train()
     words = await overview({HAM: 1000, CAUGHT: 500, RESCUED: 20})

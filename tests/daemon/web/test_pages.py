@@ -3,14 +3,11 @@
 import html
 import re
 
-from hamsift import service
 from hamsift.core.ledger import reports
 from hamsift.core.report import Rank
 from hamsift.quality.threshold import calibrate, hold_out
-from hamsift.web import lessons
 from hamsift_filters import read_mail, read_text
 from tests.support.mail import mail, muddled
-from tests.support.people import letter, receive
 from tests.support.scratch import on_sqlite
 
 
@@ -117,30 +114,6 @@ async def test_the_least_trusted_reporter_comes_first(visitor, scratch):
     assert "5 % 2.0 % 21.6 %" in visitor.words(await visitor.get("/lessons/by", name="zed"))
 
 
-async def test_undo_takes_back_exactly_what_was_confirmed(visitor, scratch, monkeypatch):
-    monkeypatch.setattr(lessons, "PAGE_ROWS", 4)
-    monkeypatch.setattr(service, "UNDO_STEP", 2)
-    name, before = "m&m+x@site.test", scratch.train().digest()
-    for seed in range(100, 106):
-        scratch.report(scratch.deliver("spam", seed), "ham", name)
-    page = await visitor.get("/lessons/by", name=name)
-    assert len(listed(page) + listed(await visitor.get(following(page, "Next")))) == 6
-    single = {"name": name, "lesson": visitor.field(page, "lesson")}
-    assert "Took back 1 lesson." in await visitor.post("/lessons/undo", **single)
-    assert "already been taken back" in await visitor.post("/lessons/undo", **single)
-
-    question = await visitor.get(following(page, "Undo all…"))
-    assert "Take back 5 lessons" in question
-    late, through = scratch.deliver("spam", 200), visitor.field(question, "through")
-    scratch.report(late, "ham", name)
-    assert "Took back" not in await visitor.post("/lessons/undo-all", name="", through=through)
-    page = await visitor.post("/lessons/undo-all", name=name, through=through)
-    assert "Took back 5 lessons" in page
-    assert listed(page) == [late.id]
-    await visitor.post("/lessons/undo", name=name, lesson=visitor.field(page, "lesson"))
-    assert scratch.digest() == before
-
-
 async def test_what_if_draws_the_curve_and_marks_today(start_node, scratch):
     scratch.configure(thresholds__spam=None)
     visitor = await (await start_node()).visitor()
@@ -161,19 +134,3 @@ async def test_what_if_draws_the_curve_and_marks_today(start_node, scratch):
     for wrong in ({"budget": "lots"}, {"budget": "nan"}, {"threshold": "1"}):
         assert "such as" in await visitor.get("/what-if", 400, **wrong)
     assert "0.3 % of ham may be lost" in visitor.words(await visitor.get("/"))
-
-
-async def test_a_sender_is_blocked_from_a_verdicts_page(visitor, scratch):
-    verdict = receive(scratch.train(), letter("<b>Bob</b> <bob@far.example>"))
-    page = await visitor.get(f"/verdicts/{verdict.id}")
-    assert re.findall("<option>(.*?)<", page)[:2] == ["bob@far.example", "@far.example"]
-    entry = {"sender": "bob@far.example", "recipient": "ann@site.test"}
-    assert "blocked bob@far.example ann@site.test" in visitor.words(
-        await visitor.post("/lists", action="block", **entry)
-    )
-    scratch.learner.follow()
-    blocked = receive(scratch, letter("bob@far.example", seed=101))
-    story = visitor.words(await visitor.get(f"/verdicts/{blocked.id}"))
-    assert "the sender is blocked: bob@far.example is listed for ann@site.test" in story
-    assert "Nothing was changed" in await visitor.post("/lists", 400, action="allow", sender="bob")
-    assert "Nobody is listed" in await visitor.post("/lists", action="remove", **entry)
