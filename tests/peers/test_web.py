@@ -122,7 +122,7 @@ def test_search_correct_undo_and_sign_out_without_scripts(site, open_tab):
     verdict_id = deliver(site, mail("spam", 101, "Subject: Findable jackpot\r\n"))
     before = site.metric("model_lessons", label="ham")
     tab = open_tab("/verdicts", java_script_enabled=False)
-    tab.page.get_by_role("searchbox").fill("findable")
+    tab.page.get_by_role("searchbox").first.fill("findable")
     tab.click("button", "Search")
     tab.click("link", "Findable jackpot")
     assert tab.page.locator(".text mark.junk").count()

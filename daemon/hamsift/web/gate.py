@@ -3,6 +3,7 @@
 import contextlib
 import hmac
 import re
+import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -31,6 +32,9 @@ COOKIE = "hamsift_session"
 # This secret outlasts a session. So a reviewer who signs in again has the same message and can
 # undo, and the forms in other tabs still work.
 BROWSER_COOKIE = "hamsift_seat"
+# Chromium keeps even a no-store page for Back, until a cookie changes. This one changes with each
+# page, for browsers that do not run pages.js.
+TURN_COOKIE = "hamsift_turn"
 ENDINGS = {
     Ending.SIGNED_OUT: "You have signed out.",
     Ending.EXPIRED: "Your session has expired.",
@@ -198,6 +202,7 @@ class Gate:
         )
         if cookie:
             response.del_cookie(visit.cookie_name(notices.COOKIE))
+        visit.set_cookie(response, TURN_COOKIE, secrets.token_hex(4), notices.LIFETIME_SECONDS)
         return response
 
 

@@ -17,7 +17,7 @@ async def test_the_page_says_for_whom_a_correction_decides(node, scratch, recipi
     await helpdesk.catch_up()
     assert ('name="place"' in await helpdesk.get(path)) == bool(form)
     page = await helpdesk.post(path, label="spam", **form)
-    assert f"this sender for {BEN} , and copies for {BEN}" in helpdesk.words(page)
+    assert f"this sender for {BEN}, and copies for {BEN}" in helpdesk.words(page)
     scratch.learner.follow()
     assert outcome(scratch, letter(NEWS, seed=101), BEN) == ("spam", "personal")
     assert receive(scratch, letter(NEWS), ANN).note is None
