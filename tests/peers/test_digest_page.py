@@ -13,7 +13,7 @@ STALE = "You changed that after your page was shown"
 
 @pytest.fixture(scope="module")
 def browser():
-    with chromium() as browser:
+    with chromium(keeps_pages=True) as browser:
         yield browser
 
 

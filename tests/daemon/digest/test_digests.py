@@ -14,6 +14,7 @@ from hamsift.access.roles import Role, Visitor
 from hamsift.core.ids import DAY, HOUR
 from hamsift.core.message import Envelope, Incoming, Inlet
 from hamsift.core.report import Rank, Reason, Reference, Report, Selection, Source
+from hamsift.core.times import format_moment
 from hamsift.core.verdict import Fate
 from hamsift.digest import rounds
 from hamsift.features import FEATURES
@@ -238,6 +239,12 @@ async def test_a_digest_is_neither_junked_nor_stored_nor_learned(home, sink, ser
     home.learner.follow()
     borrowed = f"Message-ID: {header(sent.raw, 'Message-ID')}\r\n"
     assert outcome(home, letter("s@bad.example", "spam", headers=borrowed), BOB) == ("spam", None)
+
+
+async def test_the_mail_and_the_page_give_each_time_with_its_zone(home, sink, browser):
+    when = format_moment(junk(home, 100, ANN).at, seconds=False)
+    (sent,) = await letters(home, sink)
+    assert all(when in each for each in (sent.text, sent.html, await browser(sent.page)))
 
 
 async def test_one_click_turns_it_off_and_another_on(home, sink, browser):
