@@ -55,18 +55,18 @@ def move_to():
     ],
 )
 def test_a_time_means_the_same_with_and_without_quotes(text):
-    for command in ("undo", "lessons", "search", "campaigns"):
+    for command in ("undo", "lessons", "campaigns"):
         for words in (["--since", text], ["--since", *text.split()], f"--since={text}".split()):
             args = parse([command, *words])
             assert args.since == TEN
-            assert not any(getattr(args, name, None) for name in ("ids", "id", "words"))
+            assert not any(getattr(args, name, None) for name in ("ids", "id"))
 
 
 def test_what_follows_a_time_is_left_alone():
     args = parse(["undo", "--since", "2026-03-01", "10:00", "UTC", "1041"])
     assert (args.since, args.ids) == (TEN, ["1041"])
-    args = parse(["search", "--since", "2026-03-01", "DHL", "10:00"])
-    assert (args.since, args.words) == (utc(2026, 2, 28, 23), ["DHL", "10:00"])
+    args = parse(["undo", "--since", "2026-03-01", "DHL", "10:00"])
+    assert (args.since, args.ids) == (utc(2026, 2, 28, 23), ["DHL", "10:00"])
     assert parse_moment("2026-03-01 UTC") == utc(2026, 3, 1)
     assert parse_moment(" 2026-03-01\N{NO-BREAK SPACE}10:00\nUTC\t") == TEN
 
@@ -74,7 +74,7 @@ def test_what_follows_a_time_is_left_alone():
 @pytest.mark.parametrize("text", ["2026-03-01 10:00 CST", "2026-03-01 25:00 UTC", "0001-01-01"])
 def test_a_time_that_is_not_understood_is_refused(text, capsys):
     with pytest.raises(SystemExit):
-        parse(["search", "--since", *text.split()])
+        parse(["undo", "--since", *text.split()])
     assert f"{text!r} is not like 2026-03-01 14:00 UTC" in capsys.readouterr().err
 
 
@@ -107,6 +107,19 @@ def test_undo_takes_a_time_from_a_page_and_says_back_the_period(scratch):
     left = re.findall(r"2026-03-01 \S+ UTC\S+", run_command(scratch.settings(), "lessons").out)
     assert sorted(left) == ["2026-03-01 10:00:30 UTC+01:00", "2026-03-01 12:00:30 UTC+01:00"]
     assert "until 1970-01-01" in run_command(scratch.settings(), "undo", "--until", "999999d").err
+
+
+def test_search_takes_no_part_of_a_time_for_a_word(scratch):
+    scratch.now = TEN + 30
+    verdict = scratch.deliver("spam", 1)
+    scratch.upkeep()
+
+    def search(since):
+        return run_command(scratch.settings(), "search", "--since", *since.split())
+
+    assert f"{verdict.id}  2026-03-01 11:00:30 UTC+01:00" in search("2026-03-01 10:00 UTC").out
+    assert search("2026-03-01 10:01 UTC").out == ""
+    assert "is not like" in search("2026-03-01 10:00 CST").err
 
 
 def test_the_api_takes_the_same_times(site):

@@ -117,3 +117,12 @@ def test_recipients_with_the_same_outcome_share_a_verdict(scratch):
         ("ham", list(range(0, 12, 2))),
         ("spam", list(range(1, 12, 2))),
     ]
+
+
+def test_of_several_recipients_an_administrator_decides_the_sender_for_the_one_chosen(scratch):
+    verdict = receive(scratch.train(), ISSUE, ANN, BEN)
+    for chosen in ((), (BEN,)):
+        about = Reference(verdict.id, mailboxes=chosen)
+        scratch.learner.learn([Report("spam", Source.WEB, about, rank=Rank.REVIEWER)])
+        assert decided_for(scratch, NEXT_ISSUE) == set(chosen)
+        assert decided_for(scratch, ISSUE) == {ANN, BEN, CY}
