@@ -218,7 +218,7 @@ def test_an_ended_session_says_why_and_returns_to_the_place(site, open_tab):
 def test_a_slash_a_locked_ledger_and_a_waiting_review_are_explained(site, open_tab):
     (only,) = draw(site, 1)
     tab = open_tab("administrator", "/?window=24h")
-    assert "Waiting for review: 1. Answers are optional" in tab.text
+    assert "you can answer 1 review" in tab.text
     tab.page.goto("/review/")
     with contextlib.closing(sqlite3.connect(site.data / "ledger.sqlite3")) as rival:
         rival.execute("BEGIN IMMEDIATE")

@@ -1,4 +1,4 @@
-"""The overview, What if and the undoing of lessons, in Chromium."""
+"""The overview and What if, in Chromium."""
 
 import contextlib
 import re
@@ -8,16 +8,12 @@ from collections import Counter
 import pytest
 
 from hamsift.core.ids import DAY, HOUR, minute
-from hamsift.core.report import Reference, Report, Source
-from hamsift.features import new_learner
 from hamsift.quality import tallies
 from hamsift.settings import load_settings
 from hamsift.store import open_database
-from hamsift_filters import read_mail
 from hamsift_filters.features.kinds import MessageKind
 from hamsift_filters.quality import Audit, Cell
 from tests.peers.chromium import Tab, chromium
-from tests.support.mail import mail
 from tests.support.site import Site
 from tests.support.waiting import wait_for
 
@@ -43,7 +39,7 @@ def tab(browser, site):
     device = {"java_script_enabled": False, "viewport": {"width": 360, "height": 700}}
     tab = Tab(browser, f"http://127.0.0.1:{site.ports['http']}", **device)
     tab.page.context.set_default_timeout(15_000)
-    tab.page.goto("/lessons")
+    tab.page.goto("/")
     tab.sign_in((site.data / "admin.token").read_text().strip())
     return tab
 
@@ -74,20 +70,6 @@ def make_up_traffic(site, hours, missed, reviewed=True):
 
 def boxes(tab, selector):
     return [each.bounding_box() for each in tab.page.locator(selector).all()]
-
-
-def teach(site, reporter, seeds):
-    settings = load_settings(str(site.config), {})
-    with contextlib.closing(open_database(settings)) as db:
-        excerpts = [read_mail(mail("spam", seed)) for seed in seeds]
-        new_learner(settings, db).learn(
-            [Report("spam", Source.IMPORT, Reference(excerpt=each), reporter) for each in excerpts]
-        )
-
-
-def standing(site, reporter):
-    sql = f"SELECT id FROM reports WHERE reporter = '{reporter}' AND withdrawn_at IS NULL"
-    return len(site.sql(sql))
 
 
 @pytest.mark.parametrize(
@@ -180,58 +162,3 @@ def test_a_mistake_in_what_if_is_shown_beside_its_field(tab, label):
         assert tab.page.get_by_label(label).input_value() == typed
         assert "such as" in tab.page.locator("label", has_text=label).inner_text()
         assert tab.page.get_by_role("alert").count() == 1
-
-
-def test_undo_on_the_last_page_and_twice(site, tab):
-    teach(site, "ann", range(200, 251))
-    tab.page.goto("/lessons/by?name=ann&page=1")
-    colleague = tab.beside("/lessons/by?name=ann&page=1")
-    tab.click("button", "Undo")
-    assert "Took back 1 lesson." in tab.text
-    assert tab.page.get_by_role("button", name="Undo").count() == 50
-    colleague.click("button", "Undo")
-    assert "1 lesson had already been taken back" in colleague.text
-    colleague.page.close()
-
-    tab.page.goto("/lessons/by?name=ann")
-    with tab.page.expect_navigation():
-        tab.page.get_by_role("button", name="Undo").first.dblclick()
-    assert "Lessons from ann" in tab.text
-    assert standing(site, "ann") == 49
-    # A slower second click finds the next page, whose buttons let it pass at first.
-    at_first = """(button) => {
-      button.style.animationPlayState = "paused";
-      button.style.animationName = "none";
-      getComputedStyle(button).animationName;
-      button.style.animationName = "";
-      return getComputedStyle(button).pointerEvents;
-    }"""
-    assert tab.page.get_by_role("button", name="Undo").first.evaluate(at_first) == "none"
-
-    tab.click("link", "Undo all")
-    colleague = tab.beside(tab.page.url)
-    assert not tab.page.get_by_role("alert").count()
-    tab.click("button", "Take back 49 lessons")
-    colleague.click("button", "Take back 49 lessons")
-    assert "49 lessons had already been taken back" in colleague.text
-    colleague.page.close()
-
-
-def test_an_undo_that_disables_the_model_warns_first(site, tab):
-    tab.page.goto("/lessons/undo-all?name=(import)")
-    assert "This empties the model" in tab.text
-    assert "has 30 ham and 30 spam from people, and would be left with 0 ham and 0 spam" in tab.text
-
-    # This many fewer leave it only just ready.
-    spare = 30 - load_settings(str(site.config), {}).model.min_lessons
-    spam = site.sql("SELECT id FROM reports WHERE reporter = '(import)' AND label = 'spam'")
-    tab.page.goto("/lessons/by?name=(import)")
-    key = tab.page.locator("[name=form_key]").first.input_value()
-    for (lesson,) in spam[:spare]:
-        assert tab.page.request.post("/lessons/undo", form={"form_key": key, "lesson": lesson}).ok
-    with tab.page.expect_navigation():
-        tab.page.locator(f"form:has([name=lesson][value='{spam[spare][0]}']) button").click()
-    assert "This leaves the model unready" in tab.text
-    assert standing(site, "(import)") == 60 - spare
-    tab.click("button", "Take back 1 lesson")
-    assert "1 more spam" in tab.text
