@@ -234,6 +234,6 @@ def test_html_has_paragraphs_and_a_marked_cut_in_any_script(tab, deliver):
     assert shown.count("The middle of this long message was not kept.") == 1
 
     tab.click("button", "Block")
-    assert "blocked jg@far.example user@site.test" in tab.text
+    assert "Blocked jg@far.example for user@site.test" in tab.text
     tab.page.goto("/verdicts?q=会議")
     assert "Größe 会議 😀" in tab.text

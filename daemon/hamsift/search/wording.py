@@ -58,7 +58,7 @@ RULES: Mapping[str, RuleWords] = {
 FATES: Mapping[str, str] = {
     Fate.PASSED: "passed on",
     Fate.REJECTED: "rejected",
-    Fate.DEFERRED: "deferred for a later try",
+    Fate.DEFERRED: "deferred for retry",
 }
 
 INLETS: Mapping[str, str] = {

@@ -45,7 +45,7 @@ def record(case: Case) -> Ruling | None:
         return None
     if not (own := known.by_key(FactKind.RECORD, Record, author.key)):
         return None
-    grounds = f"{author} has {own.good} good texts and {own.strikes} strikes"
+    grounds = f"of the texts by {author}, {own.good} counted as good and {own.strikes} as spam"
     if _is_spammer(own):
         return None if case.is_junk_by_score() else Ruling("spam", Note.RECORD, grounds)
     if opinion.ready and (label := case.label_by_score(MARGIN)) != case.label_by_score():

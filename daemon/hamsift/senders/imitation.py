@@ -54,13 +54,14 @@ def _forged(case: Case, excerpt: Excerpt) -> Ruling | None:
     if not (is_own_name or breaks_habit) or _is_explained(case, excerpt, habits):
         return None
     is_sure = sender.is_disproved and not _may_be_forwarded(case, excerpt, habits)
-    failures = ", ".join(map(str, checks.failures(*CHECKS))) or "no proof of that domain"
+    failed = " and ".join(sorted({each.method.upper() for each in checks.failures(*CHECKS)}))
+    flaw = f"failed the sender check by {failed}" if failed else "has no proof of that domain"
     if is_own_name:
-        grounds = f"it claims the recipient's own domain, {sender.domain}, and has {failures}"
+        grounds = f"it claims the recipient's own domain, {sender.domain}, and {flaw}"
     else:
         lessons = habits.passed + habits.not_passed - habits.failed
         record = f"{sender.domain} passed authentication in {lessons} ham lessons"
-        grounds = f"{record}, and this has {failures}"
+        grounds = f"{record}, and this {flaw}"
         is_sure = is_sure and not _is_signed_by_another(sender)
     return Ruling("spam" if is_sure else UNSURE, Note.IMITATION, grounds)
 

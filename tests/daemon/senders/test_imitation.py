@@ -92,7 +92,8 @@ def test_other_ways_to_claim_the_domain(site, author):
 
 def test_the_grounds_name_the_failure(site):
     assert site.deliver_excerpt(letter(BANK, "dmarc=fail")).grounds == (
-        "northwind.test passed authentication in 2 ham lessons, and this has dmarc=fail"
+        "northwind.test passed authentication in 2 ham lessons, "
+        "and this failed the sender check by DMARC"
     )
 
 
