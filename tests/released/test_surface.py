@@ -19,7 +19,7 @@ import pytest
 import hamsift_filters
 from tests.peers.rabbitmq import running_broker
 from tests.released import surface
-from tests.released.page import Browser
+from tests.released.page import Browser, field
 from tests.released.shapes import Each, check
 from tests.released.stored import lines
 from tests.support.mail import forward, header, mail, text, write_mailbox
@@ -265,7 +265,8 @@ def test_the_pages(live):
     browser.post(f"/verdicts/{verdict_id}", label="spam")
     lesson = live.json("lessons", verdict_id)
     check(lesson, {"reporter": "(web)", "rank": "reviewer"})
-    browser.post("/lessons/undo", name="(web)", lesson=lesson["lesson"])
+    question = browser.post("/lessons/undo", lesson=lesson["lesson"])
+    browser.post("/lessons/undo", lesson=lesson["lesson"], agreed=field(question, "agreed"))
     check_event(live, "undo")
     assert http(live.ports["http"], "/sign-in", b"token=wrong")[0] == 403
     check_event(live, "sign_in_refused")

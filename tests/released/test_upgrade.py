@@ -304,6 +304,17 @@ def test_only_what_reports_reach_changes_the_digest(site, said, ledger, released
     assert site.digest() == said["digest"]
 
 
+def test_earlier_imports_are_numbered_and_can_be_undone(site, ledger):
+    standing = "SELECT count(*) FROM reports WHERE source = 'import' AND withdrawn_at IS NULL"
+    site.run("migrate")
+    listed = [json.loads(line) for line in site.run("imports", "--json").stdout.splitlines()]
+    assert sum(each["standing"] for each in listed) >= query(ledger, standing)[0][0] > 0
+    for each in listed:
+        site.run("undo", "--import", each["import"])
+    assert query(ledger, standing)[0][0] == 0
+    site.digest()
+
+
 def test_old_rows_are_converted_and_undo_subtracts_them_exactly(site, release, said, ledger):
     if release is RELEASE_1_0:
         site.run("migrate")
