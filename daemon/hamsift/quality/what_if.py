@@ -1,7 +1,7 @@
 """What another budget or threshold would do to the site's recent traffic."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from hamsift.core.verdict import probability_of
 from hamsift.core.view import View
@@ -14,17 +14,19 @@ USUAL_BUDGETS = (0.0005, 0.001, 0.003, 0.005, 0.01, 0.02, 0.05)
 FEWEST_DECIMALS, MOST_DECIMALS = 6, 12
 
 
-class Point(NamedTuple):
+@dataclass(frozen=True)
+class Point:
     """A point is one threshold and its effects. The three shares are NaN when nothing is known."""
 
     budget: float | None
     """The budget is None for a fixed threshold."""
     score: float
     """The threshold lies at this score."""
-    junked: float
+    # The effects are not compared, since an unknown share equals nothing.
+    junked: float = field(compare=False)
     """This share of the messages is junked, counting only those that the model decided."""
-    spam_caught: Figure
-    ham_lost: Figure
+    spam_caught: Figure = field(compare=False)
+    ham_lost: Figure = field(compare=False)
     hold: Hold | None = None
 
     @property

@@ -198,3 +198,10 @@ def test_stats_leads_with_the_estimate_and_says_how_old_it_is(scratch):
     said = json.loads(run_command(scratch.settings(), "stats", "--json").out)
     assert said["next_step"]["step"] == "none"
     assert said["estimated"]["7d"]["ham_loss_interval"] == [0, 0]
+
+
+@on_sqlite
+def test_what_if_lists_todays_budget_once_before_there_is_evidence(scratch):
+    printed = run_command(scratch.configure(thresholds__spam=None).settings(), "what-if").out
+    rows = [line for line in printed.splitlines() if "0.3 %" in line]
+    assert [row.split()[0] for row in rows] == ["today"]
