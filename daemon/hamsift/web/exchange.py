@@ -1,7 +1,6 @@
 """What a page's handler is given, and what it gives back."""
 
 import asyncio
-import contextlib
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, TypeVar
 from urllib.parse import parse_qsl, urlencode
@@ -75,15 +74,6 @@ class Fields:
         if not (value.isdecimal() and len(value) <= NUMBER_DIGITS):
             raise PageError(f"“{name}” must be a whole number, 0 or more.")
         return int(value)
-
-    def decimal(self, name: str, low: float, high: float) -> float | None:
-        """Accepts a decimal comma and a percent sign. Returns None if the field is empty."""
-        if not (value := self.text(name).strip().removesuffix("%").replace(",", ".")):
-            return None
-        with contextlib.suppress(ValueError):
-            if low <= float(value) <= high:
-                return float(value)
-        raise PageError(f"“{name}” must be a number between {round(low, 6):g} and {high:g}.")
 
     def choice(self, name: str, choices: Collection[str], default: str | None = None) -> str:
         value = self.text(name)
