@@ -182,14 +182,17 @@ def test_over_the_network_only_a_login_makes_mail_outgoing(office):
 
 
 @pytest.mark.parametrize(("by", "seed"), [("submission", 500), ("pickup", 501)])
-def test_a_report_among_outgoing_mail_is_trusted(office, by, seed):
+def test_a_report_among_outgoing_mail_is_trusted_if_its_sender_is_known(office, by, seed):
     report = forward(REPORTS, mail("spam", seed), sender=ANN)
     with office.reporting():
         left = office.send_out(report, [REPORTS, "boss@abroad.example"], by)
     assert left.recipients == ["boss@abroad.example"]
     event = office.site.events("report")[-1]
-    reporter = "ann" if (office.way, by) == ("milter", "submission") else ANN
-    assert (event["outcome"], event["reporter"]) == ("learned", reporter)
+    if (office.way, by) == ("milter", "pickup"):  # A milter is not told who ran sendmail.
+        assert (event["outcome"], event["source"]) == ("refused", "public-mail")
+    else:
+        reporter = "ann" if office.way == "milter" else ANN
+        assert (event["outcome"], event["reporter"]) == ("learned", reporter)
 
 
 def test_vacation_replies_bounces_and_redirects_make_no_correspondent(office):

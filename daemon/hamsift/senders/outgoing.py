@@ -1,6 +1,7 @@
 """Whether one of the site's users really sent a mail, and what there is to remember of it."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from hamsift.core.content.headers import GENERATED, has_any_header, is_bounce_or_automatic_reply
@@ -22,7 +23,7 @@ _IMPERSONAL = {
 }
 
 # These match Postfix's Received headers. A protocol that ends in A means a login (RFC 3848).
-_PICKED_UP = re.compile(r"by \S+ \([^()]*from userid \d+\)")
+_PICKED_UP = re.compile(r"by \S+ \([^()]*from userid (\d{1,10})\)")
 _PROTOCOL = re.compile(r"\sby \S+ \([^()]*\)\s+with (\w+)")
 
 
@@ -49,6 +50,12 @@ def is_requeued_from_outside(raw: Raw, client_address: str) -> bool:
     taken = next((hop for hop in hops if f"{client_address}]" in hop), "")
     protocol = _PROTOCOL.search(taken)
     return bool(taken) and not (protocol and protocol[1].endswith("A"))
+
+
+def submitters(raw: Raw) -> list[int]:
+    """Gives the ids of the accounts that handed the mail to Postfix's `sendmail`, latest first."""
+    hops = map(_PICKED_UP.match, header_values(_head(raw), "received"))
+    return [int(hop[1]) for hop in takewhile(bool, hops) if hop]
 
 
 def sent_mail(raw: Raw, envelope: Envelope) -> SentMail | None:

@@ -52,6 +52,7 @@ class Feedback(Section, frozen=True):
     spam_address: str = "spam@localhost"
     ham_address: str = "ham@localhost"
     trap_addresses: tuple[str, ...] = ()
+    trusted_accounts: tuple[str, ...] = ("postfix", "Debian-exim", "exim")
     spool_dir: str = ""
     public_daily_limit: Annotated[int, Meta(ge=0)] = 1000
 

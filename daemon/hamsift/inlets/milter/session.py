@@ -17,8 +17,10 @@ from hamsift.inlets.shared.admission import Admission, Refusal
 from hamsift.inlets.shared.report_mail import learn_from_mail
 from hamsift.inlets.shared.report_replies import ReportReplies
 from hamsift.inlets.shared.streams import StreamClient
+from hamsift.inlets.shared.vouching import is_vouched_for
 from hamsift.service import Service
 from hamsift.system.errors import LedgerError
+from hamsift.system.local_accounts import UNKNOWN_USER
 from hamsift.system.tasks import COMMANDS_A_TURN
 
 # The steps of a message, in order. Any but the first and last may be missing.
@@ -48,11 +50,6 @@ class Message:
     recipients: list[str] = field(default_factory=list)
     forged: Counter[str] = field(default_factory=Counter)
     deadline: float = math.inf
-
-    @property
-    def reporter(self) -> str | None:
-        """The reporter is None on the public path."""
-        return (self.login or self.sender) if self.outgoing else None
 
 
 class MilterSession(StreamClient):
@@ -201,7 +198,7 @@ class MilterSession(StreamClient):
 
     async def _finish(self, message: Message) -> bytes:
         if message.reports:
-            labels, reporter = set(message.reports.values()), message.reporter
+            labels, reporter = set(message.reports.values()), await self._reporter(message)
             try:
                 receipts = await learn_from_mail(
                     self.service, self.intake.content, labels, message.sender, reporter
@@ -234,6 +231,16 @@ class MilterSession(StreamClient):
             return REJECTED
         self.service.record(incoming, verdict)
         return _edits(message, verdict) + CONTINUE
+
+    async def _reporter(self, message: Message) -> str | None:
+        """The reporter is None on the public path."""
+        # Postfix does not tell a milter which account ran `sendmail`.
+        submitters = [] if message.login else [UNKNOWN_USER]
+        if message.outgoing and await is_vouched_for(
+            self.service.settings, self.writer.transport, submitters
+        ):
+            return message.login or message.sender
+        return None
 
     def _defer_for_ledger(self) -> bytes:
         self.service.deferred(self.inlet, Deferral.LEDGER)

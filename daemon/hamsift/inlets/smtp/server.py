@@ -118,7 +118,8 @@ class SmtpServer(SmtpConnection):
         address, parameters = syntax.parse_path("FROM", arg)
         syntax.check_mail_parameters(parameters, dsn=self._offers_dsn)
         sender = MailFrom(address, parameters, self._xforward)
-        self._transaction = MailTransaction(self._route, sender, self._client())
+        assert self.transport
+        self._transaction = MailTransaction(self._route, sender, self._client(), self.transport)
         self.deadline = math.inf  # The outlet bounds its own waits.
         reply = await self._transaction.start(syntax.sole_recipient(self.input.unread))
         if not reply.ok:

@@ -1,5 +1,6 @@
 """One mail transaction: which recipients are reports, and the path of the message itself."""
 
+import asyncio
 import dataclasses
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -15,8 +16,9 @@ from hamsift.core.verdict import Action, Deferral, Fate, Verdict
 from hamsift.inlets.shared.admission import Admission
 from hamsift.inlets.shared.report_mail import learn_from_mail
 from hamsift.inlets.shared.report_replies import ReportReplies
+from hamsift.inlets.shared.vouching import is_vouched_for
 from hamsift.outlets.base import OK, Delivery, MailFrom, Outlet, OutletError, RcptTo, Reply
-from hamsift.senders.outgoing import is_requeued_from_outside
+from hamsift.senders.outgoing import is_requeued_from_outside, submitters
 from hamsift.service import Service
 from hamsift.system import log
 from hamsift.system.errors import LedgerError
@@ -47,8 +49,11 @@ class Route:
 
 
 class MailTransaction:
-    def __init__(self, route: Route, sender: MailFrom, client: Envelope) -> None:
+    def __init__(
+        self, route: Route, sender: MailFrom, client: Envelope, transport: asyncio.BaseTransport
+    ) -> None:
         self._route = route
+        self._transport = transport
         self._service = route.service
         self._sender = sender
         self._client = client
@@ -209,7 +214,10 @@ class MailTransaction:
 
     async def _report(self, content: bytearray) -> Reply:
         route, sender = self._route, self._sender.address
-        labels, reporter = set(filter(None, self.recipients)), sender if route.trusted else None
+        trusted = route.trusted and await is_vouched_for(
+            self._service.settings, self._transport, submitters(content)
+        )
+        labels, reporter = set(filter(None, self.recipients)), sender if trusted else None
         try:
             receipts = await learn_from_mail(self._service, content, labels, sender, reporter)
         except LedgerError:
@@ -218,7 +226,7 @@ class MailTransaction:
             route.replies.answer(content, sender, reporter, receipts)
         # Even a refusal is 250: a bounce would go to an address that proves nothing.
         shown = receipts[:RECEIPTS_IN_REPLY]
-        lines = [str(r) if route.trusted else f"{r.outcome}: {r.reason}" for r in shown]
+        lines = [str(r) if trusted else f"{r.outcome}: {r.reason}" for r in shown]
         return Reply(250, "\n".join(f"2.0.0 {line}" for line in lines))
 
     def _passed_back(self, reply: Reply) -> Reply:
