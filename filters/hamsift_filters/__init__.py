@@ -1,7 +1,7 @@
 """Streaming naive Bayes spam filters, with no I/O: bytes and counts in, scores out.
 
 `read_mail` and `read_text` make an `Excerpt`. A `Model`, from `create_model`, assesses and learns
-excerpts and can take any lesson back. docs/library.md has examples.
+excerpts and can take any lesson back. docs/reference/library.md has examples.
 """
 
 from hamsift_filters.checked import Model, create_model

@@ -16,7 +16,7 @@ class MessageKind(StrEnum):
 
 def is_mail(excerpt: Excerpt) -> bool:
     """The reader notes the MIME type of every part of a mail, and a text has no parts."""
-    return any(mark.startswith("part:") for mark in excerpt.marks)
+    return " part:" in " ".join(("", *excerpt.marks))
 
 
 def kind_of(excerpt: Excerpt) -> MessageKind:

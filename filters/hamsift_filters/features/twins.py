@@ -12,10 +12,10 @@ from itertools import groupby
 
 _LATIN, _GREEK, _CYRILLIC = "LATIN", "GREEK", "CYRILLIC"
 # Chinese, Japanese and Korean put Latin words beside their own with no space between.
-_LETTER = r"[^\W\d_\u2e80-\u9fff\uac00-\ud7ff\uf900-\ufaff]"
-_WORD = re.compile(rf"{_LETTER}+")
-_FOREIGN_LETTER = rf"(?![\x00-\u036f\u1d00-\u1eff]){_LETTER}"
-_MIXED = re.compile(rf"[A-Za-z](?:{_FOREIGN_LETTER}|(?<={_FOREIGN_LETTER}.))")
+_NO_LETTER = r"\W\d_\u2e80-\u9fff\uac00-\ud7ff\uf900-\ufaff"
+_WORD = re.compile(rf"[^{_NO_LETTER}]+")
+_FOREIGN_LETTER = rf"[^\x00-\u036f\u1d00-\u1eff{_NO_LETTER}]"
+_MIXED = re.compile(rf"{_FOREIGN_LETTER}(?:[A-Za-z]|(?<=[A-Za-z].))")
 _GREEK_TO_ARMENIAN = range(0x370, 0x590)
 _SHORTEST_WITH_ONE_CHANGE = 4
 

@@ -15,6 +15,7 @@ _MAX_DOMAIN_CHARS = 100
 _FIRST_METHODS = ("dmarc", "spf", "arc", "dkim")
 
 _TOKEN = re.compile(r'\\.|[()"]|[^()"\\]+', re.DOTALL)
+_SIMPLE_COMMENT = re.compile(r'\([^()"\\]*+\)')
 _PLAIN_VALUE = re.compile(r"[\w.@/+-]*")
 _RESULT = re.compile(r"\s*+([a-z][a-z0-9-]{0,20}+)\s*+(?:/\s*+\d++\s*+)?=\s*+([a-z]{1,20}+)")
 _PROPERTY = re.compile(r"\s((?:header|smtp)\.[a-z]++)\s*+=\s*+(\S++)")
@@ -51,8 +52,10 @@ def parse_results(header: str) -> tuple[str, list[Result]]:
 
 
 def _checked_domain(method: str, result: str) -> str:
+    if method not in _DOMAIN_PROPERTIES:
+        return ""
     properties = dict(reversed(_PROPERTY.findall(result)))
-    for name in _DOMAIN_PROPERTIES.get(method, ()):
+    for name in _DOMAIN_PROPERTIES[method]:
         if name in properties and (host := _DOMAIN.match(properties[name].rpartition("@")[2])):
             # Microsoft 365 writes header.d=none for mail with no signature.
             return "" if host[0] == "none" else host[0][-_MAX_DOMAIN_CHARS:]
@@ -98,6 +101,10 @@ def _without_comments(header: str) -> str:
     """Drop comments, and quoted text that is no plain name: a sender chooses what is quoted."""
     if "(" not in header and '"' not in header:
         return header
+    # Most comments hold no quotes, escapes or other comments.
+    bare = _SIMPLE_COMMENT.sub("  ", header)
+    if not any(map(bare.__contains__, '()"\\')):
+        return bare
     kept: list[str] = []
     quoted, depth = None, 0
     for token in _TOKEN.findall(header):

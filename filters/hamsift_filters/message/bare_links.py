@@ -1,7 +1,6 @@
 """Finds the links that are written out in plain text, with a scheme or without one."""
 
 import re
-from collections.abc import Iterator
 from itertools import islice
 
 from hamsift_filters.message.hosts import public_suffix
@@ -11,9 +10,9 @@ MAX_CANDIDATES = 1000
 # A bracket with no partner ends a URL, as it does in `[url=…]` and in `[…](…)`.
 _REST = r"""(?:[^\s<>"\[\]]++|\[[^\s<>"\[\]/]*+\](?!\())"""
 # Each starts with a literal, which is searched for many times faster than a choice of them.
-_AFTER_SCHEME = re.compile(rf"://{_REST}++")
+_AFTER_SCHEME = re.compile(rf"(://{_REST}++)")
 _WWW = re.compile(rf"www\.(?<![\w/.@-]www\.){_REST}++")
-_SCHEMES = ("https", "http", "ftp")
+_SCHEME = re.compile(r"(?:https?|ftp)\Z")
 _PUNCTUATION = ".,;:!?)]}'*"
 
 # Chinese and Japanese put no space around a host.
@@ -35,17 +34,21 @@ _FILE_ENDINGS = frozenset({"md", "py", "rs", "sh"})
 def find_links(text: str) -> list[tuple[str, str]]:
     """List each link as a target with an empty label."""
     targets = []
-    for found in islice(_AFTER_SCHEME.finditer(text), MAX_CANDIDATES):
-        start = found.start()
-        before = text[max(start - 5, 0) : start].lower()
-        targets += [scheme + found[0] for scheme in _SCHEMES if before.endswith(scheme)]
-    targets += _WWW.findall(text)[:MAX_CANDIDATES]
-    targets += _without_scheme(_WWW.sub(" ", _AFTER_SCHEME.sub(" ", text)))
+    # The pieces are prose and what follows a scheme, in turn.
+    pieces = _AFTER_SCHEME.split(text) if ":" in text else [text]
+    for at in range(1, min(len(pieces), 2 * MAX_CANDIDATES), 2):
+        if scheme := _SCHEME.search(pieces[at - 1][-len("https") :].lower()):
+            targets.append(scheme[0] + pieces[at])
+    prose = " ".join(pieces[::2])
+    if "www." in text:
+        targets += _WWW.findall(text)[:MAX_CANDIDATES]
+        prose = _WWW.sub(" ", prose)
+    targets += _without_scheme(prose)
     return [(target.rstrip(_PUNCTUATION), "") for target in targets]
 
 
-def _without_scheme(text: str) -> Iterator[str]:
-    done = 0
+def _without_scheme(text: str) -> list[str]:
+    targets, done = [], 0
     for ending in islice(_ENDING.finditer(text), MAX_CANDIDATES):
         dot = ending.start()
         if dot < done:
@@ -54,7 +57,8 @@ def _without_scheme(text: str) -> Iterator[str]:
         path = _PATH.match(text, ending.end())
         done = (path or ending).end()
         if name and _is_host(name[0][::-1], ending[1], has_path=bool(path)):
-            yield f"https://{text[dot - name.end() : done]}"
+            targets.append(f"https://{text[dot - name.end() : done]}")
+    return targets
 
 
 def _is_host(name: str, ending: str, *, has_path: bool) -> bool:

@@ -60,6 +60,7 @@ def decode_text(data: bytes, charset: str | None = None) -> str:
     return _SURROGATE.sub("\ufffd", text) if encoding.name == "utf_7" else text
 
 
+@lru_cache(maxsize=256)
 def header_charset(of_text: str) -> str:
     """A raw header is in the charset of the message's text, if a header can be in that."""
     says_nothing = _key(of_text) in ("usascii", "ascii") or "utf" in of_text.lower()

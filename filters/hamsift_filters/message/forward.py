@@ -45,14 +45,14 @@ def unwrap(raw: bytes | bytearray) -> Forward:
     for part in parts:
         if part.content_type in _HEADER_TYPES:
             headers.append(part)
-        elif part.kind() is Kind.MESSAGE or _holds_mail(part):
+        elif part.kind is Kind.MESSAGE or _holds_mail(part):
             messages.append(part)
         elif part.content_type == "application/vnd.ms-outlook" or part.extension() == "msg":
             outlook_files.append(part)
         else:
             own.append(part)
-    body = Body(marks)
-    body.read(own)
+    body = Body(own, marks)
+    body.read()
     text = "\n".join(body.texts).replace("\0", "")
     return Forward(
         _opened(messages),
@@ -67,7 +67,7 @@ def unwrap(raw: bytes | bytearray) -> Forward:
 
 def _holds_mail(part: Part) -> bool:
     """A saved message may have any name and type."""
-    if part.kind() is Kind.TEXT and not part.filename():
+    if part.kind is Kind.TEXT and not part.filename:
         return False
     opening = open_saved(part.content(_OPENING_BYTES, set())).raw
     fields = content_fields(top_header(opening, set())[0])

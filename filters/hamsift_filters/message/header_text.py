@@ -19,6 +19,8 @@ _ESCAPE = re.compile(r"\\(.)")
 
 def decode_raw(value: str, charset: str = "") -> str:
     """With no charset, 8-bit headers are UTF-8 (RFC 6532)."""
+    if not charset and value.isascii():
+        return value
     return decode_text(value.encode("latin-1"), charset)
 
 
@@ -27,6 +29,8 @@ def decode_words(value: str, raw_charset: str = "") -> str:
 
     Neighbours are joined as bytes, since senders split characters over them.
     """
+    if "=?" not in value:
+        return decode_raw(value, raw_charset)
     pieces = _ENCODED_WORD.split(value)
     chunks = [(raw_charset, pieces[0].encode("latin-1"))]
     for at in range(1, len(pieces), 4):

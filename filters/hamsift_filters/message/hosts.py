@@ -5,10 +5,10 @@ fixed rule of thumb, and an excerpt stores the owners of those hosts for which t
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 
-from ada_url import parse_url
+from ada_url import idna, parse_url
 from publicsuffixlist import PublicSuffixList
 
 from hamsift_filters.message.excerpt import Link
@@ -43,12 +43,18 @@ def shown_host(label: str) -> str:
     return found[1] if found else ""
 
 
+@lru_cache(maxsize=1024)
+def visited_host(written: str) -> str:
+    """Spell a host as a browser looks it up. What is no host gives an empty string."""
+    try:
+        return parse_url(f"http://{written}", ["hostname"])["hostname"]
+    except ValueError:
+        return ""
+
+
 def ascii_host(host: str) -> str:
     """Spell a host as a browser looks it up. What is no host stays as it is."""
-    try:
-        return parse_url(f"http://{host}", ["hostname"])["hostname"]
-    except ValueError:
-        return host
+    return visited_host(host) or host
 
 
 @lru_cache(maxsize=4096)
@@ -57,12 +63,12 @@ def owner(host: str) -> str:
     host = (host if host.isascii() else ascii_host(host)).lower().rstrip(".")
     if host.count(".") < 2 or host.rpartition(".")[2].isdigit():
         return host
-    return _suffixes().privatesuffix(host) or host
+    return _look_up(_suffixes().privatesuffix, host) or host
 
 
 def public_suffix(host: str) -> str:
     """Give the ending under which a host is registered, or an empty string if there is none."""
-    return _suffixes().publicsuffix(host, accept_unknown=False) or ""
+    return _look_up(_suffixes().publicsuffix, host, accept_unknown=False)
 
 
 def link_owner(target: str) -> str:
@@ -91,8 +97,24 @@ def unusual_owners(
         elif name == "dkim-signature":
             hosts.add(value.removeprefix("d=").lower())
     for link in links:
-        hosts.update((link_host(link.target), shown_host(link.text)))
-    return tuple(sorted((host, owner(host)) for host in hosts if owner(host) != rough_owner(host)))
+        hosts.add(link_host(link.target))
+        if "." in link.text:
+            hosts.add(shown_host(link.text))
+    unusual = [(host, owner(host)) for host in hosts if owner(host) != rough_owner(host)]
+    return tuple(sorted(unusual))
+
+
+def _look_up(ending_of: Callable[..., str | None], host: str, accept_unknown: bool = True) -> str:
+    """Give an ending as the host spells it. The list spells its names in Unicode."""
+    if "xn--" not in (host := host.lower()):
+        return ending_of(host, accept_unknown) or ""
+    labels = host.removesuffix(".").split(".")
+    ending = ending_of(".".join(map(_in_unicode, labels)), accept_unknown)
+    return ".".join(labels[-1 - ending.count(".") :]) if ending else ""
+
+
+def _in_unicode(label: str) -> str:
+    return idna.decode(label) if label.isascii() else label
 
 
 @lru_cache(maxsize=1024)
@@ -103,4 +125,5 @@ def _site_host(site: str) -> str:
 
 @cache
 def _suffixes() -> PublicSuffixList:
-    return PublicSuffixList()
+    # Encoding every name in the list would take most of the time that it needs to load.
+    return PublicSuffixList(accept_encoded_idn=False)

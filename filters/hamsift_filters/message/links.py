@@ -4,14 +4,11 @@ A redirector's target is read from its address. Nothing is fetched.
 """
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
 from urllib.parse import unquote
-
-from ada_url import parse_url
 
 from hamsift_filters.message.charsets import decode_text
 from hamsift_filters.message.excerpt import Link
+from hamsift_filters.message.hosts import visited_host
 from hamsift_filters.message.marks import DISGUISED_LINK, MANY_LINKS
 from hamsift_filters.message.normalise import normalise
 from hamsift_filters.message.transfer import decode_base64
@@ -26,6 +23,8 @@ _MAX_HOST_CHARS = 1000
 
 # The scheme and the authority. A browser takes any number of either slash.
 _SITE = re.compile(r"[\0- ]*+(?:(https?|ftp):[/\\]*+|[/\\]{2,}+)([^/\\?#]++)", re.I | re.ASCII)
+# A browser leaves such a site as it is. One that ended in a number might be an IP address.
+_AS_WRITTEN = re.compile(r"https?://(?:[a-z0-9-]++\.)++[a-z]++(?![^/?#])")
 
 _SEARCHED_CHARS = 4000
 
@@ -46,9 +45,17 @@ _PROTECTOR = re.compile(
 
 def choose_links(candidates: list[tuple[str, str]], marks: set[str]) -> tuple[Link, ...]:
     """Keep the distinct links, or those at the head and tail if there are too many."""
-    followed = [
-        link for target, label in _ends(candidates, marks) for link in _follow(target, label, marks)
-    ]
+    followed: list[tuple[str, str]] = []
+    for target, label in _ends(candidates, marks):
+        # A link is followed by each that it carries. Its text goes with the one the author wrote.
+        for _ in range(MAX_WRAPPERS):
+            target = _as_visited(target, marks)
+            if not (carried := _carried_target(target)):
+                break
+            protects = _PROTECTOR.match(target)
+            followed.append((target, "" if protects else label))
+            target, label = carried, label if protects else ""
+        followed.append((target, label))
     kept = [_kept(target, label, marks) for target, label in _ends(followed, marks)]
     return tuple(dict.fromkeys(kept))
 
@@ -61,38 +68,18 @@ def _ends(links: list[tuple[str, str]], marks: set[str]) -> list[tuple[str, str]
     return distinct
 
 
-def _follow(target: str, label: str, marks: set[str]) -> Iterator[tuple[str, str]]:
-    """Give a link, then each that it carries. Its text goes with the one the author wrote."""
-    for _ in range(MAX_WRAPPERS):
-        target = _as_visited(target, marks)
-        if not (carried := _carried_target(target)):
-            break
-        protects = _is_protector(target)
-        yield target, "" if protects else label
-        target, label = carried, label if protects else ""
-    yield target, label
-
-
 def _as_visited(target: str, marks: set[str]) -> str:
     """Rewrite a link with the host that a browser visits, and no user name to hide that."""
     if not target.isprintable():
         target = target.replace("\t", "").replace("\n", "").replace("\r", "")
-    if not (site := _SITE.match(target)):
+    if (_AS_WRITTEN.match(target) and "\\" not in target) or not (site := _SITE.match(target)):
         return target
     written, rest = site[2].rpartition("@")[2].rstrip(), target[site.end() :]
-    if len(written) > _MAX_HOST_CHARS or not (host := _host(written)):
+    if len(written) > _MAX_HOST_CHARS or not (host := visited_host(written)):
         return target
     if "@" in site[2] or (written.isascii() and host != written.lower().partition(":")[0]):
         marks.add(DISGUISED_LINK)
     return f"{(site[1] or 'https').lower()}://{host}{rest}".replace("\\", "/")
-
-
-@lru_cache(maxsize=1024)
-def _host(written: str) -> str:
-    try:
-        return parse_url(f"http://{written}", ["hostname"])["hostname"]
-    except ValueError:
-        return ""
 
 
 def _kept(target: str, label: str, marks: set[str]) -> Link:
@@ -128,10 +115,6 @@ def _carried_target(url: str) -> str:
     if "/amp/s/" in rest and (page := _AMP.search(rest)):
         return f"https://{page[1]}"
     return ""
-
-
-def _is_protector(url: str) -> bool:
-    return bool(_PROTECTOR.match(url))
 
 
 def _unescaped(found: re.Match[str]) -> str:

@@ -64,29 +64,15 @@ class Part(msgspec.Struct, gc=False):
     content_type: str
     parameters: Mapping[str, str]
     encoding: str
-    disposition: str
+    filename: str
+    """The file name is still undecoded, and is empty if the part has none."""
+    kind: Kind
     depth: int = 0
     alternative: int = 0
     """The parts of one multipart/alternative share this number. It is 0 outside any."""
 
-    def filename(self) -> str:
-        """Give the part's file name, still undecoded, or an empty string."""
-        name = self.disposition and parameters(self.disposition).get("filename")
-        return name or self.parameters.get("name", "")
-
     def extension(self) -> str:
-        name = self.filename()
-        return name and decode_words(name).rstrip(" .").rpartition(".")[2].lower()
-
-    def kind(self) -> Kind:
-        """A file is opened by its name, whatever type its sender declared."""
-        known = _KINDS_BY_TYPE.get(self.content_type)
-        if known in (None, Kind.PDF):
-            known = _KINDS_BY_EXTENSION.get(self.extension(), known)
-        # Text that is only named as a PDF is still shown as text.
-        if self.content_type.startswith("text/") and known in (None, Kind.PDF):
-            return Kind.TEXT
-        return known or Kind.OTHER
+        return _extension(self.filename)
 
     def content(self, limit: int, marks: set[str]) -> bytes:
         """Decode the first `limit` bytes of the body, not counting CRs."""
@@ -120,16 +106,13 @@ def describe(
     source: Buffer, start: int, end: int, fields: dict[str, str], default_type: str = "text/plain"
 ) -> Part:
     """Make the part whose body is source[start:end]."""
-    media_type, named = _content_type(fields.get("content-type", "")[:MAX_VALUE_BYTES])
-    return Part(
-        source,
-        start,
-        end,
-        media_type or default_type,
-        named,
-        fields.get("content-transfer-encoding", "").strip(' ";').lower(),
-        fields.get("content-disposition", ""),
+    content_type, named, filename, kind = _form(
+        fields.get("content-type", "")[:MAX_VALUE_BYTES],
+        fields.get("content-disposition", "")[:MAX_VALUE_BYTES],
+        default_type,
     )
+    encoding = fields.get("content-transfer-encoding", "").strip(' ";').lower()
+    return Part(source, start, end, content_type, named, encoding, filename, kind)
 
 
 def root_part(raw: Buffer, marks: set[str]) -> Part:
@@ -138,9 +121,25 @@ def root_part(raw: Buffer, marks: set[str]) -> Part:
 
 
 @lru_cache(maxsize=256)
-def _content_type(declared: str) -> tuple[str, Mapping[str, str]]:
-    media_type = _MEDIA_TYPE.match(declared)
-    return media_type[1].lower() if media_type else "", parameters(declared)
+def _form(
+    declared: str, disposition: str, default_type: str
+) -> tuple[str, Mapping[str, str], str, Kind]:
+    """Give a part's type, parameters, file name and kind. Most parts are declared alike."""
+    media_type, named = _MEDIA_TYPE.match(declared), parameters(declared)
+    content_type = media_type[1].lower() if media_type else default_type
+    filename = (disposition and parameters(disposition).get("filename")) or named.get("name", "")
+    # A file is opened by its name, whatever type its sender declared.
+    kind = _KINDS_BY_TYPE.get(content_type)
+    if filename and kind in (None, Kind.PDF):
+        kind = _KINDS_BY_EXTENSION.get(_extension(filename), kind)
+    # Text that is only named as a PDF is still shown as text.
+    if content_type.startswith("text/") and kind in (None, Kind.PDF):
+        kind = Kind.TEXT
+    return content_type, named, filename, kind or Kind.OTHER
+
+
+def _extension(filename: str) -> str:
+    return decode_words(filename).rstrip(" .").rpartition(".")[2].lower()
 
 
 def content_fields(header: str) -> dict[str, str]:
@@ -168,7 +167,7 @@ class Splitter:
             part = pending.pop()
             self._marks.add(PARTS.get(part.content_type, OTHER_PART))
             is_multipart = part.content_type.startswith("multipart")
-            is_message = open_messages and not is_multipart and part.kind() is Kind.MESSAGE
+            is_message = open_messages and not is_multipart and part.kind is Kind.MESSAGE
             if not (is_message or is_multipart):
                 leaves.append(part)
                 continue
@@ -179,7 +178,7 @@ class Splitter:
                 children = [self._enclosed(part)] if is_message else self.children(part)
             if not children:
                 # What cannot be split is still read, as text.
-                part.content_type, part.disposition = "text/plain", ""
+                part.content_type, part.filename, part.kind = "text/plain", "", Kind.TEXT
                 part.parameters = {"charset": part.parameters.get("charset", "")}
                 leaves.append(part)
             elif part.content_type == "multipart/alternative" and not part.alternative:

@@ -50,6 +50,27 @@ def read_mail(
     HTML that takes more CPU time than `html_seconds` is read without its structure or styles,
     and no further page of a PDF is read after that time.
     """
+    return read_mails([raw], authserv_id, html_seconds)[0]
+
+
+def read_mails(
+    raws: Iterable[bytes | bytearray],
+    authserv_id: str | None = None,
+    html_seconds: float = HTML_SECONDS,
+) -> list[Excerpt]:
+    """Read a few dozen mails, each as `read_mail` would and with `html_seconds` of its own.
+
+    Every mail takes one step before any takes the next. That is quicker than reading them one by
+    one, since the code of one step fits in the processor's caches and that of all does not.
+    """
+    readings = [_read_in_steps(raw, authserv_id, html_seconds) for raw in raws]
+    return [excerpt for step in zip(*readings, strict=True) for excerpt in step if excerpt]
+
+
+def _read_in_steps(
+    raw: bytes | bytearray, authserv_id: str | None, html_seconds: float
+) -> Iterator[Excerpt | None]:
+    """Pause after each step, and give the excerpt at the last."""
     if not isinstance(raw, bytes | bytearray):
         raise TypeError(
             f"read_mail takes a mail's bytes, not {type(raw).__name__}; "
@@ -61,14 +82,42 @@ def read_mail(
     if not fields and not trace:
         marks.discard(BROKEN_HEADER)
         marks.add(NO_HEADER)
+    yield None
+    sender, subject = fields.get("from", ""), fields.get("subject", "")
+    fingerprint = mail_fingerprint(sender, subject, raw, body_start)
+    yield None
     root = describe(raw, body_start, len(raw), fields)
     parts = Splitter(marks).leaves(root)
-    charsets = (part.parameters.get("charset") for part in (*parts, root))
+    charsets = [part.parameters.get("charset") for part in (*parts, root)]
     charset = header_charset(next(filter(None, charsets), ""))
-    body = Body(marks, charset, html_seconds)
-    body.read(parts)
-
+    yield None
     headers = decode_fields([*fields.items(), *trace], marks, charset)
+    yield None
+    body = Body(parts, marks, charset)
+    yield None
+    body.read(html_seconds)
+    yield None
+    text, hidden_text = _kept_texts(body, marks)
+    yield None
+    candidates = body.links()
+    yield None
+    links = choose_links(candidates, marks) if candidates else ()
+    yield None
+    yield Excerpt(
+        fingerprint,
+        tuple(headers),
+        text,
+        hidden_text,
+        links,
+        tuple(body.attachments),
+        tuple(sorted(marks)),
+        READER_VERSION,
+        unusual_owners(headers, links),
+    )
+
+
+def _kept_texts(body: Body, marks: set[str]) -> tuple[str, str]:
+    """Give what an excerpt keeps of the visible text, and of the hidden text."""
     text = kept_text("\n".join(body.texts), MAX_TEXT_CHARS, marks)
     if not text:
         marks.add(NO_TEXT)
@@ -79,18 +128,7 @@ def read_mail(
         hidden_text = kept_text(" ".join(body.hidden_texts), MAX_HIDDEN_CHARS, marks)
     if hidden_text:
         marks.add(HIDDEN_TEXT)
-    links = choose_links(body.links, marks) if body.links else ()
-    return Excerpt(
-        mail_fingerprint(fields.get("from", ""), fields.get("subject", ""), raw, body_start),
-        tuple(headers),
-        text,
-        hidden_text,
-        links,
-        tuple(body.attachments),
-        tuple(sorted(marks)),
-        READER_VERSION,
-        unusual_owners(headers, links),
-    )
+    return text, hidden_text
 
 
 def read_text(text: str, metadata: Mapping[str, str | float | None] | None = None) -> Excerpt:

@@ -16,9 +16,10 @@ _IN_WORD = r'[^\s<>"]'
 _UNSPACED = "\u3000-\u9fff\uff00-\uffef"
 
 # Each starts with a literal, which is searched for many times faster than a choice of them.
-_TELLTALES = [
-    re.compile(rf"{start}{_IN_WORD}+") for start in (r"\?", "#", "%(?:3[Ff]|23|40)", "aHR0c")
-]
+_TELLTALES = {
+    literal: re.compile(rf"{re.escape(literal)}{more}{_IN_WORD}+")
+    for literal, more in (("?", ""), ("#", ""), ("%", "(?:3[Ff]|23|40)"), ("aHR0c", ""))
+}
 _REVERSED_HEAD = re.compile(f"{_IN_WORD}*+")
 _URL = re.compile(
     r"://|\bwww\.|\b(?:mailto|sms|tel|magnet):|\w\.[a-z]{2,24}+(?::\d{1,5}+)?"
@@ -28,8 +29,9 @@ _URL = re.compile(
 )
 # A redirector may carry a whole URL in its path, escaped or in Base64, where `aHR0c` is "http".
 _QUERY = re.compile(
-    rf'([?#]|%3[Ff]|%23|aHR0c)(?:[^\s<>"{_UNSPACED}]|[{_UNSPACED}]{{1,200}}+(?=&))*+'
+    rf'([?#]|%3[Ff]|%23|aHR0c)(?:[^\s<>"{_UNSPACED}]++|[{_UNSPACED}]{{1,200}}+(?=&))*+'
 )
+_ESCAPED_QUERY = re.compile("%(?:3[Ff]|23)")
 _LOGIN = re.compile(r'://[^\s<>"/?#]*@')
 _ESCAPED_LOGIN = re.compile(r"(%2F%2F)(?:(?!%2F)[^/]){1,500}%40", re.IGNORECASE)
 _PUNCTUATION = ".,;:!?)]}'*"
@@ -37,16 +39,22 @@ _PUNCTUATION = ".,;:!?)]}'*"
 
 def bare_target(target: str) -> str:
     """Take the secrets out of a link's target, which is one URL whatever it looks like."""
-    if query := _QUERY.search(target):
-        target = target[: query.start()]
-    return _without_escaped_login(_LOGIN.sub("://", target))
+    target = target.partition("?")[0].partition("#")[0].partition("aHR0c")[0]
+    if "%" not in target and "@" not in target:
+        return target
+    return _without_escaped_login(_LOGIN.sub("://", _ESCAPED_QUERY.split(target, 1)[0]))
 
 
 def without_url_secrets(text: str) -> str:
     """Take the secrets out of each URL in a text. A `?` or `#` stays, to show what was there."""
-    text = _LOGIN.sub("://", text)
-    for telltale in _TELLTALES:
-        text = _with_words_cut(text, telltale)
+    # Every URL that can hold a secret has one of these.
+    if "." not in text and ":" not in text:
+        return text
+    if "@" in text:
+        text = _LOGIN.sub("://", text)
+    for literal, telltale in _TELLTALES.items():
+        if literal in text:
+            text = _with_words_cut(text, telltale)
     return text
 
 

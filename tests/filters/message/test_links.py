@@ -95,6 +95,7 @@ def test_bare_urls_count_beside_anchors_but_an_anchors_text_does_not():
         ("mail.web.de", "web.de"),
         ("a.evil.github.io", "evil.github.io"),
         ("www.BÜCHER.de", "xn--bcher-kva.de"),
+        ("www.shop.公司.cn", "shop.xn--55qx5d.cn"),
         ("192.168.1.1", "192.168.1.1"),
         ("localhost", "localhost"),
     ],
@@ -103,6 +104,10 @@ def test_owners_go_by_the_public_suffix_list(host, registered):
     assert owner(host) == registered
     named = "link to an IP address" if host[-1].isdigit() else f"link to {registered}"
     assert named in facts(read_text(f"see http://{host}/"))
+
+
+def test_a_name_that_only_starts_like_an_encoded_one_is_read_as_it_is():
+    assert hosts_of(read_text("see xn--é.de/page")) == ["xn--é.de"]
 
 
 def test_an_international_domain_is_one_in_either_form():

@@ -7,11 +7,25 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hamsift_filters.message import Excerpt, Link, header_values, read_mail, read_text, unwrap
+from hamsift_filters.message import (
+    Excerpt,
+    Link,
+    header_values,
+    read_mail,
+    read_mails,
+    read_text,
+    unwrap,
+)
 
 SAMPLES = sorted(Path(__file__).parents[2].glob("samples/*/*.eml"))
 PLAIN = b"From: a@example.com\nSubject: hello\n\nbody text\n"
 MIXED = b"Content-Type: multipart/mixed; boundary=b\n\n"
+
+
+def test_mails_read_together_are_read_as_each_is_alone():
+    raws = [b"", *(path.read_bytes() for path in SAMPLES), MIXED, PLAIN]
+    assert read_mails(raws) == [read_mail(raw) for raw in raws]
+    assert read_mails([]) == []
 
 
 def test_plain_text_agrees_with_the_standard_library():
