@@ -32,7 +32,8 @@ from hamsift.core.ledger.writer import VerdictWriter
 from hamsift.core.message import MAIL_PATH, Envelope, Incoming, Inlet, Text
 from hamsift.core.records import StoredVerdict
 from hamsift.core.report import Receipt, Reference, Report, Source
-from hamsift.core.scoring.scorer import Batcher, Opinion
+from hamsift.core.scoring.batcher import Batcher
+from hamsift.core.scoring.scorer import Opinion
 from hamsift.core.verdict import Deferral, Fate, Note, Verdict, finite
 from hamsift.core.view import ModelState, View, first_delivery, is_behind, model_state
 from hamsift.digest.feature import OWN_DIGEST
@@ -46,7 +47,8 @@ from hamsift.senders.correspondents import remember_sent
 from hamsift.senders.outgoing import SentMail, sent_mail
 from hamsift.settings import Settings
 from hamsift.store import open_database
-from hamsift.store.recorder import Recorder, store_apart
+from hamsift.store.bad_rows import store_apart
+from hamsift.store.recorder import Recorder
 from hamsift.store.thread import Store
 from hamsift.system import log
 from hamsift.system.errors import LedgerError

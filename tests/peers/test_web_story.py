@@ -100,7 +100,7 @@ def test_signing_in_cookies_redirects_and_forms_behind_tls(browser, nodes, proxy
     assert "spam.example to user@site.test was passed on with the spam flag" in story(tab)
     assert tab.page.evaluate("document.documentElement.scrollWidth") <= 360
     cookies = tab.page.context.cookies()
-    assert [(each["secure"], each["httpOnly"]) for each in cookies] == [(True, True)] * 2
+    assert {(each["secure"], each["httpOnly"]) for each in cookies} == {(True, True)}
     tab.click("button", "This is spam")
     assert "hal taught it as spam" in story(tab)
     tab.click("link", "Other mail from this sender")

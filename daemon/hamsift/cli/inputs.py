@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from hamsift.cli.output import printable, warn
 from hamsift.core.author import Author
-from hamsift.core.content.reader import read_each
+from hamsift.core.content.bulk import read_each
 from hamsift.core.content.reading import read, reference_to
 from hamsift.core.content.tagging import issued_id
 from hamsift.core.ids import is_id

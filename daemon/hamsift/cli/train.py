@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import groupby, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 from tqdm import tqdm
@@ -25,7 +26,7 @@ from hamsift.cli.labelled import (
     warn_of_rows,
 )
 from hamsift.cli.output import expectation, print_table, printable, readiness, warn
-from hamsift.core.content.reader import read_each
+from hamsift.core.content.bulk import read_each
 from hamsift.core.ids import DAY
 from hamsift.core.learning.learner import Learner
 from hamsift.core.message import Envelope
@@ -52,6 +53,12 @@ BATCH = 200
 PER_USER = 2000
 NAMES_SHOWN = 5
 FOR_TAKEOUT = "For a Gmail Takeout, give its mbox to both --spam and --ham"
+
+
+class Taught(NamedTuple):
+    number: int
+    had_messages: bool
+    changed_lessons: bool
 
 
 def declare_train(command: ArgumentParser) -> None:
@@ -111,7 +118,7 @@ def train(args: Namespace, settings: Settings) -> int:
     taught = _teach(learner, args, streams, _imports(_references(streams, args.kind, settings)))
     lists.warn()
     # A folder with no files is no fault: a nightly import of Junk often finds one.
-    _conclude(learner, skipped, in_vain=bool(skipped) and not taught)
+    _conclude(learner, taught, skipped, in_vain=bool(skipped) and not taught.had_messages)
     return 0
 
 
@@ -136,9 +143,9 @@ def _train_on_rows(args: Namespace, settings: Settings) -> int:
             )
         streams.sort(key=lambda stream: (stream.label != "spam", stream.label))
         learner = _importer(settings)
-        _teach(learner, args, streams, _imports(interleaved(streams)))
+        taught = _teach(learner, args, streams, _imports(interleaved(streams)))
     warn_of_rows(reader)
-    _conclude(learner, Skipped(), in_vain=False)
+    _conclude(learner, taught, Skipped(), in_vain=False)
     return int(reader.has_bad_rows)
 
 
@@ -183,7 +190,7 @@ def _train_on_server(args: Namespace, settings: Settings, skipped: Skipped) -> N
         print(f"not learned: {count} {cause}")
     # A night that brings nothing new is no fault.
     is_quiet = unconfirmed or any(READ_BEFORE in folder.left_out for folder in plan.folders)
-    _conclude(learner, skipped, in_vain=not (taught or sent or is_quiet))
+    _conclude(learner, taught, skipped, in_vain=not (taught.had_messages or sent or is_quiet))
 
 
 def _opened(files: list[Chosen], skipped: Skipped) -> Iterator[tuple[Chosen, Mail]]:
@@ -208,8 +215,8 @@ def _importer(settings: Settings) -> Learner:
 
 def _teach(
     learner: Learner, args: Namespace, streams: list[ImportSource[T]], imports: Iterator[Report]
-) -> bool:
-    """Learns the messages, prints the outcomes, and says whether there was any message."""
+) -> Taught:
+    """Learns the messages, and prints the outcomes."""
     outcomes: Counter[tuple[str, Outcome]] = Counter()
     conflicts = outranked = outdated = 0
     total, run = sum(stream.size for stream in streams), Run(learner, _source(args))
@@ -233,15 +240,13 @@ def _teach(
     for label in dict.fromkeys(stream.label for stream in streams):
         counts = (f"{n} {outcome}" for outcome in Outcome if (n := outcomes[label, outcome]))
         print(f"{label}: {', '.join(counts) or 'nothing to learn'}")
-    if changed:
-        print(f"This is import {run.number}; `hamsift undo --import {run.number}` takes it back.")
     if conflicts:
         warn(f"{conflicts} messages were given under two labels; each kept the first met")
     if outranked:
         warn(f"{outranked} messages kept another label, since a reviewer gave it")
     if outdated:
         warn(f"{outdated} exported rows gave way to a correction; `hamsift report` changes those")
-    return bool(outcomes)
+    return Taught(run.number, bool(outcomes), changed)
 
 
 def _source(args: Namespace) -> str:
@@ -261,13 +266,16 @@ def _source(args: Namespace) -> str:
     return printable(shlex.join(words))
 
 
-def _conclude(learner: Learner, skipped: Skipped, *, in_vain: bool) -> None:
+def _conclude(learner: Learner, taught: Taught, skipped: Skipped, *, in_vain: bool) -> None:
     warn_of(skipped)
     if in_vain:
         raise UserError("nothing was learned, since all of it was left out")
     print(f"The model is {readiness(learner.policy.scorer.lessons_needed())}.")
     if learner.policy.scorer.is_ready():
         print(expectation(learner.view))
+    if taught.changed_lessons:
+        number = taught.number
+        print(f"This is import {number}; `hamsift undo --import {number}` takes it back.")
 
 
 def _references(

@@ -2,11 +2,10 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
-from hamsift.store.database import RowError
-from hamsift.system.errors import LedgerError, UserError
+from hamsift.system.errors import LedgerError
 
 Row = TypeVar("Row")
 
@@ -20,8 +19,6 @@ BATCH_ROWS = 1000
 # This holds about 8,000 verdicts on mail. Further ones are dropped and counted, and mail goes on.
 BUFFER_BYTES = 32 * 2**20
 ROW_BYTES = 600
-
-Result = TypeVar("Result")
 
 
 class Recorder(Generic[Row]):
@@ -121,25 +118,3 @@ class Recorder(Generic[Row]):
         while seen < len(self._rows):
             seen = len(self._rows)
             await asyncio.sleep(LULL_SECONDS)
-
-
-def store_apart(
-    store: Callable[[Sequence[Row]], Result],
-    rows: Sequence[Row],
-    set_aside: Callable[[Row, Exception], Result],
-) -> list[Result]:
-    """Halve a batch that fails until the rows to blame stand alone, and give each part's result.
-
-    `store` takes all of its rows or none. A failure of the ledger itself is raised.
-    """
-    try:
-        return [store(rows)]
-    except Exception as error:
-        if not rows or (isinstance(error, UserError) and not isinstance(error, RowError)):
-            raise
-        if len(rows) == 1:
-            # If the write fails with no rows too, the row was not to blame.
-            store([])
-            return [set_aside(rows[0], error)]
-    halves = rows[: len(rows) // 2], rows[len(rows) // 2 :]
-    return [result for half in halves for result in store_apart(store, half, set_aside)]

@@ -34,6 +34,7 @@ SLOW_SECONDS = 0.005
 LIFE_SECONDS = 60
 
 TOO_COSTLY = f"reading it takes over {JOB_SECONDS:g} seconds or {JOB_BYTES // 2**20} MB"
+DEADLY = "workers died while they were reading it"
 
 DONE = 0
 _NOT_BEGUN = 255

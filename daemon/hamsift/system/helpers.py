@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from hamsift.system import log
 from hamsift.system.backoff import Backoff
 from hamsift.system.errors import UnreadableError
-from hamsift.system.helper import DONE, JOB_SECONDS, TOO_COSTLY, Failure, Helper, Job
+from hamsift.system.helper import DEADLY, DONE, JOB_SECONDS, TOO_COSTLY, Failure, Helper, Job
 
 T = TypeVar("T")
 
@@ -31,7 +31,6 @@ BATCH_BYTES = 2 * 2**20
 QUIET_TURNS = 5
 # One death may be bad luck, such as `kill -9`.
 FATAL_DEATHS = 2
-DEADLY = "workers died while they were reading it"
 
 
 @dataclass(slots=True)

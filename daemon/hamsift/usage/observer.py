@@ -14,7 +14,8 @@ from hamsift.core.message import Envelope, Incoming
 from hamsift.core.report import Receipt, Report
 from hamsift.senders.outgoing import SentMail
 from hamsift.settings import Settings
-from hamsift.store.recorder import Recorder, store_apart
+from hamsift.store.bad_rows import store_apart
+from hamsift.store.recorder import Recorder
 from hamsift.system import log
 from hamsift.usage import replies, traps
 from hamsift.usage.replies import Answer

@@ -1,9 +1,11 @@
 """What becomes of messages and reports that cost too much to read, or crash the reader."""
 
 import base64
+import subprocess
+import sys
 
 from tests.support.flawed import DEADLY, ENDLESS, FLAWED_HAMSIFT
-from tests.support.mail import forward, header, mail, text, untagged
+from tests.support.mail import forward, header, mail, text, untagged, write_mailbox
 from tests.support.outlook import looping_msg_file
 from tests.support.waiting import wait_for
 
@@ -66,3 +68,22 @@ def test_json_that_would_fill_the_memory_is_refused(site):
     status, answer = site.start().api("/v1/score", body, "application/json")
     assert (status, answer["field"]) == (422, "body")
     assert site.api("/v1/score", {"text": "hi"})[0] == 200
+
+
+def test_a_command_keeps_the_order_of_many_mails_around_a_costly_one(site):
+    folder = write_mailbox(site.train().folder / "many", "ham", range(1000, 1400))
+    paths = sorted(folder.iterdir())
+    body = f"<p>{ENDLESS} {text('spam', 1)}"
+    paths[200].write_bytes(mail("spam", 1000, "Content-Type: text/html\r\n", body))
+    lines = site.run("score", *paths, command=FLAWED_HAMSIFT).stdout.splitlines()
+    expected = [("spam" if path == paths[200] else "ham", str(path)) for path in paths]
+    assert [(line.split()[0], line.split()[-1]) for line in lines] == expected
+
+
+def test_score_and_train_start_without_the_daemon():
+    script = (
+        "import sys, hamsift.cli.main, hamsift.cli.scoring, hamsift.cli.train; print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "hamsift.cli.train" in loaded
+    assert {"asyncio", "aiohttp", "prometheus_client", "hamsift.service"}.isdisjoint(loaded)

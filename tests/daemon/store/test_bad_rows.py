@@ -13,7 +13,7 @@ from hamsift.quality import reviews as queue
 from hamsift.quality.desk import Desk, Reviewer
 from hamsift.search import explanation
 from hamsift.service import Service
-from hamsift.store.recorder import store_apart
+from hamsift.store.bad_rows import store_apart
 from hamsift.system.errors import LedgerError
 from tests.support.mail import mail
 

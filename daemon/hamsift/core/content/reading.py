@@ -1,12 +1,35 @@
 """From content to an excerpt, in the same way wherever the content came from."""
 
+from collections.abc import Callable
+
 from hamsift.core.content.tagging import issued_id
 from hamsift.core.message import Content, Text
 from hamsift.core.report import Reason, Reference
 from hamsift.settings import Settings
+from hamsift.system.helper import JOB_SECONDS
 from hamsift_filters.features.kinds import is_mail as is_mail
 from hamsift_filters.message import Excerpt, read_mail, read_text
+from hamsift_filters.message.hosts import owner
 from hamsift_filters.message.marks import INVISIBLE, NO_HEADER, UNDECODABLE
+
+# This much of a mail's time is kept back for reading it plainly.
+PLAIN_SECONDS = 0.5
+FULL_SECONDS = JOB_SECONDS - PLAIN_SECONDS
+
+
+def prepare() -> None:
+    """Loads the list of public suffixes, so that helpers inherit it and need not each load it."""
+    owner("www.example.com")
+
+
+def attempts_at(content: Content) -> list[tuple[Callable[..., Excerpt], float]]:
+    """Gives the ways to read it, each with its CPU time. The second follows an overrun."""
+    whole = read, FULL_SECONDS
+    return [whole] if isinstance(content, Text) else [whole, (read_plainly, PLAIN_SECONDS)]
+
+
+def size_of(content: Content) -> int:
+    return len(content.text) if isinstance(content, Text) else len(content)
 
 
 def read(content: Content, settings: Settings) -> Excerpt:

@@ -17,7 +17,7 @@ from hamsift.core.ledger.journal import Head
 from hamsift.core.report import Reason, Receipt, Reference, Report, Source
 from hamsift.core.scoring.counts import NOT_LOADED
 from hamsift.store import open_database
-from hamsift.store.recorder import store_apart
+from hamsift.store.bad_rows import store_apart
 from hamsift.store.thread import READ, WRITE, Store
 from hamsift.system import log
 from hamsift.system.errors import LedgerError, UserError

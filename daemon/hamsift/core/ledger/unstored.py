@@ -10,8 +10,8 @@ from hamsift.core.feature import Feature
 from hamsift.core.ledger import verdicts
 from hamsift.core.records import StoredVerdict
 from hamsift.store import migrations
+from hamsift.store.bad_rows import store_apart
 from hamsift.store.database import Database
-from hamsift.store.recorder import store_apart
 from hamsift.system import log
 from hamsift.system.private_files import sync_folder, write_synced
 

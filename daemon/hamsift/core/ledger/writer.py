@@ -8,8 +8,9 @@ from hamsift.core.feature import Feature, Follower
 from hamsift.core.ledger import unstored, verdicts
 from hamsift.core.ledger.retries import Firsts, Retries, store_unless_retried
 from hamsift.core.records import StoredVerdict
+from hamsift.store.bad_rows import store_apart
 from hamsift.store.database import Database
-from hamsift.store.recorder import Recorder, store_apart
+from hamsift.store.recorder import Recorder
 from hamsift.store.thread import Store
 from hamsift.system import log
 from hamsift.system.errors import LedgerError

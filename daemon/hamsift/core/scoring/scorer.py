@@ -1,6 +1,5 @@
 """The model's opinion of a message, from the counts in memory. It never touches the ledger."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
@@ -91,29 +90,3 @@ class Scorer:
         return Opinion(
             batch.excerpts[place], assessment.score, junk, ham, ready, position, batch, place
         )
-
-
-class Batcher:
-    def __init__(self, scorer: Scorer) -> None:
-        self._scorer = scorer
-        self._waiting: list[tuple[Excerpt, asyncio.Future[Opinion | None]]] = []
-
-    async def opinion(self, excerpt: Excerpt) -> Opinion:
-        loop = asyncio.get_running_loop()
-        if not self._waiting:
-            loop.call_soon(self._score_all)
-        answer = loop.create_future()
-        self._waiting.append((excerpt, answer))
-        return await answer or self._scorer.opinion(excerpt)
-
-    def _score_all(self) -> None:
-        waiting, self._waiting = self._waiting, []
-        opinions: Sequence[Opinion | None]
-        try:
-            opinions = self._scorer.opinions([excerpt for excerpt, _ in waiting])
-        except Exception:
-            # Each is then scored alone, so that only the message at fault goes unscored.
-            opinions = [None] * len(waiting)
-        for (_, answer), opinion in zip(waiting, opinions, strict=True):
-            if not answer.cancelled():
-                answer.set_result(opinion)
