@@ -24,17 +24,13 @@ def read_each(
     reading.prepare()
     # A batch has the time of one message, so each of its messages is within the bound.
     jobs = (
-        (batch, Job(_read_all, ([content for _, content in batch],), reading.FULL_SECONDS))
+        (batch, Job(reading.read_all, ([content for _, content in batch],), reading.FULL_SECONDS))
         for batch in _batches((item, content_of(item)) for item in items)
     )
     for batch, excerpts in run_each(jobs, settings):
         if isinstance(excerpts, Failure):
             excerpts = [_read_alone(content, settings) for _, content in batch]
         yield from zip([item for item, _ in batch], excerpts, strict=True)
-
-
-def _read_all(contents: list[Content], settings: Settings) -> list[Excerpt]:
-    return [reading.read(content, settings) for content in contents]
 
 
 def _read_alone(content: Content, settings: Settings) -> Excerpt:

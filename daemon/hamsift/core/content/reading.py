@@ -1,6 +1,6 @@
 """From content to an excerpt, in the same way wherever the content came from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from hamsift.core.content.tagging import issued_id
 from hamsift.core.message import Content, Text
@@ -8,7 +8,7 @@ from hamsift.core.report import Reason, Reference
 from hamsift.settings import Settings
 from hamsift.system.helper import JOB_SECONDS
 from hamsift_filters.features.kinds import is_mail as is_mail
-from hamsift_filters.message import Excerpt, read_mail, read_text
+from hamsift_filters.message import Excerpt, read_mail, read_mails, read_text
 from hamsift_filters.message.hosts import owner
 from hamsift_filters.message.marks import INVISIBLE, NO_HEADER, UNDECODABLE
 
@@ -36,6 +36,13 @@ def read(content: Content, settings: Settings) -> Excerpt:
     if isinstance(content, Text):
         return read_text(content.text, content.metadata)
     return read_mail(content, settings.model.authserv_id or None)
+
+
+def read_all(contents: Sequence[Content], settings: Settings) -> list[Excerpt]:
+    """Gives the same excerpts as `read`. Mails take each step together, which costs less."""
+    raws = [each for each in contents if not isinstance(each, Text)]
+    mails = iter(read_mails(raws, settings.model.authserv_id or None))
+    return [read(each, settings) if isinstance(each, Text) else next(mails) for each in contents]
 
 
 def read_plainly(raw: bytes | bytearray, settings: Settings) -> Excerpt:
