@@ -1,4 +1,4 @@
-"""Benchmarks, in a private network namespace. docs/benchmarks.md explains each.
+"""Benchmarks, in a private network namespace. docs/internals/benchmarks.md explains each.
 
 make bench ARGS="trec07p/index --recent FOLDER --texts sms/index"
 """

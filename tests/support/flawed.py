@@ -38,6 +38,7 @@ def main():
         return parse_or_raise
 
     reading.read_mail = partial(crashing, endless)
+    reading.read_mails = lambda raws, *rest: [reading.read_mail(raw, *rest) for raw in raws]
     reading.read_text = partial(crashing, reading.read_text)
     payloads.read_message = raising(payloads.read_message)
     payloads.content_of = raising(payloads.content_of)

@@ -42,7 +42,7 @@ def test_every_table_is_backed_up_and_documented():
         migrations.migrate(db)
         tables = {name for (name,) in db.run("SELECT name FROM sqlite_master WHERE type = 'table'")}
     assert tables == {"head", "migrations", *migrations.TABLE_KEYS}
-    page = (Path(__file__).parents[3] / "docs/architecture.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/internals/ledger.md").read_text()
     assert [table for table in tables if f"| `{table}` |" not in page] == []
 
 
