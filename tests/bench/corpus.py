@@ -56,8 +56,8 @@ class Corpus:
         return ["--spam", folder / "spam", "--ham", folder / "ham"]
 
     @contextlib.contextmanager
-    def trained_site(self, folder, kind="mail"):
-        site = Site(folder / "site")
+    def trained_site(self, folder, kind="mail", settings=None):
+        site = Site(folder / "site").set(settings or {})
         site.run("train", "--kind", kind, *self.training_arguments(folder / "lessons"))
         try:
             yield site

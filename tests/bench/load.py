@@ -7,6 +7,8 @@ import time
 
 import uvloop
 
+RECIPIENT = "user@site.test"
+
 
 def on_the_wire(raw):
     raw = re.sub(rb"\r?\n", b"\r\n", re.sub(rb"\AFrom .*\n", b"", raw)).removesuffix(b"\r\n")
@@ -33,7 +35,7 @@ class Client:
             pass
         return line
 
-    async def send(self, wire, to=b"user@site.test"):
+    async def send(self, wire, to=RECIPIENT.encode()):
         self.writer.write(b"MAIL FROM:<a@far.test>\r\nRCPT TO:<%b>\r\nDATA\r\n" % to)
         replies = [await self.reply() for _ in range(3)]
         if not replies[2].startswith(b"354"):

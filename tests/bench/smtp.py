@@ -1,4 +1,4 @@
-"""SMTP in to relay out, with the ledger on: CPU beside Rspamd, latency, workers and stalls."""
+"""SMTP in to relay out, with every rule on: CPU beside Rspamd, latency, workers and stalls."""
 
 import base64
 import random
@@ -7,8 +7,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
+from tests.bench.every_rule import site_with_every_rule
 from tests.bench.load import on_the_wire, send
-from tests.bench.meter import cpu_seconds, megabytes, milliseconds, show
+from tests.bench.meter import cpu_seconds, megabytes, milliseconds, sampling_memory, show
 from tests.bench.next_hop import running_next_hop
 from tests.bench.rspamd import running_rspamd
 from tests.support.site import HAMSIFT
@@ -28,29 +29,29 @@ def full_load(site, wires, connections=10):
 
 def measure(corpus, folder):
     with (
-        corpus.trained_site(folder) as site,
         running_next_hop() as next_hop,
+        site_with_every_rule(corpus, folder, next_hop) as site,
         running_rspamd(folder / "rspamd") as rspamd,
     ):
         rspamd.learn(corpus.lessons[:RSPAMD_MESSAGES])
-        empty, rounds = site.ledger_bytes(), []
+        empty, earlier, rounds = site.ledger_bytes(), site.json("stats")["verdicts"], []
         for _ in range(corpus.rounds):
-            site.relay_to(next_hop.port).set({"workers": 2}).start()
+            site.set({"workers": 2}).start()
             two, _ = full_load(site, corpus.wires, 20)
             site.stop()
             site.set({"workers": 1}).start()
-            one = full_load(site, corpus.wires)
-            peak = megabytes(site.process.pid, "VmHWM")
+            with sampling_memory(site.process.pid) as sizes:
+                one = full_load(site, corpus.wires)
             site.stop()
             theirs = RSPAMD_MESSAGES / rspamd.scan(corpus.unseen(RSPAMD_MESSAGES))
-            rounds.append((*one, two, theirs, peak))
-        one, by_clock, two, theirs, peak = map(median, zip(*rounds, strict=True))
+            rounds.append((*one, two, theirs, median(sizes), max(sizes)))
+        one, by_clock, two, theirs, usual, peak = map(median, zip(*rounds, strict=True))
         show(
             "one worker", f"{one:,.0f} a CPU-second; Rspamd {theirs:,.0f}; {one / theirs:.2f} times"
         )
         show("two workers", f"{two:,.0f} a CPU-second; CPU a message {one / two - 1:+.0%}")
-        show("peak memory", f"{peak:.0f} MB")
-        stored = site.json("stats")["verdicts"]
+        show("memory with helpers", f"{usual:.0f} MB, and {peak:.0f} at most")
+        stored = site.json("stats")["verdicts"] - earlier
         show("ledger", f"{(site.ledger_bytes() - empty) / stored:,.0f} bytes a verdict")
 
         send(site.start().ports["smtp"], corpus.wires[:WARM_UP])
@@ -64,8 +65,8 @@ def stalls(corpus, folder):
     attachment = base64.encodebytes(random.Random(0).randbytes(36 * 2**20))
     head = b"Subject: big\nContent-Type: application/pdf\nContent-Transfer-Encoding: base64\n\n"
     huge = on_the_wire(head + attachment)
-    with corpus.trained_site(folder) as site, running_next_hop() as next_hop:
-        port = site.relay_to(next_hop.port).start().ports["smtp"]
+    with running_next_hop() as next_hop, site_with_every_rule(corpus, folder, next_hop) as site:
+        port = site.start().ports["smtp"]
         send(port, corpus.wires[:WARM_UP])
         relabelled = ["--spam", folder / "lessons/ham", "--ham", folder / "lessons/spam"]
         importing = [HAMSIFT, "train", *relabelled]
