@@ -8,7 +8,6 @@ from hamsift.cli.inputs import known_label, named_messages, warn_of
 from hamsift.cli.output import percent, print_json, print_table, printable, readiness, warn
 from hamsift.core.ids import is_id
 from hamsift.core.learning import lessons as queries
-from hamsift.core.learning.learner import Learner
 from hamsift.core.learning.lessons import ListedReport
 from hamsift.core.learning.lookup import wait_for_verdict
 from hamsift.core.report import FORGET, Outcome, Rank, Report, Selection, Source, reporter_name
@@ -95,12 +94,16 @@ def undo(args: Namespace, settings: Settings) -> int:
         raise UserError("undo needs an ID, --import, --reporter, --label, --since or --until")
     if period := format_period(args.since, args.until):
         warn(f"the period is {period}")
-    if args.import_number and not args.ids and selection == Selection(selection.ids):
+    if args.import_number:
         return _undo_import(view, selection, args)
     if not (chosen := queries.undoable(view, selection)):
         warn("no standing report matches")
         return 1
-    count = len(chosen) if args.dry_run else _take_back(open_learner(settings), selection)
+    count = len(chosen)
+    if not args.dry_run:
+        learner = open_learner(settings)
+        count = learner.undo(selection)
+        learner.snapshot()
     _print_reports(chosen, args)
     if not args.json:
         print(f"\n{'Would take' if args.dry_run else 'Took'} back {count} of the reports.")
@@ -110,31 +113,28 @@ def undo(args: Namespace, settings: Settings) -> int:
 def _undo_import(view: View, selection: Selection, args: Namespace) -> int:
     """An import can be long, so its lessons are listed only where they are asked for."""
     run = _import(view, args.import_number)
-    if run.undone_at is not None:
+    is_whole = not args.ids and selection == Selection(selection.ids)
+    chosen = queries.undoable_numbers(view, selection)
+    if run.undone_at is not None and not chosen:
         warn(f"import {run.number} was undone at {format_moment(run.undone_at)}")
         return 1
-    if args.json or args.dry_run:
+    if chosen and (args.json or args.dry_run):
         _print_reports(queries.undoable(view, selection), args)
-    count = len(queries.undoable_numbers(view, selection))
-    told = [f"Would take back {count} of the lessons of import {run.number}."]
+    told = [f"Would take back {len(chosen)} of the lessons of import {run.number}."]
     if not args.dry_run:
         learner = open_learner(view.settings)
+        count = learner.undo(selection) + (runs.note_undone(learner, run.number) if is_whole else 0)
+        learner.snapshot()
         told = [
-            f"Took back {_take_back(learner, selection)} of the lessons of import {run.number}."
+            f"Took back {count} of the lessons of import {run.number}.",
+            f"The model is {readiness(learner.policy.scorer.lessons_needed())}.",
         ]
-        runs.note_undone(learner, run.number)
-        told.append(f"The model is {readiness(learner.policy.scorer.lessons_needed())}.")
-    if shared := run.standing - count:
-        told.insert(1, f"Another import brought {shared} of them too, so those stay.")
+    if others := runs.sharing_with(view, run.number):
+        numbers = ", ".join(map(str, others))
+        told.insert(1, f"Some of its lessons stay until these imports are undone too: {numbers}.")
     if not args.json:
-        print(*told)
-    return 0
-
-
-def _take_back(learner: Learner, selection: Selection) -> int:
-    count = learner.undo(selection)
-    learner.snapshot()
-    return count
+        print(*told, sep="\n")
+    return int(not (chosen or is_whole))
 
 
 def declare_reporters(command: ArgumentParser) -> None:

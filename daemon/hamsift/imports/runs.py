@@ -123,12 +123,29 @@ def reports_only_of(view: View, number: int) -> tuple[int, ...]:
     return tuple(np.setdiff1d(own, shared).tolist())
 
 
-def note_undone(learner: Learner, number: int) -> None:
+def sharing_with(view: View, number: int) -> list[int]:
+    """List the other imports that keep some of this one's reports standing."""
+    with view.db.reading():
+        own = _numbers(view.db, "import = ?", number)
+        sql = "SELECT number FROM imports WHERE undone_at IS NULL AND number <> ? ORDER BY number"
+        return [
+            other
+            for (other,) in view.db.run(sql, number)
+            if _count_standing(view.db, np.intersect1d(own, _numbers(view.db, "import = ?", other)))
+        ]
+
+
+def note_undone(learner: Learner, number: int) -> int:
+    """Mark the import as undone, then take back and count any reports that it alone still had.
+
+    Two imports that are undone at once each leave their shared reports to the other.
+    """
     with learner.transaction() as begun:
         sql = (
             "UPDATE imports SET undone_at = ?, undone_by = ? WHERE number = ? AND undone_at IS NULL"
         )
         begun.db.run(sql, begun.now, begun.by, number)
+    return learner.undo(Selection(reports_only_of(learner.view, number)))
 
 
 def delete_spent(db: Database, before: float, limit: int) -> int:

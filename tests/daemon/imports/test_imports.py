@@ -71,8 +71,25 @@ def test_a_bad_import_among_good_ones_is_undone_alone(site):
 def test_half_of_an_import_can_be_undone(site):
     spam, ham = (write_mailbox(site.folder / each, each, range(12)) for each in ("spam", "ham"))
     site.run("train", "--spam", spam, "--ham", ham)
-    site.run("undo", "--import", 1, "--label", "ham")
+    said = site.run("undo", "--import", 1, "--label", "ham").stdout
+    assert said.startswith("Took back 12 of the lessons of import 1.")
     assert [(each["state"], each["standing"]) for each in listed(site)] == [("done", 12)]
+
+
+def test_undo_names_the_imports_that_keep_its_lessons(site):
+    site.train().train()
+    site.run("train", "--spam", write_mailbox(site.folder / "later", "spam", range(50, 52)))
+    assert "these imports are undone too: 2.\n" in site.run("undo", "--import", 1).stdout
+    said = site.run("undo", "--import", 2).stdout
+    assert ("Took back 60" in said, "stay" in said) == (True, False)
+
+
+def test_two_imports_that_are_undone_at_once_leave_nothing(scratch):
+    numbers = imported(scratch, spam=range(4)), imported(scratch, spam=range(2, 6))
+    for own in [runs.reports_only_of(scratch.view(), number) for number in numbers]:
+        scratch.learner.undo(Selection(own))
+    assert [runs.note_undone(scratch.learner, number) for number in numbers] == [0, 2]
+    assert scratch.learner.counts.lessons["spam"] == 0
 
 
 @pytest.mark.parametrize("order", [(1, 2, 3), (3, 1, 2), (2, 3, 1)])
