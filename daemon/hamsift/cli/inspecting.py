@@ -19,16 +19,17 @@ from hamsift.core.learning import lessons
 from hamsift.core.report import Reason
 from hamsift.core.times import format_moment
 from hamsift.core.verdict import log_odds
-from hamsift.core.view import ledger_name, model_state, verdict_count
+from hamsift.core.view import View, ledger_name, model_state, verdict_count
 from hamsift.features import open_view
 from hamsift.quality import shadow
 from hamsift.quality.claims import budget_standing
 from hamsift.quality.next_step import next_step
 from hamsift.quality.what_if import USUAL_BUDGETS, Point, WhatIf
-from hamsift.quality.windows import Quality, by_window
+from hamsift.quality.windows import Quality, by_window, kinds_apart
 from hamsift.settings import Settings
 from hamsift.system.errors import UserError
 from hamsift_filters import Speller, WordTally, combinatorial_entropy, entropy
+from hamsift_filters.features.kinds import MessageKind
 
 FIGURES = ("precision", "recall", "ham_loss")
 CELLS = ("true_positives", "false_positives", "false_negatives", "true_negatives")
@@ -50,18 +51,41 @@ HEADLINES = {
 }
 # A daemon works the calibration out each minute, so one of this age means that none is running.
 STALE_SECONDS = 10 * MINUTE
+KIND_NOTES = {
+    MessageKind.MAIL: "The threshold and the figures are for mail; --kind text shows texts.",
+    MessageKind.TEXT: "The threshold and the figures are for texts; --kind mail shows mail.",
+}
+
+
+def _add_kind(command: ArgumentParser) -> None:
+    summary = "show this kind of message (default: mail, if both were judged in the last 30 days)"
+    command.add_argument(
+        "--kind", type=str.lower, choices=list(map(str, MessageKind)), help=summary
+    )
+
+
+def _chosen_kind(args: Namespace, view: View) -> MessageKind | None:
+    """Each kind has its own threshold, so the two are never shown mixed."""
+    if args.kind:
+        return MessageKind(args.kind)
+    return MessageKind.MAIL if kinds_apart(view) else None
 
 
 def declare_stats(command: ArgumentParser) -> None:
-    flags.runs(command, stats, "")
+    flags.runs(command, stats, "", "--kind text")
+    _add_kind(command)
     flags.add_json(command)
 
 
 def stats(args: Namespace, settings: Settings) -> None:
     view = open_view(settings)
     model, stored = model_state(view.policy), verdict_count(view)
-    windows, today = by_window(view), WhatIf(view).today()
-    standings, advice = shadow.standings(view), next_step(view, windows)
+    kind = _chosen_kind(args, view)
+    windows, today = by_window(view, kind), WhatIf(view, kind).today()
+    standings, advice = (
+        shadow.standings(view),
+        next_step(view, by_window(view) if kind else windows),
+    )
     week, calibrated_at = windows["7d"], windows["7d"].calibration.at
     matrices = [
         (window, basis, matrix)
@@ -76,8 +100,8 @@ def stats(args: Namespace, settings: Settings) -> None:
         ]
         state = {"model": model.kind, "ready": model.ready, "lessons_needed": model.lessons_needed}
         sizes = {"lessons": model.lessons, "features": model.features, "verdicts": stored}
-        threshold = {"threshold": today.probability, "ham_loss_budget": today.budget}
-        compared = {kind: standing.as_json() for kind, standing in standings.items()}
+        threshold = {"kind": kind, "threshold": today.probability, "ham_loss_budget": today.budget}
+        compared = {name: standing.as_json() for name, standing in standings.items()}
         estimates = {
             "next_step": advice._asdict(),
             "estimated": {window: _estimate_json(each) for window, each in windows.items()},
@@ -101,20 +125,23 @@ def stats(args: Namespace, settings: Settings) -> None:
             ],
         ]
     )
+    if kind:
+        print(f"\n{KIND_NOTES[kind]}")
     print(f"\nNext step: {advice.problem} {advice.action}".rstrip())
     if week.recent:
         _print_headline(week, today.budget)
     if today.hold:
         print(f"\n{today.hold.meaning}")
     if not (today.spam_caught.is_rough or week.figures["recall"].is_rough):
-        print(f"\n{expectation(view)}")
-    rows = [
-        [window, basis, f"{m.total:.0f}", *(percent(getattr(m, name)) for name in FIGURES)]
-        for window, basis, m in matrices
-    ]
-    print()
-    print_table([["window", "basis", "messages", "precision", "recall", "ham lost"], *rows])
-    print(f"\n{_what_figures_rest_on(windows['30d'], settings)}")
+        print(f"\n{expectation(view, kind)}")
+    if any(quality.recent or quality.settled for quality in windows.values()):
+        rows = [
+            [window, basis, f"{m.total:.0f}", *(percent(getattr(m, name)) for name in FIGURES)]
+            for window, basis, m in matrices
+        ]
+        print()
+        print_table([["window", "basis", "messages", "precision", "recall", "ham lost"], *rows])
+        print(f"\n{_what_figures_rest_on(windows['30d'], settings)}")
     if stored and view.clock() - calibrated_at > STALE_SECONDS:
         print(f"\n{_staleness(calibrated_at)}")
     if settings.shadow or standings["all"].reviews:
@@ -171,7 +198,7 @@ def _print_standings(standings: dict[str, shadow.Comparison]) -> None:
 
 def _what_figures_rest_on(month: Quality, settings: Settings) -> str:
     labelled, audit = month.bases()["labelled"], month.audited
-    reviews = f"{audit.junk_reviews} of junk and {audit.other_reviews} of other mail"
+    reviews = f"{audit.junk_reviews} of junk and {audit.other_reviews} of other messages"
     lines = [
         "estimated is the one to believe. It allows for the mistakes that nobody reported.",
         f"audited   needs answered reviews, and has {reviews}."
@@ -250,11 +277,14 @@ def declare_what_if(command: ArgumentParser) -> None:
         command.add_argument(
             flag, action="extend", nargs="+", default=[], type=number, metavar=name, help=summary
         )
+    _add_kind(command)
     flags.add_json(command)
 
 
 def what_if(args: Namespace, settings: Settings) -> None:
-    choices = WhatIf(open_view(settings))
+    view = open_view(settings)
+    kind = _chosen_kind(args, view)
+    choices = WhatIf(view, kind)
     budgets = args.ham_loss or (() if args.spam else USUAL_BUDGETS)
     asked = [
         *map(choices.at_budget, budgets),
@@ -270,6 +300,7 @@ def what_if(args: Namespace, settings: Settings) -> None:
                     "held_by": point.hold,
                     "today": point == today,
                     "messages": choices.outlook.messages,
+                    "kind": kind,
                 }
             )
         return
@@ -287,9 +318,11 @@ def what_if(args: Namespace, settings: Settings) -> None:
             f"About {spam} of them are spam. Junked is the spam caught and the ham lost together."
         )
     else:
-        print("\nThe shares are not known until mail has flowed, and some of it is labelled.")
+        print("\nThe shares are not known until messages have flowed, and some are labelled.")
     for hold in dict.fromkeys(point.hold for point in points if point.hold):
         print(hold.meaning)
+    if kind:
+        print(KIND_NOTES[kind])
 
 
 def _point_json(point: Point) -> dict[str, object]:

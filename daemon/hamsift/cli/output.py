@@ -8,6 +8,7 @@ import msgspec
 from hamsift.core.times import format_moment
 from hamsift.core.view import View
 from hamsift.quality.what_if import WhatIf
+from hamsift_filters.features.kinds import MessageKind
 
 
 def printable(text: str) -> str:
@@ -48,11 +49,11 @@ def readiness(lessons_needed: dict[str, int]) -> str:
     return f"not ready: it says unsure until it has {' and '.join(needs)}" if needs else "ready"
 
 
-def expectation(view: View) -> str:
-    what_if = WhatIf(view)
+def expectation(view: View, kind: MessageKind | None = None) -> str:
+    what_if = WhatIf(view, kind)
     today, budget = what_if.today(), view.policy.budget
     if not what_if.outlook.can_tell:
-        unknown = "Only live mail can tell how much spam will be caught."
+        unknown = "Only live messages can tell how much spam will be caught."
         start = (
             f"The threshold starts at {today.score:+.2f}, and falls as users report missed spam."
         )

@@ -130,7 +130,7 @@ def test_an_import_sets_the_start_for_every_worker_and_promises_nothing(site):
     site.set({"workers": 2, "thresholds.spam": None})
     spam, ham = (write_texts(site.folder / label, label, range(60)) for label in ("spam", "ham"))
     printed = site.run("train", "--kind", "text", "--spam", spam, "--ham", ham).stdout
-    assert "Only live mail can tell" in printed
+    assert "Only live messages can tell" in printed
     (start,) = {
         json.loads(line)["threshold"] for line in site.run("what-if", "--json").stdout.splitlines()
     }

@@ -1,5 +1,7 @@
 """Mail and texts share a ledger without spoiling each other's scores, threshold or figures."""
 
+import json
+
 import pytest
 
 from hamsift.core.ids import HOUR
@@ -100,3 +102,28 @@ def test_a_report_on_a_verdict_from_before_kinds_were_counted_stays_out_of_them(
     of_site, of_mail = (windows.by_window(scratch.view(), kind)["24h"] for kind in (None, MAIL))
     assert (of_site.estimated.known_mistakes, of_site.recent.total()) == (2, 2)
     assert (of_mail.estimated.known_mistakes, of_mail.recent.total()) == (1, 1)
+
+
+def test_stats_and_what_if_show_one_kind_at_a_time(site):
+    site.set({"thresholds.spam": None}).train()
+    rows = (f"{muddled(label, n)},{label}\n" for n in range(150) for label in ("spam", "ham"))
+    site.run("train", "--table", "-", stdin="text,label\n" + "".join(rows))
+    site.start().api("/v1/score", mail("ham", 100))
+    assert site.json("stats")["kind"] is None
+    for seed in range(3):
+        site.api("/v1/score", {"text": muddled("spam", 1000 + seed), "message_id": seed})
+    site.run("report", "--ham", "--message-id", 0)
+    site.stop()
+
+    thresholds = {}
+    for kind, flags, labelled in ("mail", (), 0), ("text", ("--kind", "text"), 1):
+        stats = site.json("stats", *flags)
+        row = next(each for each in stats["quality"] if each["basis"] == "labelled")
+        assert (stats["kind"], row["false_positives"] + row["true_negatives"]) == (kind, labelled)
+        points = map(json.loads, site.run("what-if", "--json", *flags).stdout.splitlines())
+        today = next(point for point in points if point["today"])
+        assert (today["kind"], today["threshold"]) == (kind, stats["threshold"])
+        thresholds[kind] = stats["threshold"]
+    assert thresholds["mail"] != thresholds["text"]
+    for command in ("stats", "what-if"):
+        assert "are for mail; --kind text" in site.run(command).stdout
