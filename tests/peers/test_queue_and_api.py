@@ -45,8 +45,8 @@ def test_messages_are_read_alike_and_unused_fields_are_named(site, client):
         assert (row["message_id"], row["publisher"]) == ("17", "blog")
         assert row["metadata"] == {"karma": "0.5", "tags": "a, 2", "post.kind": "faq"}
 
-    again = ask(client, "messages", comment, message_id="outer")
-    assert again["ignored"][:2] == ["message_id", "publisher"]
+    again = ask(client, "messages", comment, message_id="filled in by the client")
+    assert again["ignored"] == queued["ignored"]
     assert client.take("spam")[0].headers["x-hamsift-note"] == "reported"
 
     crowded = {"text": text("spam", 2)} | {f"{n}" + "😀" * 900: n for n in range(500)}

@@ -102,9 +102,14 @@ class Handlers:
         if routing.is_our_own_copy(delivery, self._settings.amqp):
             raise PayloadError("routing_key", "amqp.exchange routes sorted messages back to us")
         outside = routing.envelope_of(delivery, self._settings.amqp)
-        sent = await payloads.message_in(payload, outside, service)
-        # Where the settings say who the publisher is, a body cannot say otherwise.
-        envelope = replace(sent.envelope, publisher=outside.publisher or sent.envelope.publisher)
+        sent = await payloads.message_in(payload, replace(outside, message_id=""), service)
+        envelope = replace(
+            sent.envelope,
+            # The body's id comes first, since some clients put a random one in the property.
+            message_id=sent.envelope.message_id or outside.message_id,
+            # Where the settings say who the publisher is, a body cannot say otherwise.
+            publisher=outside.publisher or sent.envelope.publisher,
+        )
         incoming = Incoming(Inlet.AMQP, sent.content, len(payload.body), envelope)
         verdict, earlier = await service.check(incoming), None
         if _came_before(delivery):
