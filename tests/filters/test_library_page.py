@@ -3,7 +3,7 @@ from pathlib import Path
 
 import hamsift_filters
 
-PAGE = Path(__file__).parents[2] / "docs" / "library.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/library.md"
 
 
 def test_the_examples_run():

@@ -1,11 +1,6 @@
-import csv
-import io
 import json
 import re
-import shlex
 import sqlite3
-import subprocess
-import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -14,7 +9,7 @@ import pytest
 
 from tests.peers.rabbitmq import PASSWORD, Client
 from tests.support.flawed import DEADLY, FAULTY, FLAWED_HAMSIFT
-from tests.support.mail import header, mail, muddled, text
+from tests.support.mail import header, mail, text
 from tests.support.waiting import wait_for
 
 SORTED = ("ham", "unsure", "spam")
@@ -46,41 +41,15 @@ def report(client, **fields):
     return json.loads(client.take("replies")[1])
 
 
-def test_the_manual_leads_from_a_csv_to_a_tuned_queue(site, broker, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/queues.md").read_text()
-    page = page.replace("amqp://guest:guest@127.0.0.1/", broker.url)
-    publisher, consumer, bindings = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    commands = [shlex.split(line) for line in re.findall(r"(?m)^    hamsift (.*)", page)]
-    serve = commands.index(["serve"])
-    rows = re.search(r"(?m)^    text,author,label\n(    .*\n)+", page)[0].replace("    ", "")
-    rows += "".join(
-        f"{muddled(label, n)},user{n},{label}\n" for n in range(200) for label in ("spam", "ham")
-    )
-    monkeypatch.chdir(site.folder)
-    Path("comments.csv").write_text(rows)
-    settings = re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1]
-    site.config.write_text(f'{settings}http.listen = "{site.settings["http.listen"]}"\n')
-
-    def run(script):
-        return subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60)
-
-    *_, trained = (site.run(*command).stdout for command in commands[:serve])
-    assert "The threshold starts at" in trained
-    wait_until(site.start(), up=True)
-    client = broker.client()
-    run(publisher)
-    wait_for(lambda: client.depth(*SORTED))
-    assert run(consumer).startswith('spam {"text": "Click')
-    wait_for(lambda: site.metric("reports_total", source="queue", outcome="learned"))
-    explained, _, exported = (site.run(*command).stdout for command in commands[serve + 1 :])
-    assert "as spam by moderator-3" in explained
-    assert [row["message_id"] for row in csv.DictReader(io.StringIO(exported))] == ["comment-17"]
-
-    site.stop()
-    wait_until(site.start(env={"HAMSIFT_AMQP__EXCHANGE": "hamsift.sorted"}), up=True)
-    run(bindings)
-    client.channel.basic_publish("posts", "blog.comment", text("ham", 1))
-    assert broker.client("blog.").take("approved")[1].decode() == text("ham", 1)
+def test_the_references_bindings_give_the_blog_its_good_comments(site, broker):
+    page = (Path(__file__).parents[2] / "docs/reference/queues.md").read_text()
+    (program,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    site.set({"amqp.url": broker.url, "amqp.exchange": "hamsift.sorted"}).train().start()
+    wait_until(site, up=True)
+    exec(program.replace("amqp://guest:guest@127.0.0.1/", broker.url), {})
+    blog = broker.client("blog.")
+    blog.channel.basic_publish("posts", "blog.comment", text("ham", 1))
+    assert blog.take("approved")[1].decode() == text("ham", 1)
 
 
 def test_each_content_type_is_sorted(site, connect):

@@ -81,6 +81,6 @@ def test_the_examples_load_and_set_something(path):
 
 
 def test_every_setting_is_documented():
-    page = (ROOT / "docs/settings.md").read_text()
+    page = (ROOT / "docs/reference/settings.md").read_text()
     keys = [key for key, _ in flatten(msgspec.to_builtins(Settings()))]
     assert [key for key in keys if f"`{key}`" not in page] == []
