@@ -106,12 +106,10 @@ def _name_facts(mailbox: str) -> tuple[str, ...]:
 
 def _link_facts(excerpt: Excerpt, sender: str, owner: Owner) -> list[str]:
     facts = []
-    domains = set()
+    domains = set(map(owner, {link_host(link.target) for link in excerpt.links}))
     for link in excerpt.links:
-        target = owner(link_host(link.target))
-        domains.add(target)
-        if shown := shown_host(link.text):
-            same = owner(shown) == target
+        if "." in link.text and (shown := shown_host(link.text)):
+            same = owner(shown) == owner(link_host(link.target))
             facts.append(f"link text shows {'its own' if same else 'another'} domain")
     domains.discard("")
     for target in sorted(domains):

@@ -10,8 +10,8 @@ process and on every machine.
 """
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
-from itertools import accumulate, chain, pairwise
+from functools import cache
+from itertools import accumulate, pairwise
 from zlib import crc32
 
 import msgspec
@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamsift_filters.features import FEATURE_VERSION
-from hamsift_filters.features.sections import MIDDLE_GRAM_BYTES, Sections, encode, split_sections
+from hamsift_filters.features.sections import MIDDLE_GRAM_BYTES, Sections, split_sections
 from hamsift_filters.message.excerpt import Excerpt
 
 # The n-grams have the first half of the buckets, and the words the second.
@@ -27,8 +27,8 @@ _HASH_BITS = 21
 BUCKETS = 2 << _HASH_BITS
 # A key is the number of a run above a bucket, in 32 bits. That bounds a batch.
 MAX_BATCH = 100
-# Larger batches leave the processor's cache.
-BATCH = 16
+# Larger batches take more memory, and are hardly quicker.
+BATCH = 32
 # Of n-grams: header and links, facts, and the three parts of the text. Of words: header and text.
 GRAM_RUNS, WORD_RUNS = 5, 4
 
@@ -145,7 +145,9 @@ def hash_features(batch: Sequence[Sections]) -> Features:
     keys = np.empty(sum(sizes) + len(_END_KEYS), np.uint32)
     hashes = keys[: -len(_END_KEYS)]
     _hash_grams(gram_text, sum(sizes[: len(batch)]), hashes[:grams])
-    hashes[grams:words] = [*map(_hash_fact, chain.from_iterable(facts))]
+    hashes[grams:words] = [
+        crc32(fact.encode("utf-8", "replace")) for each in facts for fact in each
+    ]
     _hash_words(word_text, starts, ends, hashes[words:])
     tags, run_starts = _layout(len(batch))
     hashes >>= _TO_BUCKET
@@ -182,11 +184,6 @@ def _layout(messages: int) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
     words = lowest[messages * GRAM_RUNS : -1] | BUCKETS // 2
     words[::WORD_RUNS] |= _HEADER_SALT
     return np.concatenate((grams[:, 0], grams[:, 2:].ravel(), grams[:, 1], words)), lowest
-
-
-@lru_cache(maxsize=2048)
-def _hash_fact(fact: str) -> int:
-    return crc32(encode(fact))
 
 
 def _hash_grams(text: bytes, longer: int, out: Hashes) -> None:

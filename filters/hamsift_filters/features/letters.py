@@ -98,7 +98,8 @@ def _closed_up(spaced: re.Match[str]) -> str:
 
 def _fold(text: str, disguises: set[str]) -> str:
     unusual = text.encode(errors="replace").translate(None, _ASCII).decode()
-    characters = set(unusual)
+    if not (characters := set(filter(_may_disguise, set(unusual)))):
+        return text
     if styled := {ord(each): plain for each in characters if (plain := _unstyled(each))}:
         text = text.translate(styled)
         if sum(styled.get(ord(each), "").isalpha() for each in unusual) >= _FEWEST_STYLED:
@@ -115,6 +116,13 @@ def _fold(text: str, disguises: set[str]) -> str:
         if text != mixed:
             disguises.add("letters of another script")
     return text
+
+
+@lru_cache(maxsize=4096)
+def _may_disguise(character: str) -> bool:
+    """Latin letters with their accents, punctuation and most symbols are never folded."""
+    is_letter_or_mark = character >= "\u0300" and unicodedata.category(character)[0] in "LM"
+    return is_letter_or_mark or bool(_unstyled(character) or _FLAG_LETTERS.match(character))
 
 
 @lru_cache(maxsize=4096)

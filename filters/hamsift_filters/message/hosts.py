@@ -25,9 +25,8 @@ _ADDRESS_HEADERS = frozenset({"from", "reply-to", "return-path", "message-id"})
 
 def link_host(target: str) -> str:
     """Give the host of a link in an excerpt, or an empty string."""
-    # Without the path, links repeat enough to be worth remembering.
-    end = target.find("/", len("https://") + 1)
-    return _site_host(target[:end] if end > 0 else target)
+    found = _LINK_HOST.match(target)
+    return (found[1] or found[2]).lower() if found else ""
 
 
 def mail_host(mailbox: str) -> str:
@@ -115,12 +114,6 @@ def _look_up(ending_of: Callable[..., str | None], host: str, accept_unknown: bo
 
 def _in_unicode(label: str) -> str:
     return idna.decode(label) if label.isascii() else label
-
-
-@lru_cache(maxsize=1024)
-def _site_host(site: str) -> str:
-    found = _LINK_HOST.match(site)
-    return (found[1] or found[2]).lower() if found else ""
 
 
 @cache

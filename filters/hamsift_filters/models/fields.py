@@ -26,6 +26,10 @@ class FieldTable:
         self._names = Vocabulary(labels)
         self._values: NDArray[np.int32] = np.zeros((_BUCKETS, labels), "<i4")
 
+    @property
+    def is_empty(self) -> bool:
+        return not len(self._names)
+
     def change(self, fields: Sequence[Field], column: int, amount: int) -> None:
         if not (fields and amount):
             return
@@ -54,11 +58,11 @@ class FieldTable:
 
     def used(self) -> int:
         """Say how many buckets have a count."""
-        return int(np.count_nonzero(self._values.any(axis=1))) if len(self._names) else 0
+        return 0 if self.is_empty else int(np.count_nonzero(self._values.any(axis=1)))
 
     def dump(self) -> bytes:
         """A table with no lessons gives no bytes."""
-        return b"".join((self._values.data, self._names.dump())) if len(self._names) else b""
+        return b"" if self.is_empty else b"".join((self._values.data, self._names.dump()))
 
     def load(self, dumped: bytes | memoryview) -> None:
         """The table must be new."""

@@ -255,7 +255,8 @@ class WeightedModel(Model):
         assessments = []
         for message, evidence in enumerate(evidences):
             score = p.log_odds_per_evidence * junk_evidence(evidence, junk, rest, p)
-            score += sum(map(self._field_score, self._fields_of(excerpts[message])))
+            if not self._fields.is_empty:
+                score += sum(map(self._field_score, self._fields_of(excerpts[message])))
             log_junk = min(score, 0.0) - math.log1p(math.exp(-abs(score)))
             posteriors = [log_junk - score] * len(self.spec.labels)
             for column in self._junk:

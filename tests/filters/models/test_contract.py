@@ -145,13 +145,13 @@ def test_prepared_excerpts_are_hashed_in_batches_and_only_when_needed(monkeypatc
 
     monkeypatch.setattr(hashing, "hash_features", counting)
     # Copies of one message share a fingerprint, and must not be taken for each other.
-    excerpts = [Excerpt(7, text=f"copy {'x' * number}") for number in range(50)]
+    excerpts = [Excerpt(7, text=f"copy {'x' * number}") for number in range(70)]
     model = create_model(ModelSpec(), Scoring())
     model.prepare(excerpts)
     for excerpt in excerpts[30:]:
         model.assess(excerpt)
         model.learn(excerpt, "spam")
-    assert sizes == [hashing.BATCH, 20 - hashing.BATCH]
+    assert sizes == [hashing.BATCH, 40 - hashing.BATCH]
 
 
 def test_clues_are_passages_of_the_message_strongest_first(kind):
