@@ -1,5 +1,5 @@
 # hamsift with a broker, alerts and a dashboard, reachable from this machine only.
-# Set RABBITMQ_PASSWORD and GRAFANA_PASSWORD first; docs/service.md has the commands.
+# Set RABBITMQ_PASSWORD and GRAFANA_PASSWORD first; the manual's page on running hamsift has the commands.
 name: hamsift
 
 services:

@@ -140,7 +140,7 @@ def running_dovecot(own="", options=()):
     require("dovecot", root=True)
     with open_folder() as home:
         dovecot = Dovecot(home)
-        _write_site(dovecot, own)
+        write_site(dovecot, own)
         install(dovecot, options)
         try:
             dovecot.start()
@@ -150,7 +150,7 @@ def running_dovecot(own="", options=()):
             dovecot.stop()
 
 
-def _write_site(dovecot, own):
+def write_site(dovecot, own):
     """What a site has before hamsift."""
     home = dovecot.home
     (home / "mail").mkdir()
@@ -178,7 +178,7 @@ def _write_site(dovecot, own):
 
 
 def install(dovecot, options):
-    """The steps in docs/dovecot.md."""
+    """Applies `setup dovecot`, with accounts that the machine has."""
     home = dovecot.home
     settings = {"feedback.spool_dir": dovecot.spool}
     files = set_up(

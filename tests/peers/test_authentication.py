@@ -1,4 +1,4 @@
-"""Postfix, OpenDKIM and OpenDMARC, set up by "Authentication results" in docs/mail-server.md."""
+"""Postfix, OpenDKIM and OpenDMARC, set up by "Authentication results" in the manual."""
 
 import contextlib
 import socket
@@ -39,7 +39,7 @@ def letter(sender, label, seed, extra=""):
 def checking_postfix(site, sink):
     domains = ["shop.test", "site.test"]
     with running_opendkim(domains) as dkim, running_opendmarc(domains) as dmarc:
-        main = f"smtpd_milters = {dkim}, {dmarc}\n{RELAY}\n{REMOVAL}"
+        main = f"smtpd_milters = {dkim}, {dmarc}\n{RELAY}"
         with running_postfix(sink.port, main=main, setup=[site.settings]) as postfix:
             yield postfix
 
@@ -96,18 +96,19 @@ DKIM = "Socket local:/var/spool/postfix/dkim/socket\n"
 DMARC = "socket inet:8893@localhost # loopback\n"
 
 
-def advice(etc, files, main=REMOVAL, named=""):
+def advice(etc, files, main=REMOVAL, named="", status=0):
     """Gives what `setup` says, having seen that `check --live` says the same."""
     write(etc / "postfix/main.cf", f"myhostname = MX.site.test\n{MILTERS}\n{main}")
     for name, content in files.items():
         (etc / name).parent.mkdir(parents=True, exist_ok=True)
         (etc / name).write_text(content)
     settings = settings_of(MILTER | {"model.authserv_id": named, "data_dir": etc / "data"})
-    said = run_command(settings, "setup", "postfix", "--server-config", etc / "postfix").err
+    options = ["--keep-results", "--server-config", etc / "postfix"]
+    said = run_command(settings, "setup", "postfix", *options).err
     notes = [line.removeprefix("Note: ") for line in said.splitlines() if line.startswith("Note")]
     checked = run_command(settings, "check", "--live")
-    assert checked.status == 0
-    assert all(f"warning sender checks: {note}" in checked.out for note in notes)
+    assert checked.status == status
+    assert all(f" sender checks: {note}" in checked.out for note in notes)
     return " ".join(notes)
 
 
@@ -133,9 +134,32 @@ def test_a_wrong_name_two_names_and_a_name_that_can_be_forged_are_told(etc):
     files = {"opendkim.conf": DKIM, "opendmarc.conf": DMARC}
     assert advice(etc, files, named="MX.site.test") == ""
     assert 'authserv_id = "mx.site.test"' in advice(etc, files, named="mx.example.com")
-    assert "a sender can add results" in advice(etc, files, main="", named="mx.site.test")
+    assert "a sender can add results" in advice(etc, files, "", "mx.site.test", status=69)
     files["opendmarc.conf"] += "AuthservID other"
     assert "OpenDMARC writes other, OpenDKIM writes mx" in advice(etc, files, named="mx.site.test")
+
+
+def test_forged_results_are_removed_before_the_name_is_set_unless_rspamd_does_it(etc):
+    def script():
+        command = ["setup", "postfix", "--server-config", etc / "postfix", "--file", "apply.sh"]
+        return run_command(settings_of(MILTER), *command).out
+
+    for files, is_added in (
+        ({}, False),
+        ({"opendkim.conf": DKIM}, True),
+        ({"rspamd/local.d/milter_headers.conf": 'use = ["authentication-results"];'}, False),
+    ):
+        advice(etc, files, main="")
+        assert ("header_checks=regexp:" in script()) == is_added
+
+
+def test_the_results_of_a_policy_service_are_neither_removed_nor_believed(etc):
+    advice(etc, {"python-policyd-spf/policyd-spf.conf": "Header_Type = AR"}, main="")
+    command = ["setup", "postfix", "--server-config", etc / "postfix", "--file", "apply.sh"]
+    unnamed = run_command(settings_of(MILTER), *command)
+    assert (unnamed.status, "header_checks" in unnamed.out) == (0, False)
+    named = run_command(settings_of(MILTER | {"model.authserv_id": "mx.site.test"}), *command)
+    assert (named.status, "Header_Type = SPF" in named.err) == (1, True)
 
 
 def test_recent_mail_suggests_a_name_only_if_nearly_all_of_it_agrees(site, sink):

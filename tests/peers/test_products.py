@@ -17,7 +17,7 @@ from tests.support.site import HAMSIFT, Site
 from tests.support.waiting import wait_for
 
 EXAMPLE = (DEPLOY.parent / "config/product.toml").read_text()
-MANUAL = (DEPLOY.parent / "docs/products.md").read_text()
+MANUAL = (DEPLOY.parent / "docs/running.md").read_text()
 JOBS = yaml.safe_load(re.search(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)[1])["scrape_configs"]
 OFFER = {"text": text("spam", 1)}
 

@@ -1,4 +1,4 @@
-"""What docs/rspamd.md says of Postal, Exim and mailcow."""
+"""What the manual says of Postal, Exim and mailcow."""
 
 import json
 import subprocess

@@ -65,6 +65,28 @@ def test_applying_twice_is_applying_once_and_undoing_restores_the_site(etc, tmp_
     assert (etc / "before-hamsift.undone/main.cf").read_text() == MAIN
 
 
+@pytest.mark.parametrize(
+    "own", ["", "header_checks = static:WARN\nmime_header_checks = static:INFO"]
+)
+def test_the_removal_of_forged_results_keeps_the_sites_checks_and_is_undone(etc, tmp_path, own):
+    settings = MILTER | {"model.authserv_id": "mx.site.test"}
+    assert "smtp/inet does not use main.cf's header_checks" in run(etc, settings).err
+    assert run(etc, settings, "--keep-results").status == 0
+    write(etc / "master.cf", MASTER.partition(" -o { header_checks")[0] + "\n")
+    write(etc / "main.cf", f"{MAIN}{own}\n")
+    before, command = Configuration.read(etc), (settings, "postfix", "--server-config", etc)
+    for _ in range(2):
+        apply(set_up(tmp_path / "files", *command), etc)
+    main, theirs = Configuration.read(etc).main, before.main.get("header_checks", "")
+    table = f"regexp:{etc}/hamsift-sender-checks.regexp"
+    assert main["header_checks"] == f"{table}, {theirs}".strip(", ")
+    assert main["nested_header_checks"] == theirs
+    assert main["mime_header_checks"] == before.main.get("mime_header_checks", "")
+    apply(set_up(tmp_path / "undo", *command, "--undo"), etc)
+    assert Configuration.read(etc) == before
+    assert not (etc / "hamsift-sender-checks.regexp").exists()
+
+
 def test_what_is_appended_to_main_cf_keeps_the_sites_own(etc):
     before = Configuration.read(etc)
     write(etc / "main.cf", MAIN + run(etc, FILTER).out)

@@ -11,7 +11,7 @@ COMMON = """
 Background no
 Socket inet:{port}@127.0.0.1
 """
-# The last line is what docs/mail-server.md asks for.
+# The last line is what the manual asks for.
 OPENDKIM = """
 Mode v
 TestPublicKeys {home}/records

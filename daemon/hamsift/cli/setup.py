@@ -5,21 +5,26 @@ import shlex
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from hamsift.cli import flags
 from hamsift.settings import Settings
 from hamsift.settings.loader import SYSTEM_FILE
-from hamsift.setup import dovecot, exim, postfix, shipped, systemd
+from hamsift.setup import dovecot, exim, mail, postfix, shipped, systemd
 from hamsift.setup.plan import Plan
 from hamsift.system.errors import UserError
 
+POSTFIX, DOVECOT = Path("/etc/postfix"), Path("/etc/dovecot")
+
+Option = Callable[..., object]
+
 
 def declare_setup(command: ArgumentParser) -> None:
-    flags.runs(command, setup, "postfix --output /root/hamsift-postfix", "systemd")
+    flags.runs(command, setup, "mail --mailboxes /var/vmail --output /root/hamsift", "systemd")
     targets = command.add_subparsers(dest="target", required=True, metavar="TARGET", help="one of:")
 
-    def target(name: str, summary: str, server_folder: str = "") -> Callable[..., object]:
+    def target(name: str, summary: str, server_folder: Path | None = None) -> Option:
         parser = targets.add_parser(name, help=summary, description=summary)
         flags.runs(parser, setup, f"--output /root/hamsift-{name}")
         option = parser.add_argument
@@ -31,25 +36,42 @@ def declare_setup(command: ArgumentParser) -> None:
             option("--server-config", default=server_folder, metavar="FOLDER", help=where)
         return option
 
-    option = target("postfix", "add hamsift to Postfix, beside its other filters", "/etc/postfix")
+    option = target("mail", "do the whole of systemd, dovecot and postfix, with first settings")
+    for declare in (_systemd_options, _postfix_options, _dovecot_options):
+        declare(option)
+    option = target("postfix", "add hamsift to Postfix, beside its other filters", POSTFIX)
+    _postfix_options(option)
+    option("--undo", action="store_true", help="take hamsift out instead")
+    _dovecot_options(target("dovecot", "file spam in Junk, and learn from moves", DOVECOT))
+    target("exim", "have Exim ask hamsift by the spamd protocol")
+    _systemd_options(
+        target("systemd", "run hamsift as a service, with its own accounts and timers")
+    )
+    target("examples", "copy the sample settings, alerts, dashboard and other files")
+
+
+def _postfix_options(option: Option) -> None:
     way = "how mail reaches hamsift, if the settings allow several ways"
     option("--way", type=str.lower, choices=["content-filter", "milter", "lmtp"], help=way)
     local = "show the milter local mail, as outgoing (default)"
     option("--sendmail", action=BooleanOptionalAction, default=True, help=local)
     own = "a service in master.cf that only your own users reach"
     option("--outgoing", action="append", default=[], metavar="SERVICE", help=own)
-    option("--undo", action="store_true", help="take hamsift out instead")
-    option = target("dovecot", "file spam in Junk, and learn from moves", "/etc/dovecot")
+    keep = "keep the Authentication-Results that come with a mail, since your gateway writes them"
+    option("--keep-results", action="store_true", help=keep)
+
+
+def _dovecot_options(option: Option) -> None:
     option("--junk-folder", metavar="NAME", help="where spam goes, without the namespace's prefix")
     first = "file spam before users' own rules run (default)"
     option("--spam-first", action=BooleanOptionalAction, default=True, help=first)
     unsure = "leave unsure mail in the inbox, mark it there, or file it (default: as it is now)"
     option("--unsure", type=str.lower, choices=dovecot.UNSURE_CHOICES, help=unsure)
     option("--suspect-folder", metavar="NAME", help="the folder for unsure mail (default: Suspect)")
-    target("exim", "have Exim ask hamsift by the spamd protocol")
-    option = target("systemd", "run hamsift as a service, with its own accounts and timers")
+
+
+def _systemd_options(option: Option) -> None:
     option("--mailboxes", metavar="ROOT", help="learn from the Maildirs under it every night")
-    target("examples", "copy the sample settings, alerts, dashboard and other files")
 
 
 def setup(args: Namespace, settings: Settings) -> None:
@@ -75,16 +97,39 @@ def _plan(args: Namespace, settings: Settings) -> Plan:
         return Plan(shipped.examples(), [])
     if args.target == "exim":
         return exim.plan(settings)
-    if args.target == "systemd":
-        config = Path(args.config or os.environ.get("HAMSIFT_CONFIG") or SYSTEM_FILE)
-        mailboxes = Path(args.mailboxes).absolute() if args.mailboxes else None
-        return systemd.plan(settings, config.absolute(), mailboxes)
-    folder = Path(args.server_config).absolute()
     if args.target == "dovecot":
-        unsure = dovecot.unsure_mail(folder, args.unsure, args.suspect_folder)
-        return dovecot.plan(settings, folder, args.junk_folder, unsure, spam_first=args.spam_first)
+        return _dovecot(args, Path(args.server_config).absolute(), settings)
+    if args.target == "postfix":
+        return _postfix(args, Path(args.server_config).absolute(), settings)
+    config = Path(args.config or os.environ.get("HAMSIFT_CONFIG") or SYSTEM_FILE).absolute()
+    mailboxes = Path(args.mailboxes).absolute() if args.mailboxes else None
+    if args.target == "systemd":
+        return systemd.plan(settings, config, mailboxes)
+    return mail.plan(
+        settings,
+        config,
+        args.way,
+        mailboxes,
+        dovecot=partial(_dovecot, args, DOVECOT),
+        postfix=partial(_postfix, args, POSTFIX),
+        postfix_folder=POSTFIX,
+    )
+
+
+def _dovecot(args: Namespace, folder: Path, settings: Settings) -> Plan:
+    unsure = dovecot.unsure_mail(folder, args.unsure, args.suspect_folder)
+    return dovecot.plan(settings, folder, args.junk_folder, unsure, spam_first=args.spam_first)
+
+
+def _postfix(args: Namespace, folder: Path, settings: Settings) -> Plan:
     return postfix.plan(
-        settings, folder, args.way, sendmail=args.sendmail, outgoing=args.outgoing, undo=args.undo
+        settings,
+        folder,
+        args.way,
+        sendmail=args.sendmail,
+        outgoing=args.outgoing,
+        keep_results=args.keep_results,
+        undo=getattr(args, "undo", False),
     )
 
 

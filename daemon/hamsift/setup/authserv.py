@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hamsift.senders.servers import ENOUGH_MAILS, usual_server
 from hamsift.setup.postfix_checkers import Checker
 
-RECIPE = 'See "Authentication results" in the manual\'s page on mail servers.'
+RECIPE = 'See "Authentication results" in the manual\'s page on Postfix.'
 UNSET = "model.authserv_id is not set, so no sender can be proved or disproved."
 
 
@@ -41,13 +41,25 @@ def concerns(named: str, checkers: Sequence[Checker], seen: Counter[str]) -> Ite
     if len({checker.server for checker in checkers}) > 1:
         names = ", ".join(f"{checker.program} writes {checker.server}" for checker in checkers)
         yield Concern(f"hamsift believes one name, but {names}. Give them all the same name.")
-    # Before a name is set, the warning is about the one that was suggested.
-    believed = ours if named else checkers
-    if believed and not any(checker.removes_forgeries for checker in believed):
+    if (believed := _believed(named, checkers)) and not is_guarded(named, checkers):
         yield Concern(
-            f"Postfix does not remove Authentication-Results that come with a mail, so a sender "
-            f"can add results in the name of {believed[0].server}. {RECIPE}"
+            "Postfix does not remove Authentication-Results that come with a mail, so a sender "
+            f"can add results in the name of {believed[0].server}. Run `hamsift setup postfix` "
+            "again, and apply it.",
+            is_fault=bool(named),
         )
+
+
+def is_guarded(named: str, checkers: Sequence[Checker]) -> bool:
+    believed = _believed(named, checkers)
+    # One program is enough, but only for the services that call it.
+    exposed = {checker.program for checker in believed if not checker.removes_forgeries}
+    return any(checker.program not in exposed for checker in believed)
+
+
+def _believed(named: str, checkers: Sequence[Checker]) -> list[Checker]:
+    """Before a name is set, any checker may become the one."""
+    return [checker for checker in checkers if not named or checker.server == named.lower()]
 
 
 def _suggestion(checkers: Sequence[Checker], seen: Counter[str]) -> str:
@@ -62,4 +74,7 @@ def _suggestion(checkers: Sequence[Checker], seen: Counter[str]) -> str:
 
 
 def _setting(server: str) -> str:
-    return f"put `authserv_id = {json.dumps(server)}` under [model], and restart hamsift."
+    return (
+        f"put `authserv_id = {json.dumps(server)}` under [model], run `hamsift setup` again and "
+        "apply it, and restart hamsift."
+    )

@@ -13,15 +13,17 @@ from collections.abc import Collection
 from pathlib import Path
 
 from hamsift.settings import Address, Settings
-from hamsift.setup import authserv, postfix_checkers, postfix_routes
+from hamsift.setup import authserv, postfix_checkers, postfix_results, postfix_routes
 from hamsift.setup import postfix_removal as removal
-from hamsift.setup.plan import Plan, reachable, script, word
+from hamsift.setup.plan import Plan, install, reachable, script, word
 from hamsift.setup.postconf import Configuration, edits, items, parameters, services
 from hamsift.setup.shipped import filled
 from hamsift.system.errors import UserError
 
 COPY = "before-hamsift"
-REQUEUE = "Then run `postsuper -r ALL`, so that queued mail forgets its content filter."
+# Without the queues' names, this would also release mail that is on hold.
+REQUEUE_COMMAND = "postsuper -r ALL incoming active deferred"
+REQUEUE = f"Then run `{REQUEUE_COMMAND}`, so that queued mail forgets its content filter."
 
 
 def plan(
@@ -31,6 +33,7 @@ def plan(
     *,
     sendmail: bool,
     outgoing: Collection[str],
+    keep_results: bool,
     undo: bool,
 ) -> Plan:
     site = Configuration.read(folder)
@@ -45,8 +48,7 @@ def plan(
     )
     needs.add_routes({*routed, *(name if "/" in name else f"{name}/inet" for name in outgoing)})
     postfix_routes.check_reports_arrive(site, settings)
-    found = authserv.concerns(settings.model.authserv_id, postfix_checkers.find(site), Counter())
-    needs.notes += [concern.text for concern in found]
+    needs.guard_results(keep=keep_results)
     return _applying(site, bare, needs)
 
 
@@ -100,6 +102,30 @@ class _Needs:
                 "setting outgoing.listen is not set, so users' own mail and reports have no way "
                 'through hamsift; set it to "127.0.0.1:10028", and restart hamsift'
             )
+
+    def guard_results(self, *, keep: bool) -> None:
+        """Forged results are removed once a checker is found, so it is safe to name that later."""
+        named, checkers = self._settings.model.authserv_id, postfix_checkers.find(self._site)
+        wanted = (named or checkers) and not authserv.is_guarded(named, checkers) and not keep
+        # A policy service adds its header before the header checks run.
+        if wanted and any(checker.program == "policyd-spf" for checker in checkers):
+            problem = (
+                "Postfix cannot remove forged Authentication-Results and keep those of "
+                "policyd-spf; give that Header_Type = SPF, and OpenDMARC SPFSelfValidate"
+            )
+            if named:
+                raise UserError(problem)
+            self.notes.append(f"Before you set model.authserv_id: {problem}.")
+            return
+        if wanted and (lines := postfix_results.removal(self._site)):
+            self.ours.main |= lines
+            checkers = [checker._replace(removes_forgeries=True) for checker in checkers]
+            self.notes.append(
+                "Postfix will remove the Authentication-Results that come with a mail, since a "
+                "sender can forge them. If a gateway in front of it writes yours, add "
+                "--keep-results."
+            )
+        self.notes += [concern.text for concern in authserv.concerns(named, checkers, Counter())]
 
     def _main(self, name: str, values: dict[str, str]) -> None:
         self.ours.main |= parameters(filled(f"postfix/{name}.main.cf", values))
@@ -264,7 +290,11 @@ def _applying(site: Configuration, bare: Configuration, needs: _Needs) -> Plan:
     saving = (
         f"test -d {kept} || install -Dp -m 644 -t {kept} {originals}/main.cf {originals}/master.cf"
     )
-    commands: list[str | list[object]] = [saving, *edits(folder, others, new)]
+    commands: list[str | list[object]] = [saving]
+    if "header_checks" in ours.main:
+        files[postfix_results.FILE] = filled("postfix/sender-checks.regexp")
+        commands.append(install(postfix_results.FILE, folder / postfix_results.FILE))
+    commands += edits(folder, others, new)
     files["apply.sh"] = script("Adds hamsift to Postfix.", commands)
     steps = ["To apply, start hamsift, then run {folder}/apply.sh and `postfix reload`."]
     if "hamsift/unix" in site.services.keys() - new.services.keys():
@@ -282,6 +312,8 @@ def _undoing(
     removal.take_out(ours.options, new.options, before.options, ",")
     removal.check_nothing_leads_to_hamsift(new)
     commands: list[str | list[object]] = [*edits(folder, site, new)]
+    if not any(postfix_results.FILE in value for value in (new.main | new.options).values()):
+        commands.append(["rm", "-f", folder / postfix_results.FILE])
     # The copy is kept, but under another name, so that the next setup makes a fresh one.
     kept = shlex.quote(str(folder / COPY))
     commands.append(f"test ! -d {kept} || mv -T --backup=numbered {kept} {kept}.undone")

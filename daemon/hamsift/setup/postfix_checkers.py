@@ -12,10 +12,9 @@ from typing import NamedTuple
 
 from hamsift.setup.plan import ask
 from hamsift.setup.postconf import Configuration, items, parameters
-from hamsift.setup.postfix_routes import demands_login
+from hamsift.setup.postfix_results import are_removed, checking_services
 
 _RSPAMD_MILTER = re.compile(r":11332\b|rspamd")
-_REMOVAL = re.compile(r"(?im)^/\^Authentication-Results:/\s+(IGNORE|STRIP)\b")
 
 
 class Checker(NamedTuple):
@@ -29,19 +28,14 @@ class Checker(NamedTuple):
 def find(site: Configuration) -> list[Checker]:
     """Lists the checkers of incoming mail. The one whose results say most comes first."""
     found = (
-        checker
-        for service in site.running("smtpd")
-        if not demands_login(site, service)
-        and "no_milters" not in items(site.value(service, "receive_override_options"))
-        for checker in _checkers_of(site, service)
+        checker for service in checking_services(site) for checker in _checkers_of(site, service)
     )
     return list(dict.fromkeys(found))
 
 
 def _checkers_of(site: Configuration, service: str) -> Iterator[Checker]:
     etc, milters = site.folder.parent, items(site.value(service, "smtpd_milters"))
-    checks = site.with_tables(site.value(site.cleanup_of(service), "header_checks"))
-    removes = bool(_REMOVAL.search(checks))
+    removes = are_removed(site, service)
     headers = _text(etc / "rspamd/local.d/milter_headers.conf")
     if any(map(_RSPAMD_MILTER.search, milters)) and re.search(
         r"\buse\s*=[^\]]*authentication-results", headers

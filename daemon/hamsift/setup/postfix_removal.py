@@ -7,6 +7,7 @@ postmaster. The copy from before hamsift says which values were the site's own.
 import copy
 import re
 
+from hamsift.setup import postfix_results
 from hamsift.setup.postconf import Configuration, items
 from hamsift.setup.postfix_routes import is_rule
 from hamsift.system.errors import UserError
@@ -40,6 +41,7 @@ def without_routes(site: Configuration, before: Configuration) -> Configuration:
             usual = site.main.get("cleanup_service_name", "cleanup")
             if new.options[key] == usual != before.options.get(key):
                 del new.options[key]
+    postfix_results.take_out(new, before)
     return new
 
 

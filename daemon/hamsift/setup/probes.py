@@ -78,6 +78,8 @@ async def broker(settings: Settings) -> str:
         "it took the login"
         + f"; the daemon will make {', '.join(missing)}" * bool(missing)
         + f"; it does not tell whether {', '.join(unknown)} can drop messages" * bool(unknown)
+        + "; policies cannot be seen from here, so look at "
+        "`rabbitmqctl list_queues name effective_policy_definition`"
     )
 
 

@@ -27,9 +27,9 @@ def plan(settings: Settings, config: Path, mailboxes: Path | None = None) -> Pla
     if settings.feedback.spool_dir:
         folders.append(Path(settings.feedback.spool_dir))
     writable = [Path("/var/spool/hamsift"), *(f for f in folders if f not in (STATE, RUNTIME))]
-    program = _program()
+    command = program()
     values = {
-        "/opt/hamsift/bin/hamsift": " ".join(unit_word("the program's path", w) for w in program),
+        "/opt/hamsift/bin/hamsift": " ".join(unit_word("the program's path", w) for w in command),
         "HAMSIFT_CONFIG=/etc/hamsift/hamsift.toml": unit_word(
             "the path of the settings", f"HAMSIFT_CONFIG={config}"
         ),
@@ -72,7 +72,7 @@ def plan(settings: Settings, config: Path, mailboxes: Path | None = None) -> Pla
     ]
     notes = [
         f"The service cannot see {path}. Move it out of {hidden}."
-        for path in (Path(program[0]), config, *folders)
+        for path in (Path(command[0]), config, *folders)
         for hidden in HIDDEN
         if path.is_relative_to(hidden)
     ]
@@ -94,7 +94,7 @@ def _nightly_units(values: dict[str, str], mailboxes: Path | None) -> dict[str, 
     return {name: filled(f"systemd/{name}", values) for name in names}
 
 
-def _program() -> list[str]:
+def program() -> list[str]:
     command = Path(sys.executable).with_name("hamsift")
     return [str(command)] if command.exists() else [sys.executable, "-m", "hamsift"]
 
