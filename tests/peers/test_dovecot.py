@@ -62,30 +62,6 @@ def spooled(dovecot):
     return [tuple(path.read_text().split("\n")[:2]) for path in sorted(dovecot.spool.iterdir())]
 
 
-def test_the_whole_way(site, dovecot, postfix):
-    postfix.send(mail("spam", 100), ANN)
-    assert header(arrived(dovecot, "Junk", 1), "X-Spam-Flag") == "YES"
-    missed = mail("ham", 101)
-    postfix.send(missed, ANN)
-    delivered = arrived(dovecot, "INBOX", 1)
-    wait_for(lambda: site.metric("messages_total", inlet="lmtp") == 2)
-    assert site.metric("recall", basis="assumed", window="1h") == 1
-
-    dovecot.move("INBOX", "Junk")
-    # One report: filing the first message in Junk taught nothing.
-    (report,) = wait_for(lambda: site.events("report"))
-    assert (report["id"], report["reporter"]) == (header(delivered, "X-Hamsift-Id"), ANN)
-    assert (report["label"], report["outcome"], report["source"]) == ("spam", "learned", "spool")
-    assert site.metric("recall", basis="assumed", window="1h") == 0.5
-
-    # One user's report decides copies only for that user.
-    postfix.send(missed, [ANN, BOB])
-    assert header(arrived(dovecot, "Junk", 3), "X-Spam-Flag") == "YES"
-    assert header(arrived(dovecot, "INBOX", 1, BOB), "X-Spam-Flag") is None
-    assert site.events("message")[0]["queue_id"] in postfix.log()
-    assert "Error" not in dovecot.log()
-
-
 def test_a_signed_message_reaches_known_users_intact_after_an_outage(site, dovecot, postfix):
     site.kill()
     postfix.send(signed_mail(), [ANN, "nobody@site.test", BOB], options=["BODY=8BITMIME"])

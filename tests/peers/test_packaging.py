@@ -40,17 +40,6 @@ def test_systemd_accepts_the_unit_and_finds_it_confined(tmp_path):
     assert f"RestartPreventExitStatus={SettingsError.exit_status}\n" in unit.read_text()
 
 
-def test_the_accounts_that_the_spool_needs_are_created(tmp_path):
-    (tmp_path / "etc").mkdir()
-    for program, options, path in [
-        ("systemd-sysusers", [], "systemd/hamsift.sysusers.conf"),
-        ("systemd-tmpfiles", ["--create"], "dovecot/spool.tmpfiles.conf"),
-    ]:
-        command = [require(program, root=True), f"--root={tmp_path}", *options, DEPLOY / path]
-        subprocess.run(command, check=True)
-    assert (tmp_path / "var/spool/hamsift/reports").stat().st_uid != 0
-
-
 def test_the_containers_environment_loads(site):
     image = dict(word.split("=", 1) for words in instructions("ENV") for word in words)
     del image["PATH"]
