@@ -121,6 +121,9 @@ def test_an_old_tab_repeats_nothing_and_overturns_nothing(tab, sent):
 
     press(old, "Remove")
     add(tab, "Block", "a@one.example")
+    assert "You allowed a@one.example, and this replaces that" in tab.text
+    assert own(tab) == ["a@one.example Allowed"]
+    press(tab, "Block")
     press(old, "Yes, remove it")
     assert (STALE in old.text, own(old)) == (True, ["a@one.example Blocked"])
     for answer in ("Keep it", "Yes, remove it"):

@@ -42,3 +42,26 @@ def test_back_shows_no_old_notice_and_no_mail_after_access_has_ended(site, scrip
         go_back()
         assert "Private matter" not in shown()
         assert "its token was revoked" in shown()
+
+
+def test_back_and_reload_send_no_form_again_from_a_question_or_a_mistake(site):
+    def is_on_the_list():
+        return wait_for(lambda: "Allowed and blocked" in tab.text, "the list")
+
+    with chromium(keeps_pages=True) as browser:
+        tab = Tab(browser, f"http://127.0.0.1:{site.start().ports['http']}")
+        tab.page.goto("/lists?q=com")
+        tab.sign_in((site.data / "admin.token").read_text().strip())
+        methods = []
+        tab.page.on("request", lambda request: methods.append(request.method))
+        for typed in ("nonsense", "@com"):
+            tab.page.get_by_label("Senders").fill(typed)
+            tab.click("button", "Block")
+            tab.page.reload()
+            assert is_on_the_list()
+        tab.page.get_by_label("Senders").fill("@com")
+        for _ in range(2):
+            tab.click("button", "Block")
+        tab.page.go_back(wait_until="commit")
+        assert is_on_the_list()
+        assert (tab.page.url.endswith("/lists?q=com"), methods.count("POST")) == (True, 4)

@@ -12,11 +12,12 @@ from hamsift.core.learning import following, lookup
 from hamsift.core.learning.history import History
 from hamsift.core.ledger import provenance, reports, verdicts
 from hamsift.core.message import Envelope
-from hamsift.core.records import StoredMessage, StoredReport, StoredVerdict
+from hamsift.core.records import NO_AUDIENCE, StoredMessage, StoredReport, StoredVerdict
 from hamsift.core.report import Reason, Reference, Source
 from hamsift.core.verdict import (
     Fate,
     FateName,
+    Note,
     PassedOver,
     ScoringJson,
     Seconds,
@@ -100,6 +101,18 @@ class Explanation:
         return next(
             (each for each in since if each.fate != Fate.DEFERRED), since[-1] if since else None
         )
+
+    @property
+    def decides_now(self) -> StoredReport | None:
+        """The report that would decide it today, if that is on this very message and no copy."""
+        now, lesson = self.now, self.lesson
+        if now.note not in (Note.REPORTED, Note.PERSONAL):
+            return None
+        if now.lesson:
+            own = (said.report for said in self.reports if said.about == self.name)
+            return next((report for report in own if report.id == now.lesson), None)
+        is_heard = lesson and lesson.label == now.label and lesson.audience != NO_AUDIENCE
+        return lesson if is_heard else None
 
     @property
     def passed_over(self) -> tuple[PassedOver, ...]:

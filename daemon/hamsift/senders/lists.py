@@ -27,7 +27,7 @@ from hamsift_filters.message.addresses import (
     parse_pattern,
     patterns_for,
 )
-from hamsift_filters.message.hosts import mail_owner
+from hamsift_filters.message.hosts import mail_owner, public_suffix
 
 AnyListing = Listing | AuthorListing
 Listed = tuple[str, str] | Author
@@ -180,6 +180,12 @@ def listed_by(listing: AnyListing) -> Listed:
 
 def listing_of(listed: Listed, *, allow: bool) -> AnyListing:
     return AuthorListing(listed, allow) if isinstance(listed, Author) else Listing(*listed, allow)
+
+
+def is_whole_ending(pattern: str) -> bool:
+    """Say whether the pattern is one such as @com or @co.uk, which no single sender owns."""
+    domain = pattern.removeprefix("@")
+    return domain != pattern and ("." not in domain or public_suffix(domain) == domain)
 
 
 def version_of(db: Database, listed: Listed) -> Version:

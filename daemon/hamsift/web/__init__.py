@@ -1,1 +1,1 @@
-"""The administrator's web page. docs/web.md describes it."""
+"""The web pages. docs/reference/pages.md describes them."""

@@ -5,10 +5,13 @@ ledger's lock, and only while that version is the latest. So a form that is sent
 and one from an old tab is told who changed the thing since.
 """
 
-import time
+import json
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import NamedTuple
+
+import msgspec
 
 from hamsift.access.roles import Visitor
 from hamsift.core.acts import BY_COMMAND, BY_ITSELF, Act, ChangedError, Version, VersionReader
@@ -17,7 +20,7 @@ from hamsift.core.learning import lessons
 from hamsift.core.report import Selection
 from hamsift.service import Service
 from hamsift.web import formats
-from hamsift.web.exchange import Fields, Page
+from hamsift.web.exchange import FORM_BYTES, Fields, Page
 from hamsift.web.notices import Notice
 
 _WAYS_IN = {BY_COMMAND.by: "a command", BY_ITSELF.by: "hamsift", "(digest)": "its user"}
@@ -37,15 +40,19 @@ class Question(NamedTuple):
     warnings: Sequence[str] = ()
     details: Sequence[str] = ()
 
+    @property
+    def mark(self) -> str:
+        """The answer brings this mark back, and so agrees only to these very warnings."""
+        return str(digest("\n".join(self.warnings)))
+
     def unless_answered(self, fields: Fields, **pinned: object) -> Page | None:
         """Asks, unless the visitor has just agreed to these very warnings.
 
         `pinned` fields fix what the question is about, and come back with the answer.
         """
-        mark = str(digest("\n".join(self.warnings)))
-        if fields.text("agreed") == mark:
+        if fields.text("agreed") == self.mark:
             return None
-        sent = {**fields.as_sent(), **pinned, "agreed": mark}
+        sent = {**fields.as_sent(), **pinned, "agreed": self.mark}
         return Page("question.html", {"question": self, "sent": sent})
 
 
@@ -74,9 +81,9 @@ async def take_back(
 ) -> Page | Done:
     """Asks, and then undoes the lessons that the question counted, and none taught since."""
     selection = selection._replace(below=fields.number("below", 0) or None)
-    numbers = await service.read(lambda view: lessons.undoable_numbers(view, selection))
-    counted = fields.number("count", len(numbers))
-    if numbers:
+    if numbers := await service.read(lambda view: lessons.undoable_numbers(view, selection)):
+        selection = selection._replace(below=selection.below or numbers[0] + 1)
+        earlier = await service.read(partial(lessons.count_undone, selection=selection))
         effect = await service.read(lambda view: lessons.effect_of_undoing(view, numbers))
         amount = formats.count(len(numbers), "lesson")
         details = [
@@ -88,13 +95,14 @@ async def take_back(
         question = Question(
             f"Take back {amount} {what}?", f"Take back {amount}", unready(effect), details
         )
-        pinned = {"below": numbers[0] + 1, "count": len(numbers), "shown": now_ms()}
+        pinned = {"below": selection.below, "count": len(numbers), "earlier": json.dumps(earlier)}
         if asking := question.unless_answered(fields, **pinned):
             return asking
         await service.undo(numbers, visitor.act)
-    since = fields.number("shown", 0) / 1000
-    undone = await service.read(lambda view: lessons.undone_since(view, selection, since))
-    return Done(_taken_back(undone, counted, visitor))
+    # What is undone now, less what was when the question was asked, needs no node's clock.
+    undone = await service.read(partial(lessons.count_undone, selection=selection))
+    undone -= Counter(fields.parsed("earlier", _amounts, longest=FORM_BYTES))
+    return Done(_taken_back(undone, fields.number("count", 0), visitor))
 
 
 def unready(effect: lessons.Effect) -> list[str]:
@@ -127,8 +135,8 @@ def is_visitor(by: str | None, visitor: Visitor) -> bool:
     return who(by) == who(visitor.act.by)
 
 
-def now_ms() -> int:
-    return int(time.time() * 1000)
+def _amounts(text: str) -> dict[str, int]:
+    return msgspec.json.decode(text, type=dict[str, int])
 
 
 def _name(by: str | None, visitor: Visitor) -> str:
@@ -136,12 +144,13 @@ def _name(by: str | None, visitor: Visitor) -> str:
     return "you" if visitor.name and by == visitor.name else who(by)
 
 
-def _taken_back(undone: Counter[str | None], counted: int, visitor: Visitor) -> Notice:
-    others = {by: count for by, count in undone.items() if not is_visitor(by, visitor)}
+def _taken_back(undone: Counter[str], counted: int, visitor: Visitor) -> Notice:
+    """Nothing was counted if no lesson was left to ask about, so then all undos are old ones."""
+    others = {by: n for by, n in undone.items() if not (counted and is_visitor(by, visitor))}
     own = undone.total() - sum(others.values())
     sentences = [f"Took back {formats.count(own, 'lesson')}." if own else "Nothing was changed."]
     sentences += [
-        f"{formats.count(count, 'lesson')} had already been taken back by {who(by)}."
+        f"{formats.count(count, 'lesson')} had already been taken back by {_name(by, visitor)}."
         for by, count in others.items()
     ]
     if counted > undone.total() or not undone:

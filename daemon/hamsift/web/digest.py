@@ -2,13 +2,13 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from urllib.parse import parse_qsl, urlsplit
 
 from aiohttp import web
 
-from hamsift.core.acts import Act, ChangedError
+from hamsift.core.acts import Act, ChangedError, Version
 from hamsift.core.ids import MINUTE, key_of
 from hamsift.digest import answers, own_senders, users
 from hamsift.digest.answers import Visit
@@ -18,10 +18,10 @@ from hamsift.service import Service
 from hamsift.system import log
 from hamsift.system.errors import LedgerError
 from hamsift.web import gate
+from hamsift.web.actions import Question
 from hamsift.web.exchange import Page
 from hamsift.web.rendering import render
 from hamsift_filters.message.addresses import parse_pattern
-from hamsift_filters.message.hosts import public_suffix
 
 FORM_BYTES = 4096
 NO_LINK = "This link has expired or is not complete. Please use the one in your latest digest."
@@ -41,6 +41,11 @@ class _RefusedError(Exception):
 
 class _MistakeError(Exception):
     """The sender that the user typed cannot be listed, and the text tells them why."""
+
+    def __init__(self, text: str, mark: str = "") -> None:
+        super().__init__(text)
+        self.mark = mark
+        """A form that brings this mark back has agreed to the warning."""
 
 
 def digest_routes(service: Service) -> list[web.RouteDef]:
@@ -78,10 +83,10 @@ async def _respond(service: Service, request: web.Request, token: str) -> web.Re
     except _RefusedError as error:
         return await _show(service, visit, 400, problem=str(error))
     except _MistakeError as error:
-        return await _show(service, visit, 400, mistake=str(error), typed=form.get("sender", ""))
+        typed = form.get("sender", "")
+        return await _show(service, visit, 400, mistake=str(error), typed=typed, mark=error.mark)
     except ChangedError as changed:
-        is_own = changed.found.by in (BY_USER.by, visit.user.address)
-        problem = STALE.format(who="You" if is_own else "Your helpdesk or administrator")
+        problem = STALE.format(who=_who_made(changed.found, visit.user.address))
         return await _show(service, visit, 409, problem=problem)
     # The query differs each time, or a browser would only scroll to the anchor.
     location = f"{token}?{secrets.token_hex(2)}#{anchor}"
@@ -115,10 +120,7 @@ async def _carry_out(service: Service, visit: Visit, form: dict[str, str]) -> st
     elif action == "unlist":
         await _take_off_list(service, (address, subject.partition(" ")[2]), number)
     elif action in ("allow", "block"):
-        sender, allow = _sender_in(form), action == "allow"
-        put = partial(own_senders.put_on_list, user=address, sender=sender, allow=allow)
-        if not await change(put):
-            raise _MistakeError("Your list of senders is full. Please remove one first.")
+        await _put_on_list(service, address, action, form)
     else:
         raise _RefusedError(BAD_FORM)
     return "senders"
@@ -134,21 +136,41 @@ async def _take_off_list(service: Service, listed: lists.Listed, version: int) -
             raise
 
 
-def _sender_in(form: dict[str, str]) -> str:
-    typed = form.get("sender", "")
+async def _put_on_list(service: Service, user: str, action: str, form: dict[str, str]) -> None:
     try:
-        sender = parse_pattern(typed)
+        sender = parse_pattern(form.get("sender", ""))
     except ValueError:
         raise _MistakeError(
             "Please give one sender, such as ann@example.org or @example.org."
         ) from None
-    domain = sender.removeprefix("@")
-    is_suffix = domain != sender and ("." not in domain or public_suffix(domain) == domain)
-    if is_suffix and form.get("warned") != typed:
-        raise _MistakeError(
-            f"That is every address that ends in .{domain}. If you mean it, press again."
-        )
-    return sender
+    read_version = partial(lists.version_of, listed=(user, sender))
+    earlier = await service.read(lambda view: read_version(view.db))
+    if earlier.state == action:
+        return
+    question = Question("", action.title(), list(_doubts(user, sender, earlier)))
+    if question.warnings and form.get("agreed") != f"{action} {question.mark}":
+        text = f"{' '.join(question.warnings)} If you mean it, press {question.button} again."
+        raise _MistakeError(text, f"{action} {question.mark}")
+    put = partial(own_senders.put_on_list, user=user, sender=sender, allow=action == "allow")
+    try:
+        has_room = await service.change(put, Act(BY_USER.by, earlier.number, read_version))
+    except ChangedError as changed:
+        # The other half of a double click may have got there first.
+        if not (has_room := changed.found.state == action):
+            raise
+    if not has_room:
+        raise _MistakeError("Your list of senders is full. Please remove one first.")
+
+
+def _doubts(user: str, sender: str, earlier: Version) -> Iterator[str]:
+    if earlier.state:
+        yield f"{_who_made(earlier, user)} {earlier.state}ed {sender}, and this replaces that."
+    if lists.is_whole_ending(sender):
+        yield f"That is every address that ends in .{sender.removeprefix('@')}."
+
+
+def _who_made(version: Version, user: str) -> str:
+    return "You" if version.by in (BY_USER.by, user) else "Your helpdesk or administrator"
 
 
 async def _form_in(request: web.Request, seconds: float) -> dict[str, str]:
@@ -167,7 +189,7 @@ async def _form_in(request: web.Request, seconds: float) -> dict[str, str]:
 async def _show(service: Service, visit: Visit, status: int = 200, **texts: str) -> web.Response:
     # A sender goes by a hash in the URL that asks about it, since proxies log URLs.
     parts: dict[str, object] = {"user": visit.user, "key_for": lambda name: f"e{key_of(name)}"}
-    parts |= dict.fromkeys(("problem", "mistake", "typed", "asked"), "") | texts
+    parts |= dict.fromkeys(("problem", "mistake", "typed", "mark", "asked"), "") | texts
     if visit.link.purpose is Purpose.LIST:
         parts["sheet"] = await service.read(partial(answers.sheet_of, visit=visit))
         own = partial(own_senders.senders_of, user=visit.user.address)

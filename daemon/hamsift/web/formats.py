@@ -4,11 +4,29 @@ import math
 import time
 
 from hamsift.core.records import StoredReport
-from hamsift.core.report import FORGET
+from hamsift.core.report import FORGET, NOBODY, PUBLIC, Source
 from hamsift_filters.message import Excerpt
 
 NOTHING = "–"
 TITLE_CHARS = 120
+_UNNAMED_REPORTERS = {
+    PUBLIC: "an unknown sender",
+    NOBODY: "an erased user",
+    f"({Source.IMPORT})": "an import",
+    f"({Source.COMMAND})": "a command",
+    f"({Source.WEB})": "an administrator",
+    f"({Source.REVIEW})": "a reviewer",
+    f"({Source.CHOSEN})": "a reviewer",
+    f"({Source.CAMPAIGN})": "an administrator",
+    f"({Source.API})": "a program",
+    f"({Source.QUEUE})": "a program",
+    f"({Source.SPAMD})": "a mail server",
+    f"({Source.RSPAMD})": "a mail server",
+    f"({Source.SILENCE})": "hamsift itself",
+    f"({Source.REPLY})": "a user’s answer",
+    f"({Source.TRAP})": "a trap address",
+    f"({Source.MAILBOX})": "the reading of mailboxes",
+}
 
 
 def percent(share: float | None, digits: int = 1) -> str:
@@ -45,6 +63,11 @@ def subject(excerpt: Excerpt) -> str:
 
 def sender(excerpt: Excerpt) -> str:
     return excerpt.header("from") or excerpt.header("author")
+
+
+def reporter(name: str) -> str:
+    """A sentence cannot use the names in brackets under which hamsift files unnamed reporters."""
+    return _UNNAMED_REPORTERS.get(name, name)
 
 
 def state(report: StoredReport) -> str:

@@ -20,7 +20,7 @@ from hamsift.service import Service
 from hamsift.system import log
 from hamsift.system.errors import UserError
 from hamsift.web import navigation, notices
-from hamsift.web.actions import Done, now_ms
+from hamsift.web.actions import Done
 from hamsift.web.exchange import Fields, Page, PageError, link, place_parts, read_fields, redirect
 from hamsift.web.notices import Notice
 from hamsift.web.rendering import render
@@ -192,8 +192,7 @@ class Gate:
             form_key=visit.form_key,
             place=place,
             sent_to=visit.request.rel_url.raw_path,
-            came_from=place if visit.posting else "",
-            shown=now_ms(),
+            came_from=(place or "/") if visit.posting else "",
             notice=notices.opened(cookie, visit.form_key),
             typed=visit.fields.as_sent(),
             mistakes=visit.fields.mistakes,

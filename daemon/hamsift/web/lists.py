@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from hamsift.access.roles import Visitor
+from hamsift.core.acts import Act, ChangedError, Version
 from hamsift.core.author import Author
 from hamsift.core.paging import slice_of
 from hamsift.core.view import View
@@ -11,11 +12,11 @@ from hamsift.senders import lists
 from hamsift.senders.lists import Listed
 from hamsift.service import Service
 from hamsift.settings.schema import SITE
+from hamsift.store.database import Database
 from hamsift.web.actions import Done, Question, as_shown, what_befell
 from hamsift.web.exchange import FORM_BYTES, PAGE_ROWS, Fields, Page, PageError, place_parts
 from hamsift.web.notices import Notice, Offer
 from hamsift_filters.message.addresses import parse_pattern, parse_patterns
-from hamsift_filters.message.hosts import public_suffix
 
 NAMES_SHOWN = 5
 PARTS_OF_AN_ENTRY = ("sender", "recipient", "author", "publisher")
@@ -34,12 +35,18 @@ async def add(service: Service, fields: Fields, visitor: Visitor) -> Page | Done
     action, chosen = fields.choice("action", ("allow", "block")), _typed(service, fields)
     if fields.mistakes:
         return await show(service, fields, visitor)
+    read_version = partial(_joint_version, chosen=chosen)
+    seen = await service.read(lambda view: read_version(view.db))
     warnings = await service.read(lambda view: list(_doubts(view, chosen, action, visitor)))
     question = Question(f"{action.title()} {_named(chosen)}?", action.title(), warnings)
     if warnings and (asking := question.unless_answered(fields)):
         return asking
     listings = [lists.listing_of(each, allow=action == "allow") for each in chosen]
-    await service.add_listings(listings, visitor.act)
+    try:
+        await service.add_listings(listings, Act(visitor.act.by, seen.number, read_version))
+    except ChangedError:
+        # Somebody else got there first, so there may now be a question to ask.
+        return await add(service, fields, visitor)
     return Done(Notice(f"{action.title()}ed {_named(chosen)}."))
 
 
@@ -70,6 +77,11 @@ def _typed(service: Service, fields: Fields) -> list[Listed]:
     return [(scope, sender) for sender in senders or ()]
 
 
+def _joint_version(db: Database, chosen: list[Listed]) -> Version:
+    """Each new entry has a higher number than any before, so it changes this one."""
+    return Version(max(lists.version_of(db, each).number for each in chosen))
+
+
 def _doubts(view: View, chosen: list[Listed], action: str, visitor: Visitor) -> Iterator[str]:
     for listed in chosen:
         name, earlier = _named([listed]), lists.version_of(view.db, listed)
@@ -77,8 +89,8 @@ def _doubts(view: View, chosen: list[Listed], action: str, visitor: Visitor) -> 
             yield f"This replaces the entry of {name}: {what_befell(earlier, visitor)}."
         if isinstance(listed, Author):
             continue
-        domain = listed[1].removeprefix("@")
-        if domain != listed[1] and ("." not in domain or public_suffix(domain) == domain):
+        if lists.is_whole_ending(listed[1]):
+            domain = listed[1].removeprefix("@")
             yield f"@{domain} is no single sender. It covers every address that ends in .{domain}."
         if action == "allow" and view.policy.settings.listings.get(listed) is False:
             yield f"The settings block {name}, and that wins until it is removed there."

@@ -59,6 +59,7 @@ def _templates() -> "Environment":
         "moment": formats.moment,
         "subject": formats.subject,
         "sender": formats.sender,
+        "reporter": formats.reporter,
         "state": formats.state,
         "who": actions.who,
     }

@@ -4,6 +4,7 @@ import pytest
 
 from hamsift.core.learning import background
 from hamsift.core.message import Envelope, Incoming, Inlet
+from hamsift.core.report import Rank, Reference, Report, Source
 from hamsift.core.verdict import Fate
 from hamsift.search.story import Attempt
 from hamsift.web.highlight import mark_message
@@ -103,7 +104,7 @@ async def test_shadow_mode_is_remembered_and_a_campaign_leads_to_its_label(start
     assert "passed on in shadow mode" in words
     assert "See its campaign" in words
     await visitor.post(f"/campaigns/{first.id}", label="spam")
-    assert "(campaign) reported that copy as spam" in await told(visitor, await arrive(102))
+    assert "An administrator reported that copy as spam" in await told(visitor, await arrive(102))
 
 
 @on_sqlite
@@ -145,3 +146,22 @@ async def test_an_answer_in_rspamds_protocol_claims_no_delivery(start_node, scra
     words = await told(visitor, decision)
     assert "up to the program that asked" in words
     assert "because this site trusts another filter" in words
+
+
+async def test_a_corrected_message_is_not_called_a_copy_of_itself(visitor, scratch):
+    corrected, copy = (scratch.train().deliver("ham", 100) for _ in range(2))
+    page = await visitor.press(await visitor.get(f"/verdicts/{corrected.id}"), "This is spam")
+    now = visitor.words(page).partition("Now:")[2].partition("What you can do")[0]
+    assert now.startswith(" an administrator taught it as spam")
+    assert now.endswith("because of that report. ")
+    assert "because of a report on another copy" in await told(visitor, copy)
+
+
+@on_sqlite
+async def test_an_outranked_report_that_still_decides_for_its_user_is_named(visitor, scratch):
+    verdict = receive(scratch.train(), letter("news@far.example"))
+    scratch.report(verdict, "spam", "ann@site.test")
+    scratch.learner.learn([Report("ham", Source.REVIEW, Reference(verdict.id), rank=Rank.REVIEWER)])
+    words = await told(visitor, verdict)
+    assert "a reviewer taught it as ham" in words
+    assert "because ann@site.test had reported it as spam, which still decides" in words

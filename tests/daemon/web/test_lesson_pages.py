@@ -123,3 +123,16 @@ async def test_one_import_is_found_and_undone(node, scratch):
     page = await ann.press(await ann.press(page, "Undo import 3"), "Undo import 3")
     assert ann.notice(page).startswith("Import 3 is undone.")
     assert scratch.digest() == before
+
+
+async def test_an_undo_is_counted_whatever_the_nodes_clocks_say(node, scratch):
+    ann = await node.holder("ann", "administrator")
+    reported(scratch.train(), range(100, 103))
+    old = await ann.get("/lessons/by", name="ana")
+    page = await ann.press(await ann.press(old, "Undo…"), "Take back")
+    scratch.learner.db.run("UPDATE reports SET undone_at = 4e9 WHERE undone_at IS NOT NULL")
+    reported(scratch, [200])
+    question = await ann.press(page, "Undo all")
+    assert ann.notice(await ann.press(question, "Take back")) == "Took back 3 lessons."
+    told = "Nothing was changed. 4 lessons had already been taken back by you."
+    assert ann.notice(await ann.press(old, "Undo all")) == told

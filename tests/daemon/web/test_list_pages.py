@@ -1,5 +1,6 @@
 """The page that allows and blocks senders and authors."""
 
+import asyncio
 import re
 
 import pytest
@@ -130,3 +131,13 @@ async def test_a_long_list_is_paged_and_an_action_keeps_the_place(visitor, scrat
     page = await visitor.press(pages[1], "Remove", near="u060@")
     assert re.findall(r"<bdi>u(\d+)@", page) == [f"{n:03}" for n in range(50, 101) if n != 60]
     assert "119 entries in all" in page
+
+
+async def test_of_two_opposite_entries_at_once_the_later_is_asked_about(node):
+    people = {
+        action: await node.holder(f"{action}er", "administrator") for action in ("allow", "block")
+    }
+    pages = await asyncio.gather(
+        *(each.post("/lists", sender="a@far.example", action=act) for act, each in people.items())
+    )
+    assert sorted("This replaces the entry" in page for page in pages) == [False, True]

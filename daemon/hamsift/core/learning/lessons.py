@@ -72,8 +72,8 @@ def undoable_numbers(view: View, selection: Selection) -> list[int]:
     return reports.undoable_ids(view.db, selection)
 
 
-def undone_since(view: View, selection: Selection, since: float) -> Counter[str | None]:
-    return reports.undone_since(view.db, selection, since)
+def count_undone(view: View, selection: Selection) -> Counter[str]:
+    return reports.count_undone(view.db, selection)
 
 
 def correction_version(db: Database, name: str, seen: int = 0) -> Version:

@@ -151,12 +151,12 @@ def count_undoable(db: Database, selection: Selection, at_most: int = BEYOND) ->
     return total
 
 
-def undone_since(db: Database, selection: Selection, since: float) -> Counter[str | None]:
-    """Count the reports that have been undone since a time, by who undid them."""
-    sql = "SELECT undone_by, count(*) FROM reports WHERE {} GROUP BY 1"
-    undone: Counter[str | None] = Counter()
-    for where, values in _clauses(selection, "undone_at >= ?"):
-        undone.update(dict(db.run(sql.format(where), since, *values)))
+def count_undone(db: Database, selection: Selection) -> Counter[str]:
+    """Count the reports that have been undone, by who undid them."""
+    sql = "SELECT coalesce(undone_by, ''), count(*) FROM reports WHERE {} GROUP BY 1"
+    undone: Counter[str] = Counter()
+    for where, values in _clauses(selection, "undone_at IS NOT NULL"):
+        undone.update(dict(db.run(sql.format(where), *values)))
     return undone
 
 

@@ -12,6 +12,10 @@ addEventListener("keydown", (event) => {
   if (getComputedStyle(control).pointerEvents !== "none") control.click();
 });
 
+// A question or an error answers a form, so Back and reload would offer to send that form again.
+// They lead to the page that the form was on instead.
+if (document.body.dataset.cameFrom) history.replaceState(null, "", document.body.dataset.cameFrom);
+
 // Back may restore a page from memory, with an old notice or with mail that access no longer covers.
 addEventListener("pagehide", (event) => {
   if (event.persisted) document.body.replaceChildren();
