@@ -14,6 +14,7 @@ import numpy as np
 from hamsift.campaigns import membership, sketches
 from hamsift.campaigns.membership import Copy
 from hamsift.campaigns.sketches import KEPT, SketchBatch
+from hamsift.campaigns.sketching import take_or_sketch
 from hamsift.core.feature import Follower
 from hamsift.core.ids import key_of
 from hamsift.core.ledger import verdicts
@@ -22,7 +23,7 @@ from hamsift.senders.identity import author_of
 from hamsift.store import stamps
 from hamsift.store.database import Database
 from hamsift.store.stamps import Stream
-from hamsift_filters.copies import NAME, Recent, has_wording, sketch
+from hamsift_filters.copies import NAME, Recent, has_wording
 from hamsift_filters.message import Excerpt
 from hamsift_filters.message.addresses import plain
 
@@ -51,7 +52,7 @@ class Grouper(Follower):
         if not (in_hand := _in_hand(row for row in rows if row.counted)):
             return
         excerpts = [excerpt for _, excerpt in in_hand.values()]
-        made = np.concatenate([sketch(excerpts[step]) for step in _steps(len(excerpts))])
+        made = np.concatenate([take_or_sketch(excerpts[step]) for step in _steps(len(excerpts))])
         worded = has_wording(made)
         if not (count := int(worded.sum())):
             return

@@ -10,13 +10,14 @@ from enum import StrEnum
 import msgspec
 
 from hamsift.campaigns.examples import CAMPAIGN, CampaignLabel
+from hamsift.campaigns.sketching import sketch_and_keep
 from hamsift.core.ids import key_of
 from hamsift.core.scoring.case import Case, Ruling
 from hamsift.core.scoring.counts import FactChanges, Memory
 from hamsift.core.verdict import Note
 from hamsift.senders.doubts import doubt_of, doubt_unless_proved
 from hamsift.senders.identity import Claim, sender_in
-from hamsift_filters.copies import Examples, sketch, unpack
+from hamsift_filters.copies import Examples, unpack
 from hamsift_filters.message import Excerpt
 
 
@@ -43,7 +44,7 @@ class LabelledCampaigns(Memory):
 
     def resembled_by(self, excerpts: Sequence[Excerpt]) -> list[list[CampaignLabel]]:
         """For each message, list the labels that have an example like it, the latest first."""
-        found = self._examples.resembled_by(sketch(excerpts))
+        found = self._examples.resembled_by(sketch_and_keep(excerpts))
         return [[self.by_lesson[lesson] for lesson in lessons] for lessons in found]
 
 

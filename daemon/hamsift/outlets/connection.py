@@ -28,6 +28,8 @@ class Connection(asyncio.Protocol):
         self._waiter: asyncio.Future[None] | None = None
         self._failure: OSError | None = None
         self._paused = False
+        self._deadline: float | None = None
+        """The loop's time at which the present wait fails. One slow timer checks it."""
 
     @property
     def reusable(self) -> bool:
@@ -36,8 +38,10 @@ class Connection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
+        self._check_deadline()
 
     def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
         self._fail(ConnectionError("the connection was closed"))
 
     def pause_writing(self) -> None:
@@ -110,7 +114,7 @@ class Connection(asyncio.Protocol):
 
     async def _wait_until(self, done: Callable[[], bool]) -> None:
         """The whole wait has one deadline, however the server trickles."""
-        timer = self._loop.call_later(self._timeout, self._time_out)
+        self._deadline = self._loop.time() + self._timeout
         try:
             while not done():
                 if self._failure:
@@ -118,10 +122,14 @@ class Connection(asyncio.Protocol):
                 self._waiter = self._loop.create_future()
                 await self._waiter
         finally:
-            timer.cancel()
+            self._deadline = None
 
-    def _time_out(self) -> None:
-        self._fail(TimeoutError(f"no reply in {self._timeout:g} seconds"))
+    def _check_deadline(self) -> None:
+        left = self._timeout if self._deadline is None else self._deadline - self._loop.time()
+        if left > 0:
+            self._timer = self._loop.call_later(left, self._check_deadline)
+        else:
+            self._fail(TimeoutError(f"no reply in {self._timeout:g} seconds"))
 
     def _fail(self, error: OSError) -> None:
         if not self._failure:

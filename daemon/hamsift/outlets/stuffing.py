@@ -34,8 +34,8 @@ def on_the_wire(pieces: Iterable[bytes | bytearray]) -> Iterator[bytearray]:
 
 
 def _stuffed(text: bytes) -> bytes:
-    if _DOT_STARTS_LINE.search(text):
-        text = text.replace(b"\r\n.", b"\r\n..")
-        for lone_dot in _SMUGGLED if _LONE_DOT.search(text) else ():
+    if first := _DOT_STARTS_LINE.search(text):
+        text = b"\r\n..".join(text.split(b"\r\n."))
+        for lone_dot in _SMUGGLED if _LONE_DOT.search(text, first.start()) else ():
             text = text.replace(lone_dot, b"\r\n.." + lone_dot[2:])
     return text

@@ -29,6 +29,8 @@ BATCH_JOBS = 64
 BATCH_BYTES = 2 * 2**20
 # A busy inlet brings a message every few turns of the event loop. Idle turns take microseconds.
 QUIET_TURNS = 5
+# A further helper costs a fork and memory, so two that are slow get this long to finish first.
+PATIENCE_SECONDS = 0.01
 # One death may be bad luck, such as `kill -9`.
 FATAL_DEATHS = 2
 
@@ -137,6 +139,7 @@ class Helpers:
         self._idle: list[_Line] = []
         self._lines: set[_Line] = set()
         self._tasks: set[asyncio.Task[None]] = set()
+        self._slow_turns: set[asyncio.Task[None]] = set()
         self._short_places = asyncio.Semaphore(SHORT_PLACES)
         self._long_places = asyncio.Semaphore(LONG_PLACES)
 
@@ -175,10 +178,11 @@ class Helpers:
         # Transports close in the next turn of the loop.
         await asyncio.sleep(0)
 
-    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+        return task
 
     def _queue(self, requests: list[_Request]) -> None:
         self._waiting.extend(requests)
@@ -190,12 +194,14 @@ class Helpers:
         try:
             while batch := await self._gather():
                 await self._short_places.acquire()
-                line = self._idle_line(batch) or await self._new_line(batch, niceness=0)
+                line = self._idle_line(batch) or await self._next_line(batch)
                 self._waiting.extendleft(reversed(await line.handed_back))
                 if line.turn_over.is_set():
                     self._release(line)
                 else:
-                    self._start(self._see_through(line))
+                    turn = self._start(self._see_through(line))
+                    self._slow_turns.add(turn)
+                    turn.add_done_callback(self._slow_turns.discard)
         finally:
             self._dispatching = False
 
@@ -235,6 +241,13 @@ class Helpers:
                 line.give(batch)
                 return line
         return None
+
+    async def _next_line(self, batch: list[_Request]) -> _Line:
+        if len(self._slow_turns) > 1:
+            await asyncio.wait(
+                self._slow_turns, timeout=PATIENCE_SECONDS, return_when=asyncio.FIRST_COMPLETED
+            )
+        return self._idle_line(batch) or await self._new_line(batch, niceness=0)
 
     async def _new_line(self, batch: list[_Request], niceness: int) -> _Line:
         backoff = Backoff()

@@ -1,6 +1,7 @@
 """What an SMTP client sends: commands by the line, and DATA in bulk and in bounded memory."""
 
 import asyncio
+import re
 from collections.abc import Callable
 
 from hamsift.inlets.shared.intake import Intake
@@ -8,6 +9,9 @@ from hamsift.inlets.shared.intake import Intake
 END = b"\r\n.\r\n"
 COMMAND_BYTES = 4096
 READ_BYTES = 256 * 1024
+
+# The pattern starts at the dot, since a leading literal is found far faster.
+_DOT_STARTS_LINE = re.compile(rb"\.(?<=\r\n\.)")
 
 
 class Input:
@@ -43,7 +47,10 @@ class Input:
                 raise ConnectionResetError
             progress()
             window = pending + chunk
-            end = window.find(END)
+            # In most mail the first such dot is the terminator, so this is the only scan.
+            found = _DOT_STARTS_LINE.search(window)
+            first_dot = found.start() if found else len(window)
+            end = window.find(END, max(first_dot - 2, 0))
             if end >= 0:
                 self.unread[:0] = window[end + len(END) :]
                 cut = end + 2
@@ -51,7 +58,7 @@ class Input:
                 cut = _safe_cut(window)
             pending = window[cut:]
             if cut and not intake.refusal:
-                intake.add(window[:cut].replace(b"\r\n.", b"\r\n")[not_content:])
+                intake.add(_unstuffed(window[:cut], first_dot)[not_content:])
                 not_content = 0
             if end >= 0:
                 return
@@ -60,6 +67,11 @@ class Input:
         taken = bytes(self.unread[:size])
         del self.unread[:size]
         return taken
+
+
+def _unstuffed(text: bytes, first_dot: int) -> bytes:
+    """Splitting scans the text once, where `replace` would scan it twice."""
+    return b"\r\n".join(text.split(b"\r\n.")) if first_dot < len(text) else text
 
 
 def _safe_cut(window: bytes) -> int:
