@@ -22,7 +22,7 @@ from hamsift.store import migrations, open_database
 from hamsift.store.database import Database
 from hamsift_filters.message import header_values
 
-FOLDER_READ = 20
+FOLDER_READ = 22
 """Facts of this kind say when a folder was last read. No process keeps them in memory."""
 
 OUR_JUNK = "in Junk on our own verdict"

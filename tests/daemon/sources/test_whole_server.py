@@ -226,6 +226,13 @@ def test_a_whole_server(site):
     assert age(FactKind.CORRESPONDENT, "ann@site.test", "new@far.example") == 3
 
 
+def test_the_lists_still_work_after_mailboxes_are_read(site):
+    put(site.folder / "vmail/ann/Maildir", mail("ham", 1))
+    site.run("train", "--mailboxes", site.folder / "vmail")
+    site.run("block", "--author", "pest")
+    assert site.json("lists")["author"] == "pest"
+
+
 def test_mistakes_are_named(site):
     put(site.folder / "trash/ann/.Trash", mail("ham", 1))
     (site.folder / "dbox/ann/mdbox").mkdir(parents=True)
