@@ -62,9 +62,7 @@ def make_up_traffic(site, hours, missed, reviewed=True):
             amounts[at, Cell(said, stratum)] += count - answered - reported
     with contextlib.closing(open_database(load_settings(str(site.config), {}))) as db, db.writing():
         db.run("DELETE FROM tallies")
-        db.run("DELETE FROM kind_tallies")
-        tallies.add(db, amounts)
-        tallies.add(db, amounts, MessageKind.MAIL)
+        tallies.add(db, {(*key, MessageKind.MAIL): n for key, n in amounts.items()})
         tallies.prune(db, now - 31 * DAY, 10**6)
 
 
@@ -140,7 +138,7 @@ def test_only_a_site_with_both_kinds_has_a_switch(site, tab):
     assert "Messages 900" in tab.text
     assert not tab.page.get_by_label("Kind of message").count()
     assert site.api("/v1/score", {"text": "hello"})[0] == 200
-    wait_for(lambda: site.sql("SELECT 1 FROM kind_tallies WHERE kind = 'text'"), "its verdict")
+    wait_for(lambda: site.sql("SELECT 1 FROM tallies WHERE kind = 'text'"), "its verdict")
     tab.page.goto("/?window=24h")
     assert "Mails 900" in tab.text
     tab.click("link", "Texts")

@@ -10,13 +10,22 @@ from typing import NamedTuple
 from hamsift.core.ids import AFTER_EVERY_ID, is_id, issued_at, minute
 from hamsift.store.database import Database, placeholders
 
-_SUMMED = "ON CONFLICT (campaign, minute, label) DO UPDATE SET n = copy_tallies.n + excluded.n"
+_TALLY_KEY = "campaign, minute, label"
 
+# Grouping by the bare column would make SQLite read every minute, in the order of the primary key.
+# A campaign whose other copies were purged, or have expired, is none any more.
+_SIZES = (
+    "WITH sizes AS (SELECT campaign || '' AS name, sum(n) AS size FROM copy_tallies "
+    "WHERE minute BETWEEN ? AND ? AND label NOT IN {} GROUP BY 1), "
+    "campaigns AS (SELECT * FROM sizes "
+    "WHERE size > 1 OR (SELECT sum(n) FROM copy_tallies WHERE campaign = name) > 1)"
+)
+END_OF_TIME = 2.0**40
 UNKNOWN_CAMPAIGN = "no campaign has this id; it may have expired"
 
 
 class Copy(NamedTuple):
-    """A verdict's place in a campaign."""
+    """A copy is a verdict's place in a campaign."""
 
     verdict: str
     campaign: str
@@ -31,7 +40,7 @@ _COLUMNS = ", ".join(Copy._fields)
 
 def add(db: Database, copies: Sequence[Copy]) -> None:
     db.insert("copies", copies)
-    db.insert("copy_tallies", [(*key, n) for key, n in _tallied(copies).items()], _SUMMED)
+    db.add_to_totals("copy_tallies", _TALLY_KEY, _tallied(copies))
 
 
 def merge(db: Database, campaigns: Collection[str]) -> str:
@@ -43,7 +52,8 @@ def merge(db: Database, campaigns: Collection[str]) -> str:
         db.run("UPDATE copies SET campaign = ? WHERE campaign = ?", largest, other)
         rows = db.run("SELECT minute, label, n FROM copy_tallies WHERE campaign = ?", other)
         db.run("DELETE FROM copy_tallies WHERE campaign = ?", other)
-        db.insert("copy_tallies", [(largest, *row) for row in rows], _SUMMED)
+        moved = {(largest, at, label): n for at, label, n in rows}
+        db.add_to_totals("copy_tallies", _TALLY_KEY, moved)
     return largest
 
 
@@ -93,38 +103,28 @@ def labels_in(db: Database, campaign: str, since: float = 0) -> Counter[str]:
     return Counter({label: int(n) for label, n in db.run(sql, campaign, minute(since))})
 
 
-def largest(
-    db: Database, since: float, at_least: int, limit: int, *, without: Sequence[str] = ("",)
-) -> list[tuple[str, int]]:
-    """Ranks campaigns by their copies since then, not counting those with a label in `without`."""
-    # Grouped by an expression, or SQLite would read every minute in the order of the primary key.
-    rows = db.run(
-        "SELECT campaign || '', sum(n) FROM copy_tallies "
-        f"WHERE minute >= ? AND label NOT IN {placeholders(without)} "
-        "GROUP BY 1 HAVING sum(n) >= ? ORDER BY 2 DESC, 1 DESC LIMIT ?",
-        *(minute(since), *without, at_least, limit),
-    )
-    return [(campaign, int(n)) for campaign, n in rows]
-
-
 def ranked(
-    db: Database, since: float, until: float, after: tuple[int, str] | None, limit: int
-) -> tuple[list[tuple[int, str]], int]:
-    """Gives some campaigns with their copies in a period, the most first, and how many had any."""
-    # A campaign whose other copies were purged, or have expired, is none any more.
-    sizes = (
-        "WITH sizes AS (SELECT campaign || '' AS name, sum(n) AS size FROM copy_tallies "
-        "WHERE minute BETWEEN ? AND ? GROUP BY 1), campaigns AS (SELECT * FROM sizes "
-        "WHERE size > 1 OR (SELECT sum(n) FROM copy_tallies WHERE campaign = name) > 1)"
-    )
-    period = minute(since), minute(min(until, 2**40))
+    db: Database,
+    since: float,
+    limit: int,
+    *,
+    until: float = END_OF_TIME,
+    after: tuple[int, str] | None = None,
+    without: Sequence[str] = ("",),
+) -> list[tuple[int, str]]:
+    """Ranks campaigns by their copies in a period, not counting those with a label in `without`."""
     rows = db.run(
-        f"{sizes} SELECT size, name FROM campaigns WHERE (size, name) < (?, ?) "
-        "ORDER BY size DESC, name DESC LIMIT ?",
-        *(*period, *(after or (2**62, "")), limit),
+        f"{_SIZES.format(placeholders(without))} SELECT size, name FROM campaigns "
+        "WHERE (size, name) < (?, ?) ORDER BY size DESC, name DESC LIMIT ?",
+        *(minute(since), minute(until), *without, *(after or (2**62, "")), limit),
     )
-    total = db.value(f"{sizes} SELECT count(*) FROM campaigns", *period)
-    return [(int(size), name) for size, name in rows], int(total)
+    return [(int(size), name) for size, name in rows]
+
+
+def count(db: Database, since: float, until: float) -> int:
+    """Counts the campaigns that had a copy in a period."""
+    sql = f"{_SIZES.format('(?)')} SELECT count(*) FROM campaigns"
+    return int(db.value(sql, minute(since), minute(until), ""))
 
 
 def _tallied(copies: Iterable[Copy]) -> Counter[tuple[str, int, str]]:

@@ -1,6 +1,5 @@
 """The campaigns: the largest recent ones, one with its copies, and the last hour's figures."""
 
-import math
 from collections import Counter
 from typing import Annotated, NamedTuple, TypedDict
 
@@ -115,12 +114,13 @@ def largest(view: View, since: float, limit: int, after: str = "") -> Slice[Camp
 
     Later slices keep the period of the first, or the ranks would shift as mail comes and ages.
     """
-    until, last = math.inf, None
+    until, last = membership.END_OF_TIME, None
     if after:
         since, until, last = key_in(after, tuple[Time, Time, tuple[Number, Id]])
     with view.db.reading():
         labels = examples.standing(view.db)
-        ranked, total = membership.ranked(view.db, since, until, last, limit + 1)
+        ranked = membership.ranked(view.db, since, limit + 1, until=until, after=last)
+        total = membership.count(view.db, since, until)
         period = since, min(until, view.clock())
         found = first_of(ranked, lambda rank: (*period, rank), limit, total)
         rows = [_campaign(view, name, since, labels) for _, name in found.rows]
@@ -178,12 +178,11 @@ def last_hour(view: View) -> Hour:
     db, since = view.db, view.clock() - HOUR
     with db.reading():
         labels = examples.standing(db)
-        sizes = [size for _, size in membership.largest(db, since, NOTABLE_COPIES, MOST_COUNTED)]
+        ranked = membership.ranked(db, since, MOST_COUNTED)
+        sizes = [size for size, _ in ranked if size >= NOTABLE_COPIES]
         junk, uncaught = sorted(view.settings.junk), 0
-        for name, passed in membership.largest(
-            db, since, NOTABLE_COPIES, MOST_EXAMINED, without=junk
-        ):
-            if passed > uncaught:
+        for passed, name in membership.ranked(db, since, MOST_EXAMINED, without=junk):
+            if passed > uncaught and passed >= NOTABLE_COPIES:
                 uncaught = max(uncaught, _uncaught(view, name, since, labels.get(name, [])))
     return Hour(len(sizes), max(sizes, default=0), uncaught, len(labels))
 

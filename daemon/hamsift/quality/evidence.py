@@ -71,12 +71,7 @@ def count_scores(db: Database, rows: Iterable[StoredVerdict]) -> None:
         for row in rows
         if row.note in (None, Note.UNTRAINED)
     )
-    # In key order, so that two writers cannot deadlock.
-    db.insert(
-        "bands",
-        [(*key, amount) for key, amount in sorted(amounts.items())],
-        "ON CONFLICT (hour, kind, side, band) DO UPDATE SET n = bands.n + excluded.n",
-    )
+    db.add_to_totals("bands", "hour, kind, side, band", amounts)
 
 
 def prune_scores(db: Database, before: float, limit: int) -> int:

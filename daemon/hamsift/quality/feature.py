@@ -1,5 +1,6 @@
 """Where the core's events reach the quality figures, the threshold and trust in reporters."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
@@ -16,8 +17,6 @@ from hamsift.quality.tallies import DETAILED_TALLY_DAYS, Regrading
 from hamsift.quality.threshold import KnownCalibration
 from hamsift.settings import Settings
 from hamsift.store.database import Database
-from hamsift_filters.features.kinds import kind_of
-from hamsift_filters.quality import Audit, Cell
 
 
 def _old_tallies(transaction: Transaction, settings: Settings, limit: int) -> int:
@@ -66,11 +65,7 @@ class QualityFeature(Feature):
 
     def verdicts_added(self, db: Database, rows: Sequence[StoredVerdict]) -> None:
         counted = [row for row in rows if row.counted]
-        changes = tallies.Changes()
-        for row in counted:
-            cell = Cell(row.label, row.stratum, audit=Audit(row.drawn))
-            changes.count(kind_of(row.excerpt), row.at, cell)
-        changes.write(db)
+        tallies.add(db, Counter(map(tallies.place_of, counted)))
         evidence.count_scores(db, counted)
         for row in rows:
             if row.drawn:

@@ -1,15 +1,16 @@
 """Quality totals by verdict time, kept apart so that pruning verdicts never shortens a window.
 
 Every total is kept by minute, hour and day, so any span of time is a few hundred buckets. Each
-kind of message has its share of them in a second table.
+kind of message has rows of its own. Verdicts from before release 2.0 are of no kind.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping
 
 from hamsift.core.ids import DAY, HOUR, MINUTE, minute
 from hamsift.core.learning.history import History
 from hamsift.core.learning.transaction import Pending, Transaction
+from hamsift.core.records import StoredVerdict
 from hamsift.core.report import Rank, Source
 from hamsift.store.database import Database
 from hamsift_filters.features.kinds import MessageKind, kind_of
@@ -20,30 +21,25 @@ DETAILED_TALLY_DAYS = 31
 
 SPANS = (MINUTE, HOUR, DAY)
 CELL = ", ".join(Cell._fields)
-_KEY = f"span, start, {CELL}"
-_KIND_KEY = f"kind, {_KEY}"
+_KEY = f"span, start, {CELL}, kind"
 
 
-def add(
-    db: Database, amounts: Mapping[tuple[int, Cell], int], kind: MessageKind | None = None
-) -> None:
-    """Adds to the totals of one kind, or else to those of the site."""
-    buckets: Counter[tuple[int, int, str, int, str, int, int]] = Counter()
-    for (at, cell), amount in amounts.items():
+Place = tuple[int, Cell, MessageKind | None]
+"""A verdict is counted by its minute, its cell and its kind."""
+
+
+def add(db: Database, amounts: Mapping[Place, int]) -> None:
+    buckets: Counter[tuple[int, int, str, int, str, int, int, str]] = Counter()
+    for (at, cell, kind), amount in amounts.items():
         columns = (cell.said, cell.stratum, cell.truth, int(cell.reported), int(cell.audit))
         for span in SPANS:
-            buckets[(span, at - at % span, *columns)] += amount
-    # In key order, so that two writers cannot deadlock.
-    rows = [(*key, amount) for key, amount in sorted(buckets.items()) if amount]
-    if kind:
-        _add_rows(db, "kind_tallies", _KIND_KEY, [(kind.value, *row) for row in rows])
-    else:
-        _add_rows(db, "tallies", _KEY, rows)
+            buckets[(span, at - at % span, *columns, kind.value if kind else "")] += amount
+    db.add_to_totals("tallies", _KEY, buckets)
 
 
-def _add_rows(db: Database, table: str, key: str, rows: Sequence[tuple[object, ...]]) -> None:
-    suffix = f"ON CONFLICT ({key}) DO UPDATE SET n = {table}.n + excluded.n"
-    db.insert(f"{table} ({key}, n)", rows, suffix)
+def place_of(row: StoredVerdict) -> Place:
+    cell = Cell(row.label, row.stratum, audit=Audit(row.drawn))
+    return minute(row.at), cell, kind_of(row.excerpt)
 
 
 def between(
@@ -51,11 +47,11 @@ def between(
 ) -> Counter[Cell]:
     """Sums the minutes after the one that holds `start`, up to the one that holds `end`."""
     totals: Counter[Cell] = Counter()
-    source = f"kind_tallies WHERE kind = '{kind}' AND" if kind else "tallies WHERE"
+    of_kind = f"AND kind = '{kind}'" if kind else ""
     for bounds in _cover(minute(start) + MINUTE, minute(end) + MINUTE, SPANS):
         rows = db.run(
-            f"SELECT {CELL}, sum(n) FROM {source} "
-            f"span = ? AND start >= ? AND start < ? GROUP BY {CELL}",
+            f"SELECT {CELL}, sum(n) FROM tallies "
+            f"WHERE span = ? AND start >= ? AND start < ? {of_kind} GROUP BY {CELL}",
             *bounds,
         )
         for said, stratum, truth, reported, audit, amount in rows:
@@ -72,53 +68,35 @@ def first_minute(db: Database, after: float) -> int | None:
 def prune(db: Database, before: float, limit: int) -> int:
     """Drop minutes and hours, and say how many. Days stay, as the site's long-term record."""
     old = f"span IN ({MINUTE}, {HOUR}) AND start < ?"
-    dropped = db.delete_some("tallies", _KEY, limit, old, int(before))
-    return dropped + db.delete_some("kind_tallies", _KIND_KEY, limit - dropped, old, int(before))
-
-
-class Changes:
-    """Changes to the totals are gathered, so that each bucket is written once."""
-
-    def __init__(self) -> None:
-        self._amounts: dict[MessageKind | None, Counter[tuple[int, Cell]]] = defaultdict(Counter)
-
-    def count(self, kind: MessageKind | None, at: float, cell: Cell, amount: int = 1) -> None:
-        for owner in {None, kind}:
-            self._amounts[owner][minute(at), cell] += amount
-
-    def write(self, db: Database) -> None:
-        # The site's totals come first, so that two writers cannot deadlock.
-        for kind in (None, *MessageKind):
-            if kind in self._amounts:
-                add(db, self._amounts[kind], kind)
+    return db.delete_some("tallies", _KEY, limit, old, int(before))
 
 
 class Regrading(Pending):
-    """Moves verdicts to the totals where they belong, now that people have spoken."""
+    """A regrading moves verdicts to the totals where they belong, now that people have spoken."""
 
     def __init__(self, transaction: Transaction) -> None:
         super().__init__(transaction)
-        self._changes = Changes()
+        self._amounts: Counter[Place] = Counter()
 
     def move(self, before: History, after: History) -> None:
         if (at := after.message.judged_at) is None:
             return
         kind = kind_of(after.message.excerpt)
-        counted_as = kind if _has_totals(self.transaction.db, kind, at) else None
+        counted_as = kind if _is_counted_as(self.transaction.db, kind, at) else None
         for history, amount in ((before, -1), (after, 1)):
             if cell := _cell_of(history):
-                self._changes.count(counted_as, at, cell, amount)
+                self._amounts[minute(at), cell, counted_as] += amount
 
     def finish(self) -> None:
-        self._changes.write(self.transaction.db)
+        add(self.transaction.db, self._amounts)
 
 
-def _has_totals(db: Database, kind: MessageKind, at: float) -> bool:
+def _is_counted_as(db: Database, kind: MessageKind, at: float) -> bool:
     """Verdicts from before an upgrade are in no kind's totals, so their mistakes must not be."""
-    sql = "SELECT 1 FROM kind_tallies WHERE kind = ? AND span = ? AND start <= ? LIMIT 1"
+    sql = "SELECT DISTINCT kind FROM tallies WHERE span = ? AND start = ?"
     # The day's totals answer for a verdict whose minute has been pruned.
-    latest = {MINUTE: minute(at), DAY: minute(at) - DAY}
-    return any(db.value(sql, kind.value, span, start) for span, start in latest.items())
+    kinds = db.run(sql, MINUTE, minute(at)) or db.run(sql, DAY, int(at // DAY) * DAY)
+    return (kind.value,) in kinds
 
 
 def _cover(start: int, end: int, spans: tuple[int, ...]) -> Iterator[tuple[int, int, int]]:

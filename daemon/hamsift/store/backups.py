@@ -9,7 +9,7 @@ from typing import TypeVar
 from hamsift.settings import Settings
 from hamsift.store import migrations, open_database, sqlite_path
 from hamsift.store.database import PAGE_ROWS, Database
-from hamsift.store.migrations import KEYS_OF_ANY_FORMAT
+from hamsift.store.migrations import EARLIER_KEYS, TABLE_KEYS
 from hamsift.store.sqlite import Sqlite, is_ledger_file
 from hamsift.system.errors import UserError
 from hamsift.system.private_files import sync_folder
@@ -77,10 +77,11 @@ def _copy(source: Database, target: Database) -> None:
         target.lock()
         if own_format := migrations.version(target):
             _clear(target)
-        migrations.advance(target, to=migrations.version(source))
+        copied_format = migrations.version(source)
+        migrations.advance(target, to=copied_format)
         target.run("DELETE FROM head")
         target.insert("head", source.run("SELECT * FROM head"))
-        for table, key in KEYS_OF_ANY_FORMAT.items():
+        for table, key in (EARLIER_KEYS if copied_format < 3 else TABLE_KEYS).items():
             if source.has_table(table):
                 for page in source.pages(table, key, size=SMALL_PAGES.get(table, PAGE_ROWS)):
                     target.insert(table, page)
@@ -99,5 +100,5 @@ def _clear(db: Database) -> None:
             f"ledger {db.name} is not empty, and is never overwritten; "
             f"stop the daemon, {way}, and restore again"
         )
-    for table in ("migrations", "head", *KEYS_OF_ANY_FORMAT):
+    for table in ("migrations", "head", *EARLIER_KEYS):
         db.run(f"DROP TABLE IF EXISTS {table}")

@@ -3,7 +3,7 @@
 import contextlib
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -28,7 +28,7 @@ class Database(ABC):
     key_type: str
     """This is the type of an integer primary key."""
     ordered_text_type: str
-    """This type of text that sorts by its bytes, whatever the server's language."""
+    """This type of text sorts by its bytes, whatever the server's language."""
     driver_error: type[Exception]
     row_errors: tuple[type[Exception], ...]
     """These are the driver's errors that blame the values."""
@@ -132,6 +132,12 @@ class Database(ABC):
             batch = rows[start : start + ROWS_PER_STATEMENT]
             values = ",".join([placeholders(batch[0])] * len(batch))
             self.run(f"INSERT INTO {target} VALUES {values} {suffix}", *chain.from_iterable(batch))
+
+    def add_to_totals(self, table: str, key: str, amounts: Mapping[Any, int]) -> None:
+        """Add to the column `n` of each key's row. Keys go in order, so writers cannot deadlock."""
+        rows = [(*values, amount) for values, amount in sorted(amounts.items()) if amount]
+        suffix = f"ON CONFLICT ({key}) DO UPDATE SET n = {table}.n + excluded.n"
+        self.insert(f"{table} ({key}, n)", rows, suffix)
 
     def run_in(self, sql: str, values: Sequence[Any]) -> list[Row]:
         """Run a statement that ends with IN, for any number of values."""

@@ -11,6 +11,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from hamsift.settings.address import without_password
 from hamsift.store.database import LOCK_WAIT_SECONDS, Database
+from hamsift.store.migrations import TABLE_KEYS
 from hamsift.store.watched import WatchedConnection
 from hamsift.system.errors import LedgerError, SettingsError
 
@@ -105,10 +106,7 @@ class Postgresql(Database):
             if time.monotonic() > deadline:
                 raise LedgerError(f"PostgreSQL's process {reader} is still reading the old rows")
             time.sleep(0.1)
-        self.run(
-            "VACUUM verdicts, messages, reports, reporters, changes, snapshot, search_blocks, "
-            "aliases, facts, wishes, arrivals, sketches, copies, copy_tallies, campaign_examples"
-        )
+        self.run(f"VACUUM {', '.join(TABLE_KEYS)}")
 
 
 @lru_cache(maxsize=512)

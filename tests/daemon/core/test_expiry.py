@@ -66,7 +66,7 @@ def test_a_site_that_was_off_expires_in_the_end_and_says_so(scratch, capfd, monk
         scratch.now += HOUR
     scratch.upkeep(jumped=True)
     assert rows(scratch) == [0, 0, 1, 0, 0], "only the day's tally stays"
-    assert counted == {"verdicts": 1, "lessons": 60, "tallies": 4, "scores": 1, "facts": 2}
+    assert counted == {"verdicts": 1, "lessons": 60, "tallies": 2, "scores": 1, "facts": 2}
     events = map(json.loads, capfd.readouterr().err.splitlines())
     assert {e["what"]: e["count"] for e in events if e["event"] == "expired"} == counted
 

@@ -56,6 +56,13 @@ def test_a_purged_reporter_leaves_no_name_and_others_mail_stays_taught(scratch):
     assert scratch.digest() == taught
 
 
+@pytest.mark.parametrize("scratch", ["postgresql"], indirect=True)
+def test_no_table_keeps_its_purged_rows_unvacuumed(scratch):
+    scratch.learner.purge([scratch.deliver("ham", 1).id])
+    left = scratch.learner.db.run("SELECT relname FROM pg_stat_user_tables WHERE vacuum_count = 0")
+    assert sorted(left) == [("head",), ("migrations",)]
+
+
 def test_it_says_when_a_reader_keeps_the_text_and_finishes_later(scratch, tmp_path, monkeypatch):
     def on_disk():
         return any(b"xyzzyplugh" in path.read_bytes() for path in tmp_path.glob("ledger*"))

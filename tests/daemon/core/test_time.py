@@ -30,7 +30,7 @@ def test_windows_go_by_verdict_time_and_assumed_waits_for_reports(scratch):
 def test_buckets_add_up_to_any_span(scratch):
     chance, db = random.Random(2), scratch.learner.db
     minutes = Counter(minute(chance.uniform(0, 5 * DAY)) for _ in range(2000))
-    tallies.add(db, {(minute, Cell("ham", -1)): count for minute, count in minutes.items()})
+    tallies.add(db, {(minute, Cell("ham", -1), None): count for minute, count in minutes.items()})
     for _ in range(50):
         start, end = sorted(chance.uniform(0, 5 * DAY) for _ in range(2))
         expected = sum(count for minute, count in minutes.items() if start < minute <= end)

@@ -40,7 +40,7 @@ def worsening_month(scratch, seed, draw_chance, report_rate, choose_answers):
             audit = Audit((verdict_id in drawn) + (verdict_id in answered))
             label = truth if reported or audit is Audit.ANSWERED else ""
             cells[int(at), Cell(said, 1 if said == "spam" else -1, label, reported, audit)] += 1
-        tallies.add(db, cells)
+        tallies.add(db, {(*key, None): n for key, n in cells.items()})
     quality = quality_over(scratch.view(), start + DAYS * DAY, DAYS * DAY)
     spam = sum(truth == "spam" for _, _, truth in verdicts.values())
     return quality.audited, DAYS * CAUGHT_A_DAY / spam
@@ -107,7 +107,7 @@ def test_the_days_of_a_window_hold_each_verdict_once(scratch, past_midnight):
     db, midnight = scratch.learner.db, int(scratch.now - scratch.now % DAY)
     minutes = [midnight + day * DAY + near * MINUTE for day in range(-4, 2) for near in (-1, 0, 1)]
     with db.writing():
-        tallies.add(db, {(at, Cell("ham", number)): 1 for number, at in enumerate(minutes)})
+        tallies.add(db, {(at, Cell("ham", number), None): 1 for number, at in enumerate(minutes)})
     now = midnight + past_midnight
     quality = quality_over(scratch.view(), now, 3 * DAY)
     assert quality.recent == tallies.between(db, now - 3 * DAY, now)
@@ -121,7 +121,7 @@ def test_the_days_of_a_window_hold_each_verdict_once(scratch, past_midnight):
 def test_each_side_gets_a_share_of_the_draws(scratch, traffic, scarce):
     db, now = scratch.learner.db, scratch.now - scratch.now % DAY
     with db.writing():
-        tallies.add(db, {(int(now - HOUR), Cell("ham", s)): n for s, n in traffic.items()})
+        tallies.add(db, {(int(now - HOUR), Cell("ham", s), None): n for s, n in traffic.items()})
     sampler = Sampler(20, random.Random(0))
     sampler.refresh(db, now)
     chances = {stratum: sampler.draw(stratum, now).chance for stratum in traffic}

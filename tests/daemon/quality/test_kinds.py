@@ -95,7 +95,7 @@ def test_reports_on_texts_move_only_their_own_threshold_and_figures(scratch):
 
 def test_a_report_on_a_verdict_from_before_kinds_were_counted_stays_out_of_them(scratch):
     old = scratch.deliver("ham", 100)
-    scratch.learner.db.run("DELETE FROM kind_tallies")
+    scratch.learner.db.run("UPDATE tallies SET kind = ''")
     scratch.now += HOUR
     for verdict in (old, scratch.deliver("ham", 101)):
         scratch.report(verdict, "spam", "ana")

@@ -31,8 +31,7 @@ def advice(scratch):
 def tally(scratch, cells, ago=0, kind=None):
     with scratch.learner.db.writing():
         at = minute(scratch.now - ago)
-        for owner in {None, kind}:
-            tallies.add(scratch.learner.db, {(at, cell): n for cell, n in cells.items()}, owner)
+        tallies.add(scratch.learner.db, {(at, cell, kind): n for cell, n in cells.items()})
 
 
 @on_sqlite

@@ -17,7 +17,7 @@ def overview(scratch, start_node):
     async def words(cells, **settings):
         db = scratch.configure(thresholds__spam=None).learner.db
         with db.writing():
-            tallies.add(db, {(minute(scratch.now), cell): n for cell, n in cells.items()})
+            tallies.add(db, {(minute(scratch.now), cell, None): n for cell, n in cells.items()})
         visitor = await (await start_node(**settings)).visitor()
         return visitor.words(await visitor.get("/"))
 

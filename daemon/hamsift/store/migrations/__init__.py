@@ -24,7 +24,7 @@ class Step(NamedTuple):
 STEPS = [Step(format_1.SQL), Step(format_2.SQL), Step(format_3.SQL, format_3.convert)]
 FORMAT = len(STEPS)
 
-# Every table but `head` and `migrations`, with its key, its first columns.
+# These are all the tables but `head` and `migrations`. A table's key is its first columns.
 TABLE_KEYS = {
     "verdicts": ("id",),
     "reviews": ("verdict",),
@@ -48,8 +48,7 @@ TABLE_KEYS = {
     "copy_tallies": ("campaign", "minute", "label"),
     "campaign_examples": ("report", "verdict"),
     "search_blocks": ("through",),
-    "tallies": ("span", "start", "said", "stratum", "truth", "reported", "audit"),
-    "kind_tallies": ("kind", "span", "start", "said", "stratum", "truth", "reported", "audit"),
+    "tallies": ("span", "start", "said", "stratum", "truth", "reported", "audit", "kind"),
     "stamps": ("stream", "serial"),
     "revocations": ("hash",),
     "probe": ("part",),
@@ -60,12 +59,12 @@ TABLE_KEYS = {
     "imports": ("number",),
     "import_parts": ("import", "part"),
 }
-# An earlier format had these too, and a backup copies such a ledger untouched.
-KEYS_OF_ANY_FORMAT = TABLE_KEYS | {"scores": ("hour", "bin")}
+# A backup copies a ledger of an earlier format untouched, so it needs that format's keys.
+EARLIER_KEYS = TABLE_KEYS | {"scores": ("hour", "bin"), "tallies": TABLE_KEYS["tallies"][:-1]}
 
 
 def version(db: Database) -> int:
-    """The ledger's format, or 0 if there is no ledger. A format that is too new is refused."""
+    """Give the ledger's format, or 0 if it has no tables. A format that is too new is refused."""
     if not db.has_table("migrations"):
         return 0
     found = int(db.value("SELECT max(version) FROM migrations") or 0)

@@ -49,9 +49,9 @@ CREATE TABLE bands (
     PRIMARY KEY (hour, kind, side, band)
 );
 
-DROP TABLE IF EXISTS kind_tallies;
-CREATE TABLE kind_tallies (
-    kind TEXT NOT NULL,
+CREATE TABLE earlier_tallies AS SELECT * FROM tallies;
+DROP TABLE tallies;
+CREATE TABLE tallies (
     span BIGINT NOT NULL,
     start BIGINT NOT NULL,
     said TEXT NOT NULL,
@@ -59,9 +59,13 @@ CREATE TABLE kind_tallies (
     truth TEXT NOT NULL,
     reported SMALLINT NOT NULL,
     audit SMALLINT NOT NULL,
+    kind TEXT NOT NULL,
     n BIGINT NOT NULL,
-    PRIMARY KEY (kind, span, start, said, stratum, truth, reported, audit)
+    PRIMARY KEY (span, start, said, stratum, truth, reported, audit, kind)
 );
+INSERT INTO tallies
+    SELECT span, start, said, stratum, truth, reported, audit, '', n FROM earlier_tallies;
+DROP TABLE earlier_tallies;
 
 DROP TABLE IF EXISTS confirmations;
 CREATE TABLE confirmations (
