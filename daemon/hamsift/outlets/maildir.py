@@ -81,8 +81,8 @@ def _people_in(file: Path) -> set[str]:
             header = mail.read(MAX_HEADER_BYTES)
     except FileNotFoundError:
         return set()
-    envelope = header_values(header, FROM_HEADER) + header_values(header, TO_HEADER)
-    named = [value for name in PEOPLES_HEADERS for value in header_values(header, name)]
+    envelope = header_values(header, FROM_HEADER, TO_HEADER)
+    named = header_values(header, *PEOPLES_HEADERS)
     return {*map(plain, envelope), *(each for value in named for each in addresses_in(value))}
 
 

@@ -15,6 +15,6 @@ MOST_DELIVERIES = 20
 def owners_of(mail: Mail) -> tuple[str, ...]:
     """Name a mail's owners by where it was found, and by what the server wrote on delivery."""
     raw, folder = mail.wrapper or mail.raw, Path(mail.path).parent
-    delivered = [value for name in DELIVERY_HEADERS for value in header_values(raw, name)]
+    delivered = header_values(raw, *DELIVERY_HEADERS)
     owner = mail.owner or (user_of_folder(folder.parent) if folder.name in MAILDIR_FOLDERS else "")
     return tuple(filter(None, [owner, *addresses_in(", ".join(delivered))[:MOST_DELIVERIES]]))

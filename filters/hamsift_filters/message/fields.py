@@ -71,8 +71,14 @@ def _unfold(header: Buffer) -> str:
     return _FOLD.sub(b" ", header.replace(b"\r", b"").replace(b"\t", b" ")).decode("latin-1")
 
 
-def header_values(raw: Buffer, name: str) -> list[str]:
-    """List one top-level header's unfolded values, topmost first. Encoded words stay encoded."""
-    header, _ = top_header(raw, set())
-    values = re.findall(rf"\n(?i:{re.escape(name)}) *:(.*)", f"\n{header}")
-    return [decode_raw(value).replace("\0", "").strip() for value in values]
+def header_values(raw: Buffer, *names: str) -> list[str]:
+    """List the unfolded values of top-level headers: by name, and then topmost first.
+
+    Encoded words stay encoded.
+    """
+    header = "\n" + top_header(raw, set())[0]
+    return [
+        decode_raw(value).replace("\0", "").strip()
+        for name in names
+        for value in re.findall(rf"\n(?i:{re.escape(name)}) *:(.*)", header)
+    ]

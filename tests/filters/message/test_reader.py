@@ -191,4 +191,5 @@ def test_unwrap_limits_a_digest(count, complete):
 
 
 def test_header_values():
+    assert header_values(b"A: 1\nB: 2\nA: 3\n\n", "b", "c", "a") == ["2", "1", "3"]
     assert header_values(b"X-A: 1\r\n 2\r\nx-a: 3\r\n\r\nX-A: 4\r\n", "X-A") == ["1 2", "3"]

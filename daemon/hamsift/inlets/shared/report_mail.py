@@ -139,7 +139,7 @@ def _subject(raw: Raw) -> str:
 
 
 def _header(raw: Raw, *names: str) -> str:
-    return " ".join(value for name in names for value in header_values(raw, name))
+    return " ".join(header_values(raw, *names))
 
 
 def _addresses(raw: Raw, *names: str) -> list[str]:

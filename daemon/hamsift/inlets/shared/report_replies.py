@@ -146,7 +146,7 @@ def _is_from_a_person(raw: Raw, sender: str) -> bool:
 
 
 def _first(raw: Raw, *names: str) -> str:
-    return next((value.strip() for name in names for value in header_values(raw, name)), "")
+    return next(iter(header_values(raw, *names)), "")
 
 
 def _text(refusals: list[Reason], reports: int) -> str:
