@@ -26,6 +26,7 @@ Numbers = NDArray[np.int64]
 SOURCE_CHARS = 1000
 
 _BY_TRAIN = f"source IN ('{Source.IMPORT}', '{Source.MAILBOX}')"
+_NOT_UNDONE = "import IN (SELECT number FROM imports WHERE undone_at IS NULL)"
 
 
 class Import(NamedTuple):
@@ -150,8 +151,9 @@ def note_undone(learner: Learner, number: int) -> int:
 
 def delete_spent(db: Database, before: float, limit: int) -> int:
     """Delete old imports of which no report stands."""
-    old = "at < ? AND number < (SELECT max(number) FROM imports)"
-    spent = [each.number for each in _imports(db, old, before) if not each.standing][:limit]
+    sql = "SELECT number FROM imports WHERE at < ? AND number < (SELECT max(number) FROM imports)"
+    old = [number for (number,) in db.run(sql, before)]
+    spent = [number for number in old if not _count_standing(db, number, at_most=1)][:limit]
     db.run_in("DELETE FROM import_parts WHERE import IN", spent)
     db.run_in("DELETE FROM imports WHERE number IN", spent)
     return len(spent)
@@ -186,13 +188,15 @@ def _imports(db: Database, clause: str, *parameters: object) -> list[Import]:
         f"FROM imports WHERE {clause}",
         *parameters,
     )
-    found = []
-    for number, at, source, counts, is_finished, undone_at, undone_by in rows:
-        own = _numbers(db, "import = ?", number) if undone_at is None else np.empty(0, np.int64)
-        record = number, at, source, msgspec.json.decode(counts), bool(is_finished)
-        found.append(Import(*record, undone_at, undone_by, _count_standing(db, own)))
-    return found
+    return [
+        Import(
+            *(number, at, source, msgspec.json.decode(counts), bool(is_finished)),
+            *(undone_at, undone_by, _count_standing(db, number)),
+        )
+        for number, at, source, counts, is_finished, undone_at, undone_by in rows
+    ]
 
 
-def _count_standing(db: Database, numbers: Numbers) -> int:
-    return reports.count_undoable(db, Selection(tuple(numbers.tolist())))
+def _count_standing(db: Database, number: int, at_most: int = reports.BEYOND) -> int:
+    own = _numbers(db, f"import = ? AND {_NOT_UNDONE}", number)
+    return reports.count_undoable(db, Selection(tuple(own.tolist())), at_most)

@@ -148,6 +148,8 @@ def count_undoable(db: Database, selection: Selection, at_most: int = BEYOND) ->
     total = 0
     for where, values in _clauses(selection, _MAY_RETURN):
         total += db.value(sql.format(where), *values, at_most - total)
+        if total >= at_most:
+            break
     return total
 
 
