@@ -174,12 +174,14 @@ def _letters(texts: Sequence[str]) -> tuple[NDArray[np.uint16], NDArray[np.intp]
     breaks = ((kinds & _BREAK) != 0).nonzero()[0]
     dropped = np.zeros(len(breaks), np.bool_)
     dropped[breaks.searchsorted(varies.nonzero()[0])] = True
-    inside = dropped.repeat(np.diff(breaks, prepend=-1))
+    stretches = breaks + 1
+    stretches[1:] -= stretches[:-1]
+    inside = dropped.repeat(stretches)
     inside[breaks] = False
     weights[inside] = 0
     lengths = np.array([len(each) // 2 for each in encoded], np.intp)
     sizes = np.add.reduceat(weights, lengths.cumsum() - lengths, dtype=np.intp)
-    if (weights > 1).any():
+    if np.count_nonzero(weights > 1):
         return codes.repeat(weights), sizes
     return codes.compress(weights.view(np.bool_)), sizes
 
