@@ -21,6 +21,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
+from hamsift.system.allocator import release_free_memory
 from hamsift.system.errors import UnreadableError
 from hamsift.system.log import places_of
 
@@ -30,7 +31,9 @@ JOB_BYTES = 512 * 2**20
 ANSWER_BYTES = 64 * 2**20
 # Slowness goes by the wall clock, since that is how long other messages wait.
 SLOW_SECONDS = 0.005
-# A helper keeps the pages that its parent has since changed, and the heap of its largest job.
+# A job that takes this much CPU time has probably left a large heap behind.
+HEAVY_SECONDS = 0.01
+# A helper keeps the pages that its parent has since changed.
 LIFE_SECONDS = 60
 
 TOO_COSTLY = f"reading it takes over {JOB_SECONDS:g} seconds or {JOB_BYTES // 2**20} MB"
@@ -62,6 +65,8 @@ class Helper:
         self.overran = False
         """The helper overran if the bound on CPU time ended it."""
         self.socket, theirs = socket.socketpair()
+        # The helper would keep its own copy of every free page that either process uses again.
+        release_free_memory()
         with theirs:
             try:
                 self._pid = os.fork() or self._become_helper(theirs, context, first, niceness)
@@ -100,15 +105,19 @@ class Helper:
             os.nice(niceness)
             end, orders = time.monotonic() + LIFE_SECONDS, line.makefile("rb")
             while True:
-                self._take_turn(jobs, context)
+                seconds = self._take_turn(jobs, context)
                 line.send(bytes([DONE]))
+                del jobs
+                if seconds > HEAVY_SECONDS:
+                    release_free_memory()
                 # These raise when it is time to go: at the end of its life, or of its parent's.
                 line.settimeout(end - time.monotonic())
                 jobs = pickle.load(orders)
         finally:
             os._exit(0)
 
-    def _take_turn(self, jobs: Sequence[Job], context: object) -> None:
+    def _take_turn(self, jobs: Sequence[Job], context: object) -> float:
+        """Returns the CPU time of the last job, which is the only one that can have been slow."""
         self._shared.seek(1)
         for place, job in enumerate(jobs):
             self._shared[0] = place
@@ -117,7 +126,7 @@ class Helper:
             pickle.dump(_answer(job, context), self._shared, pickle.HIGHEST_PROTOCOL)
             if not signal.setitimer(signal.ITIMER_REAL, 0)[0]:
                 break
-        signal.setitimer(signal.ITIMER_PROF, 0)
+        return job.seconds - signal.setitimer(signal.ITIMER_PROF, 0)[0]
 
 
 def _answer(job: Job, context: object) -> Any:

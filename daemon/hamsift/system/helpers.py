@@ -6,6 +6,7 @@ again with its full time, at a low priority, and only so many of those run at on
 """
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
@@ -31,6 +32,8 @@ BATCH_BYTES = 2 * 2**20
 QUIET_TURNS = 5
 # A further helper costs a fork and memory, so two that are slow get this long to finish first.
 PATIENCE_SECONDS = 0.01
+# One helper reads and one stands by. Any more are dismissed once they have been idle this long.
+KEPT_HELPERS, SPARE_SECONDS = 2, 1.0
 # One death may be bad luck, such as `kill -9`.
 FATAL_DEATHS = 2
 
@@ -61,6 +64,7 @@ class _Line(asyncio.Protocol):
     def __init__(self, helper: Helper, batch: list[_Request]) -> None:
         self.helper = helper
         self.alive = True
+        self.idle_since = 0.0
         self._transport: Any = None
         self._begin_turn(batch)
 
@@ -225,7 +229,10 @@ class Helpers:
 
     def _release(self, line: _Line) -> None:
         self._short_places.release()
+        line.idle_since = now = time.monotonic()
         self._idle.append(line)
+        if len(self._idle) > KEPT_HELPERS and self._idle[0].idle_since < now - SPARE_SECONDS:
+            self._idle.pop(0).helper.kill()
         self._queue(line.in_hand)
 
     async def _run_alone(self, request: _Request, places: asyncio.Semaphore, niceness: int) -> None:

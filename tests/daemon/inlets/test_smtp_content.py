@@ -91,3 +91,9 @@ def test_no_shape_of_message_is_relayed_in_one_piece(start, unit):
     blocks = list(stuffing.on_the_wire(tagging.tagged(raw, SHADOWED)))
     assert max(map(len, blocks)) < 2**20
     assert not re.search(rb"[\r\n]X-Hamsift-Id *:", b"".join(blocks).partition(b"\r\n\r\n")[0])
+
+
+@given(contents, contents)
+def test_what_is_pipelined_behind_the_content_is_left_as_it_came(content, behind):
+    stuffed = (b"\r\n" + content).replace(b"\r\n.", b"\r\n..")[2:]
+    assert read(stuffed + b".\r\n" + behind, 10_000) == (content, behind)

@@ -131,3 +131,23 @@ async def test_a_job_waits_while_no_process_can_be_made(pool, monkeypatch):
 
     monkeypatch.setattr(os, "fork", refused)
     assert await pool.run(doubled, 3, size=1) == 6
+
+
+def process_id_once_all_have_come(count, folder):
+    (folder / str(os.getpid())).touch()
+    while len(list(folder.iterdir())) < count:
+        time.sleep(0.01)
+    return os.getpid()
+
+
+async def test_spare_helpers_are_dismissed_after_a_rush(pool, monkeypatch):
+    count = helpers.KEPT_HELPERS + 2
+    runs = (pool.run(process_id_once_all_have_come, count, size=1) for _ in range(count))
+    processes = [Path(f"/proc/{pid}") for pid in await asyncio.gather(*runs)]
+    monkeypatch.setattr(helpers, "SPARE_SECONDS", 0)
+    end = time.monotonic() + 30
+    while (
+        left := sum(map(Path.exists, processes))
+    ) > helpers.KEPT_HELPERS and time.monotonic() < end:
+        await pool.run(process_id, size=1)
+    assert left == helpers.KEPT_HELPERS
