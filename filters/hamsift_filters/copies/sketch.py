@@ -174,14 +174,12 @@ def _letters(texts: Sequence[str]) -> tuple[NDArray[np.uint16], NDArray[np.intp]
     breaks = ((kinds & _BREAK) != 0).nonzero()[0]
     dropped = np.zeros(len(breaks), np.bool_)
     dropped[breaks.searchsorted(varies.nonzero()[0])] = True
-    stretches = breaks + 1
-    stretches[1:] -= stretches[:-1]
-    inside = dropped.repeat(stretches)
+    inside = dropped.repeat(np.diff(breaks, prepend=-1))
     inside[breaks] = False
     weights[inside] = 0
     lengths = np.array([len(each) // 2 for each in encoded], np.intp)
     sizes = np.add.reduceat(weights, lengths.cumsum() - lengths, dtype=np.intp)
-    if np.count_nonzero(weights > 1):
+    if (weights > 1).any():
         return codes.repeat(weights), sizes
     return codes.compress(weights.view(np.bool_)), sizes
 

@@ -9,10 +9,6 @@ import unicodedata
 from collections import Counter
 from functools import cache, lru_cache
 from itertools import groupby
-from pathlib import Path
-
-import confusable_homoglyphs
-import msgspec
 
 _LATIN, _GREEK, _CYRILLIC = "LATIN", "GREEK", "CYRILLIC"
 # Chinese, Japanese and Korean put Latin words beside their own with no space between.
@@ -22,10 +18,6 @@ _FOREIGN_LETTER = rf"[^\x00-\u036f\u1d00-\u1eff{_NO_LETTER}]"
 _MIXED = re.compile(rf"{_FOREIGN_LETTER}(?:[A-Za-z]|(?<=[A-Za-z].))")
 _GREEK_TO_ARMENIAN = range(0x370, 0x590)
 _SHORTEST_WITH_ONE_CHANGE = 4
-
-
-class _Shape(msgspec.Struct, gc=False):
-    text: str = msgspec.field(name="c")
 
 
 def in_own_script(text: str, *, disguised: bool = False) -> str:
@@ -117,15 +109,12 @@ def _latin_twin(letter: str) -> str:
 
 def _prototype(letter: str) -> str:
     """Give the shape under which Unicode lists a letter, which may be the letter itself."""
-    return _prototypes().get(letter, letter)
+    # The list takes some megabytes, and most sites never need it.
+    from confusable_homoglyphs.confusables import is_confusable
 
-
-@cache
-def _prototypes() -> dict[str, str]:
-    """Read the library's list from its file, since importing it keeps megabytes of names."""
-    file = Path(confusable_homoglyphs.__file__).with_name("confusables.json")
-    listed = msgspec.json.decode(file.read_bytes(), type=dict[str, tuple[_Shape, ...]])
-    return {letter: shapes[0].text for letter, shapes in listed.items() if len(shapes) == 1}
+    found = is_confusable(letter)
+    shapes: list[str] = [each["c"] for each in found[0]["homoglyphs"]] if found else []
+    return shapes[0] if len(shapes) == 1 else letter
 
 
 @cache
