@@ -77,14 +77,14 @@ def new_learner(
 
 
 def open_learner(settings: Settings) -> Learner:
-    """For a command that changes the ledger."""
+    """Open the ledger for a command that changes it."""
     learner = new_learner(settings)
     learner.open()
     return learner
 
 
 def open_view(settings: Settings, *, sees_envelopes: bool = False) -> View:
-    """For a command that only reads. The ledger is neither migrated nor retrained."""
+    """Open the ledger for a command that only reads. It is neither migrated nor retrained."""
     db, counts = open_unchanged(settings), _empty_counts(settings, sees_envelopes)
     with db.reading():
         following.follow(db, counts, journal.read_head(db))
@@ -92,7 +92,7 @@ def open_view(settings: Settings, *, sees_envelopes: bool = False) -> View:
 
 
 def with_model_of_settings(view: View) -> View:
-    """Relearns every lesson in memory."""
+    """Relearn every lesson in memory, with the model that the settings name."""
     counts = Retraining(view.db, view.settings).in_memory()
     counts.known = view.counts.known
     return View(view.db, view.settings, _policy(counts, view.settings, time.time))

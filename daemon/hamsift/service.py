@@ -31,7 +31,7 @@ from hamsift.core.ledger import verdicts
 from hamsift.core.ledger.writer import VerdictWriter
 from hamsift.core.message import MAIL_PATH, Envelope, Incoming, Inlet, Text
 from hamsift.core.records import StoredVerdict
-from hamsift.core.report import Receipt, Reference, Report, Source
+from hamsift.core.report import Receipt, Reference, Report, Source, log_receipt
 from hamsift.core.scoring.batcher import Batcher
 from hamsift.core.scoring.scorer import Opinion
 from hamsift.core.verdict import Deferral, Fate, Note, Verdict, finite
@@ -75,7 +75,7 @@ class Service:
         self._policy = learner.policy
         self._store = Store(learner.db, self.counters.failures.labels("ledger").inc)
         self.write = self._store.write
-        """For a change that touches no lesson, such as a session."""
+        """This makes a change that touches no lesson, such as a session."""
         self._learner = BackgroundLearner(learner, self._store, self.counters.count_expired)
         self.change = self._learner.write
         """This runs one of a feature's steps that write to the ledger."""
@@ -103,7 +103,7 @@ class Service:
         return self._verdicts.healthy
 
     def can_judge(self, inlet: Inlet) -> bool:
-        """Not before the counts are loaded, unless the message would pass whatever its verdict."""
+        """Judging needs the counts, unless the message would pass whatever its verdict."""
         settings = self.settings
         if inlet is Inlet.AMQP:
             return self._learner.has_counts or settings.queues_in_shadow
@@ -137,19 +137,19 @@ class Service:
     # Judging
 
     async def check(self, incoming: Incoming) -> Verdict:
-        """LedgerError unless it `can_judge`. If scoring fails, the message goes on as unsure."""
+        """Raise LedgerError unless `can_judge`. A message that cannot be scored is unsure."""
         opinion, envelope = await self._opinion(incoming), await self._envelope(incoming)
         return self._policy.decide(opinion, envelope, incoming.inlet)
 
     async def check_each(self, incoming: Incoming) -> list[tuple[Verdict, list[int]]]:
-        """Where each recipient can have a copy: the verdicts, with their recipients' places."""
+        """Give each verdict with its recipients' places, where each can have a copy."""
         opinion, envelope = await self._opinion(incoming), await self._envelope(incoming)
         return self._policy.decide_each(opinion, envelope, incoming.inlet)
 
     # Recording what became of a message
 
     def record_outgoing(self, incoming: Incoming) -> None:
-        """Once it is passed on. It is not judged, and only hashes of whom it went to are kept."""
+        """Outgoing mail is not judged. Once it is passed on, hashes of its people are kept."""
         assert not isinstance(incoming.content, Text)
         envelope = incoming.envelope
         if sent := sent_mail(incoming.content, envelope):
@@ -159,7 +159,7 @@ class Service:
         log.info("outgoing", inlet=incoming.inlet, bytes=incoming.size, **_counted(envelope))
 
     async def earlier_verdict(self, incoming: Incoming, verdict: Verdict) -> Verdict | None:
-        """For a message that may have been checked before, what was decided then."""
+        """Give what was decided before, if the message has been checked already."""
         excerpt, row = verdict.excerpt, None
         if excerpt and self.ledger_healthy:
             with contextlib.suppress(LedgerError):
@@ -175,7 +175,7 @@ class Service:
         self._count(incoming, verdict, fate)
 
     async def record_once(self, incoming: Incoming, verdict: Verdict) -> Verdict:
-        """As `record`, but a retry with a `message_id` is given the first verdict instead."""
+        """Record the verdict, but give a retry with a `message_id` the first verdict instead."""
         if not (incoming.envelope.message_id and verdict.excerpt):
             self.record(incoming, verdict)
             return verdict
@@ -210,12 +210,11 @@ class Service:
         await self.wait_for_verdicts([(report.about, report.source) for report in reports])
         receipts = await self._learner.learn(reports, act)
         for report, receipt in zip(reports, receipts, strict=True):
-            who = {"source": report.source, "reporter": report.reporter_name}
-            log.info("report", **who, **receipt.as_json())
+            log_receipt(report, receipt)
         return receipts
 
     async def undo(self, lessons: Sequence[int], act: Act = BY_ITSELF) -> int:
-        """Says how many still stood. Verdicts and reports are stored between the steps."""
+        """Undo reports, and say how many stood. Other writes get their turn between steps."""
         undone = 0
         for step in undo_steps(lessons):
             undone += await self.change(step, act)
@@ -300,12 +299,12 @@ class Service:
                     await self._learner.read(Learner.follow)
 
     async def read_campaigns(self, query: Callable[[View], T]) -> T:
-        """As `read`, with those verdicts grouped too."""
+        """Run a query once this process's verdicts so far are grouped too."""
         await self._verdicts.settle(followed=True)
         return await self.read(query)
 
     async def counts_digest(self) -> str:
-        """Of the counts as this process holds them, between two changes."""
+        """Hash the counts as this process holds them, between two changes."""
         return await self._learner.read(lambda learner: learner.counts.digest())
 
     async def verdicts_stored(self) -> None:
@@ -313,14 +312,14 @@ class Service:
         await self._verdicts.settle()
 
     async def wait_for_verdicts(self, wanted: Sequence[tuple[Reference, Source]]) -> None:
-        """Until those that any process has only just given are stored."""
+        """Wait until the verdicts that any process has only just given are stored."""
         await self._verdicts.flush()
         await self._learner.wait_for_verdicts(wanted)
 
     # Behind the scenes
 
     async def _envelope(self, incoming: Incoming) -> Envelope:
-        """With the verdict of the filter before us, if there is any use for it."""
+        """Add the verdict of the filter before us to the envelope, if it has any use."""
         settings, content = self.settings, incoming.content
         shadowed = settings.shadow and incoming.inlet in MAIL_PATH
         if isinstance(content, Text) or not (shadowed or settings.upstream.is_named):
@@ -422,7 +421,7 @@ def _counted(envelope: Envelope) -> dict[str, object]:
 
 
 def _log_message(incoming: Incoming, verdict: Verdict, fate: Fate, seconds: float) -> None:
-    """Never an address: the log is read by more people than the mail is."""
+    """The line holds no address, since the log is read by more people than the mail is."""
     details: dict[str, object] = {"note": verdict.note} if verdict.note else {}
     details["bytes"] = incoming.size
     if incoming.envelope.sender is not None:

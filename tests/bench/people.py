@@ -22,10 +22,11 @@ from hamsift.core.message import Envelope
 from hamsift.features import new_learner
 from hamsift.senders.correspondents import remember_sent
 from hamsift.senders.identity import sender_of
-from hamsift.senders.known import Bearer, FactKind, Habits, Listing, Wish
+from hamsift.senders.known import Bearer, Habits, Listing, Wish
 from hamsift.senders.lists import add_listings
 from hamsift.senders.outgoing import SentMail
 from hamsift.settings import load_settings
+from hamsift.store.fact_kinds import FactKind
 from hamsift_filters import read_mail
 from tests.bench.corpus import Corpus
 from tests.bench.load import Client

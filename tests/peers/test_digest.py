@@ -1,6 +1,7 @@
 """A digest, from Postfix and Dovecot to a click in Chromium."""
 
-from hamsift.digest.links import SECRET, link_in
+from hamsift.digest.links import link_in
+from hamsift.store.fact_kinds import FactKind
 from tests.peers.chromium import Tab, chromium
 from tests.peers.postfix import running_postfix
 from tests.peers.test_dovecot import ANN, BOB, arrived, between, dovecot, postfix  # noqa: F401
@@ -26,7 +27,7 @@ def test_the_whole_way(between, dovecot, request, tmp_path):  # noqa: F811
     wait_for(lambda: site.sql("SELECT count(*) FROM verdicts") == [(len(site.events("message")),)])
     assert site.run("digest").stdout.count("a digest of 2 junked") == 2
     anns, bobs = Letter(arrived(dovecot, "INBOX", 2)), Letter(arrived(dovecot, "INBOX", 1, BOB))
-    ((secret,),) = site.sql(f"SELECT value FROM facts WHERE kind = {SECRET}")
+    ((secret,),) = site.sql(f"SELECT value FROM facts WHERE kind = {FactKind.DIGEST_SECRET}")
     origin, _, token = anns.page.rpartition("/")
     expired = link_in(token, secret)._replace(expires=1).token(secret)
 

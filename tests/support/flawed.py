@@ -14,7 +14,7 @@ FLAWED_HAMSIFT = (sys.executable, "-P", __file__)
 def main():
     from hamsift.cli.main import main
     from hamsift.core.content import reading
-    from hamsift.inlets.shared import payloads
+    from hamsift.inlets.shared import submissions
 
     read_mail = reading.read_mail
 
@@ -40,9 +40,9 @@ def main():
     reading.read_mail = partial(crashing, endless)
     reading.read_mails = lambda raws, *rest: [reading.read_mail(raw, *rest) for raw in raws]
     reading.read_text = partial(crashing, reading.read_text)
-    payloads.read_message = raising(payloads.read_message)
-    payloads.content_of = raising(payloads.content_of)
-    payloads.read_report = raising(payloads.read_report)
+    submissions.read_message = raising(submissions.read_message)
+    submissions.content_of = raising(submissions.content_of)
+    submissions.read_report = raising(submissions.read_report)
     return main()
 
 

@@ -133,7 +133,6 @@ def _remove(db: Database, name: str) -> StoredToken:
 def _changing(settings: Settings) -> Iterator[Database]:
     with contextlib.closing(open_database(settings)) as db:
         migrations.migrate(db)
-        with db.writing():
-            db.lock()
+        with db.locked():
             yield db
         revocations.copy_to_disk(db, settings.data_dir)

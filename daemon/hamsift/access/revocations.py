@@ -28,8 +28,7 @@ def apply(db: Database, hashes: set[str]) -> None:
 
 
 def revoke_again(db: Database, hashes: set[str]) -> None:
-    with db.writing():
-        db.lock()
+    with db.locked():
         apply(db, hashes)
 
 

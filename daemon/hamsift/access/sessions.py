@@ -51,8 +51,7 @@ def begin(db: Database, visitor: Visitor, now: float, instead_of: str) -> str:
     """Starts a session and returns its secret. `instead_of` is the browser's old secret."""
     secret = secrets.token_urlsafe(32)
     row = StoredSession(hash_of(secret), visitor.name, _seal(secret, visitor), visitor.seat, now)
-    with db.writing():
-        db.lock()
+    with db.locked():
         _delete(db, hash_of(instead_of))
         db.insert(f"sessions ({_COLUMNS})", [row])
         _trim(db, now - REMEMBERED_SECONDS, visitor.name, MAX_SESSIONS_A_TOKEN)

@@ -7,16 +7,16 @@ import msgspec
 
 from hamsift.campaigns import membership
 from hamsift.store.database import Database
+from hamsift.store.fact_kinds import FactKind
 
-# A fact of this kind holds a label, under the number of its lesson. Ledgers store the kind.
-CAMPAIGN = 7
+CAMPAIGN = FactKind.CAMPAIGN
 
 _WITH_REPORTS = "campaign_examples AS examples JOIN reports ON reports.id = report"
 _STANDS = "withdrawn_at IS NULL"
 
 
 class CampaignLabel(msgspec.Struct, frozen=True, array_like=True):
-    """What a person said of a campaign, with the examples by which its copies are known."""
+    """A person gave a campaign this label. Its copies are known by the examples."""
 
     label: str
     lesson: int

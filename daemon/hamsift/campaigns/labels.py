@@ -18,7 +18,7 @@ from hamsift.campaigns.rule import origin_key
 from hamsift.core.ids import DAY, key_of
 from hamsift.core.learning.learner import Learner
 from hamsift.core.learning.transaction import Pending, Transaction
-from hamsift.core.ledger import messages, reports, verdicts
+from hamsift.core.ledger import messages, reports, selections, verdicts
 from hamsift.core.ledger.facts import Fact
 from hamsift.core.records import DAMAGED, StoredVerdict
 from hamsift.core.report import (
@@ -52,7 +52,7 @@ class LabelledJson(ReceiptJson):
 
 
 class Labelled(NamedTuple):
-    """What came of labelling a campaign."""
+    """This is what came of labelling a campaign."""
 
     campaign: str
     receipt: Receipt
@@ -108,7 +108,7 @@ def _label(
         if each.stands and each.source == Source.CAMPAIGN
     )
     # A replaced label must not return when the new one is undone.
-    for replaced in reports.selected(db, Selection(earlier)):
+    for replaced in selections.selected(db, Selection(earlier)):
         if replaced.id != lesson:
             transaction.undo(replaced)
     server = transaction.settings.model.authserv_id

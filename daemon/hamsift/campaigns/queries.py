@@ -70,7 +70,7 @@ class Campaign(NamedTuple):
     senders: int
     first_seen: float
     example: StoredVerdict
-    """Its latest copy."""
+    """The example is the campaign's latest copy."""
     label: LabelInForce | None
 
     @property
@@ -128,7 +128,7 @@ def largest(view: View, since: float, limit: int, after: str = "") -> Slice[Camp
 
 
 def named(view: View, name: str, since: float | None = None) -> Campaign | None:
-    """By its id, or by that of any of its verdicts."""
+    """Find a campaign by its id, or by that of any of its verdicts."""
     since = view.clock() - RECENT_SECONDS if since is None else since
     with view.db.reading():
         found = membership.named(view.db, name)
@@ -136,7 +136,7 @@ def named(view: View, name: str, since: float | None = None) -> Campaign | None:
 
 
 def copies(view: View, campaign: str, limit: int, before: str = "") -> list[StoredVerdict]:
-    """Newest first, from just before a verdict's id."""
+    """List a campaign's copies, newest first, from just before a verdict's id."""
     ids = membership.latest(view.db, campaign, limit, before or AFTER_EVERY_ID)
     return sorted(verdicts.with_ids(view.db, ids), reverse=True)
 
@@ -152,7 +152,7 @@ def copy_as_json(row: StoredVerdict) -> CopyJson:
 
 
 def lessons_on(view: View, name: str) -> list[int]:
-    """The numbers of the reports that label it."""
+    """Give the numbers of the reports that label a campaign."""
     with view.db.reading():
         labels = examples.standing(view.db).get(membership.named(view.db, name) or name, [])
     return [label.lesson for label in labels]
@@ -188,7 +188,7 @@ def last_hour(view: View) -> Hour:
 
 
 def _uncaught(view: View, name: str, since: float, labels: list[LabelInForce]) -> int:
-    """Copies that were not junked, and that nobody has answered for."""
+    """Count the copies that were not junked, and that nobody has answered for."""
     junk = view.settings.junk
     if labels and labels[-1].label not in junk:
         return 0
@@ -201,7 +201,7 @@ def _uncaught(view: View, name: str, since: float, labels: list[LabelInForce]) -
 
 
 def _is_newsletter(view: View, name: str) -> bool:
-    """It has one sender, who is proved, and whose mail the site has learned as ham."""
+    """A newsletter has one sender, who is proved, and whose mail the site has learned as ham."""
     latest = copies(view, name, 1)
     if not latest:
         return False

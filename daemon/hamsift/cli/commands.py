@@ -30,7 +30,7 @@ class Command(NamedTuple):
 GROUPS = {
     "Set up and run": [
         Command("setup", "setup", "print or write the files for a mail server or for systemd"),
-        Command("check", "upkeep", "check the settings and print them as they take effect"),
+        Command("check", "check", "check the settings and print them as they take effect"),
         Command("serve", "upkeep", "run the daemon"),
         Command("token", "tokens", "make, list and revoke named tokens for the pages and the API"),
     ],
@@ -57,11 +57,11 @@ GROUPS = {
         Command("lists", "lists", "show the allowed and blocked senders"),
     ],
     "Measure the model": [
-        Command("stats", "inspecting", "show the model's size and readiness, and live quality"),
-        Command("what-if", "inspecting", "show what other budgets or thresholds would do"),
+        Command("stats", "stats", "show the model's size and readiness, and live quality"),
+        Command("what-if", "what_if", "show what other budgets or thresholds would do"),
         Command("evaluate", "evaluate", "score then learn a corpus in a scratch model"),
-        Command("features", "inspecting", "list the most informative words for each label"),
-        Command("correct", "inspecting", "undo disguised spellings, by the site's learned words"),
+        Command("features", "words", "list the most informative words for each label"),
+        Command("correct", "words", "undo disguised spellings, by the site's learned words"),
     ],
     "Look after the ledger": [
         Command("backup", "upkeep", "copy the ledger to one file, while daemons run"),

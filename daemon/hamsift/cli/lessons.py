@@ -13,7 +13,7 @@ from hamsift.core.learning.lookup import wait_for_verdict
 from hamsift.core.report import FORGET, Outcome, Rank, Report, Selection, Source, reporter_name
 from hamsift.core.times import format_moment, format_period
 from hamsift.core.view import View
-from hamsift.features import new_learner, open_learner, open_view
+from hamsift.features import open_learner, open_view
 from hamsift.imports import runs
 from hamsift.quality import trust
 from hamsift.settings import Settings
@@ -46,8 +46,7 @@ def declare_report(command: ArgumentParser) -> None:
 def report(args: Namespace, settings: Settings) -> int:
     label = FORGET if args.label == FORGET else known_label(args.label, settings)
     rank = Rank.REVIEWER if args.reviewer else Rank.USER
-    learner, refused = new_learner(settings), False
-    learner.open()
+    learner, refused = open_learner(settings), False
     skipped = Skipped()
     # What an earlier release learned can be forgotten, whatever it is.
     unfit = None if label == FORGET else skipped

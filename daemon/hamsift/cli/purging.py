@@ -14,7 +14,7 @@ from hamsift.core.ids import is_id
 from hamsift.core.learning import erasure, purging
 from hamsift.core.learning.erasure import Matches
 from hamsift.core.view import View
-from hamsift.features import FEATURES, new_learner, open_view
+from hamsift.features import FEATURES, open_learner, open_view
 from hamsift.outlets import maildir
 from hamsift.settings import Settings
 from hamsift.system.errors import UserError
@@ -47,10 +47,8 @@ def declare_purge(command: ArgumentParser) -> None:
 def purge(args: Namespace, settings: Settings) -> int:
     if not (args.targets or args.address or args.authors):
         raise UserError("purge needs an ID, a PATH, --address or --author")
-    user, learner = plain(args.address), None if args.dry_run else new_learner(settings)
-    authors = named_authors(args, settings)
-    if learner:
-        learner.open()
+    user, authors = plain(args.address), named_authors(args, settings)
+    learner = None if args.dry_run else open_learner(settings)
     view = learner.view if learner else open_view(settings)
     with contextlib.closing(view.db) as db:
         matches = _matches(args, view)

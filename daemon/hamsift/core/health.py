@@ -20,7 +20,7 @@ def try_ledger(settings: Settings) -> str:
         _try_files(sqlite_path(settings))
     with contextlib.closing(open_database(settings, create=False)) as db:
         db.check_encoding()
-        found = migrations.version(db) if db.exists() else 0
+        found = migrations.version_if_made(db)
         if not belonging.has_lessons(db):
             belonging.check_none_lost(db, settings)
         if settings.ledger.url:

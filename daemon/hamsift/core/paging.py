@@ -51,7 +51,7 @@ def first_of(rows: Sequence[T], key: Callable[[T], object], limit: int, total: i
 def slice_of(
     every: Iterable[T], key: Callable[[T], tuple[Any, ...]], after: str, limit: int
 ) -> Slice[T]:
-    """Sorts a list that fits in memory by a key that no two rows share, and cuts a slice."""
+    """Sort a list that fits in memory by a key that no two rows share, and cut a slice."""
     rows = ordered = sorted(every, key=key)
     if after:
         last = key_in(after, tuple)

@@ -18,7 +18,7 @@ DAMAGED = Excerpt(0, headers=(("subject", "(damaged in the ledger)"),), reader=0
 
 
 class StoredVerdict(NamedTuple):
-    """A row of `verdicts`. Release 1.0 did not record the fields from `envelope` on."""
+    """This is a row of `verdicts`. Release 1.0 did not record the fields from `envelope` on."""
 
     id: str
     at: float
@@ -53,7 +53,7 @@ class StoredVerdict(NamedTuple):
 
 
 class StoredMessage(NamedTuple):
-    """A taught message. It repeats what grading needs of its verdict, which expires sooner."""
+    """A taught message repeats what grading needs of its verdict, which expires sooner."""
 
     id: int
     """The id is NOT_STORED until the message's first report is stored."""
@@ -94,7 +94,7 @@ class StoredReport:
     disputed: int = 0
     """This is 1 if another user wants the opposite for the sender. Reviews then blame nobody."""
     audience: int | None = None
-    """A hash of the user for whom it decides copies, or NO_AUDIENCE. None means everyone."""
+    """The report decides copies for the user with this hash. None means for everyone."""
     undone_at: float | None = None
     """The report was taken back for good then. It may have been forgotten before that."""
     undone_by: str | None = None

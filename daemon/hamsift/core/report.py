@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from hamsift.core.message import origin_for
 from hamsift.core.verdict import finite
+from hamsift.system import log
 from hamsift_filters.message import Excerpt
 
 FORGET = "forget"
@@ -29,7 +30,7 @@ class Rank(IntEnum):
 
 
 class Reach(StrEnum):
-    """Whose reports a request to forget may withdraw."""
+    """A reach says whose reports a request to forget may withdraw."""
 
     OWN = "own"
     USERS = "users"
@@ -37,7 +38,7 @@ class Reach(StrEnum):
 
 
 class Audience(StrEnum):
-    """For whom a report decides."""
+    """A report decides for its audience."""
 
     NOBODY = "nobody"
     RECIPIENT = "recipient"
@@ -116,7 +117,7 @@ class Reason(StrEnum):
 
 
 class ExportedRow(msgspec.Struct, frozen=True):
-    """What a row of our own export says of the message's lesson at the time."""
+    """A row of our own export says which lesson its message had at the time."""
 
     lesson: int | None = None
     """A row of lessons has its lesson's number."""
@@ -125,21 +126,21 @@ class ExportedRow(msgspec.Struct, frozen=True):
 
 
 class Reference(msgspec.Struct, frozen=True):
-    """Names a message by its verdict's id, by the sender's own id, by content, or by several."""
+    """A reference names a message by our id, by the sender's own, by content, or by several."""
 
     verdict_id: str = ""
     message_id: str = ""
     excerpt: Excerpt | None = None
     if_missing: Reason = Reason.NO_ORIGINAL
-    """What to tell someone who reported it by mail, if it is not found."""
+    """Someone who reported the message by mail is told this if it is not found."""
     publisher: str = ""
-    """Whose `message_id` it is."""
+    """The `message_id` is this publisher's."""
     wrapper: Excerpt | None = None
-    """The excerpt of the whole file that the message came in, which is what release 1.0 learned."""
+    """The wrapper is the whole file that the message came in, which release 1.0 learned."""
     exported: ExportedRow | None = None
     """The message is a row of our own export, so it is news only if its label has been changed."""
     mailboxes: tuple[str, ...] = ()
-    """The users in whose mailboxes it was found."""
+    """The message was found in these users' mailboxes."""
 
     @property
     def origin(self) -> int:
@@ -147,24 +148,24 @@ class Reference(msgspec.Struct, frozen=True):
 
     @property
     def field(self) -> str:
-        """The field to blame if the message is not found."""
+        """This field is to blame if the message is not found."""
         return "message_id" if self.message_id and not self.verdict_id else "id"
 
 
 class Report(msgspec.Struct, frozen=True):
     label: str
-    """One of the site's labels, or FORGET."""
+    """The label is one of the site's, or FORGET."""
     source: Source
     about: Reference
     reporter: str = ""
     rank: Rank = Rank.USER
     delivery: int | None = None
-    """A hash of the queue message, file or account that it came by, by which repeats are known."""
+    """Repeats are known by this hash of the queue message, file or account that brought it."""
     redelivered: bool = False
     flaw: Reason | None = None
     """An inlet sets the flaw if it can already tell that the report must be refused."""
     signer: str = ""
-    """The name of the token that sent it."""
+    """The signer is the name of the token that sent the report."""
     reach: Reach = Reach.USERS
     for_recipient: bool = False
     """A helpdesk speaks for the recipient of the mail, and not for the site."""
@@ -177,7 +178,7 @@ class Report(msgspec.Struct, frozen=True):
 
     @property
     def is_personal(self) -> bool:
-        """Whether a person said it of this one message."""
+        """A report is personal if a person said it of this one message."""
         return self.source is not Source.IMPORT and self.rank >= Rank.USER
 
     @property
@@ -210,15 +211,15 @@ class Receipt(msgspec.Struct, frozen=True):
     reason: Reason
     label: str
     id: str = ""
-    """The verdict's id, or the name given to content that had no verdict."""
+    """The id is the verdict's, or the name given to content that had no verdict."""
     score_before: float | None = None
     score_after: float | None = None
     sender_for: Audience = Audience.NOBODY
     copies_for: Audience = Audience.NOBODY
     recipient: str = ""
-    """The user for whom the report speaks. The JSON leaves the address out, since it is logged."""
+    """The report speaks for this user. The JSON leaves the address out, since it is logged."""
     versions: tuple[str, ...] = ()
-    """The ids of the versions that a refused report could have meant, oldest first."""
+    """A refused report could have meant the versions with these ids, oldest first."""
 
     @classmethod
     def refusal(cls, report: Report, reason: Reason) -> "Receipt":
@@ -261,7 +262,7 @@ class Receipt(msgspec.Struct, frozen=True):
 
 
 class Selection(NamedTuple):
-    """The reports that match every part given."""
+    """A selection holds the reports that match every part that is given."""
 
     ids: tuple[int, ...] | None = None
     reporter: str | None = None
@@ -279,3 +280,7 @@ def reporter_name(given: str) -> str:
 
 # The reporter from these sources is a mailbox's login, which need not look like an address.
 BY_LOGIN = (Source.MAIL, Source.SPOOL, Source.SPAMD, Source.RSPAMD)
+
+
+def log_receipt(report: Report, receipt: Receipt) -> None:
+    log.info("report", source=report.source, reporter=report.reporter_name, **receipt.as_json())

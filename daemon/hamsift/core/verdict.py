@@ -13,7 +13,7 @@ UNSURE = "unsure"
 
 
 class Note(StrEnum):
-    """The rule that decided the label. There is none when the score alone did."""
+    """A note names the rule that decided the label. There is none when the score alone did."""
 
     EXEMPT = "exempt"
     BLOCKED = "blocked"
@@ -44,7 +44,7 @@ class Fate(StrEnum):
 
 
 class Deferral(StrEnum):
-    """Why a client was told to try again later."""
+    """A deferral says why a client was told to try again later."""
 
     NEXT_HOP_DOWN = "next_hop_down"
     NEXT_HOP_REFUSED = "next_hop_refused"
@@ -106,23 +106,23 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     score: float
     """The score is the log-odds of the junk labels against the rest."""
     threshold: float
-    """The score from which the model's opinion was junk at the time."""
+    """The model's opinion was junk from this score on, at the time."""
     note: Note | None = None
     grounds: str = ""
-    """What the rule rested on. It may name people, so it goes in no header and no log."""
+    """The grounds of the rule may name people, so they go in no header and no log."""
     lesson: int | None = None
-    """The number of the report that decided it, if the rule knows one."""
+    """The lesson is the number of the report that decided, if the rule knows one."""
     passed_over: tuple[PassedOver, ...] = ()
     discreet: bool = False
     """The recipients' verdicts differ, so a note in the header would tell of one of them."""
     shadowed: bool = False
     """Another filter is in charge of this mail, so only our id is added to it."""
     upstream_flag: str = ""
-    """The header by which the filter before us called it spam, if one was looked for."""
+    """The filter before us called the message spam by this header, if one was looked for."""
     excerpt: Excerpt | None = None
     """The excerpt is None if the message could not be scored."""
     last_change: int | None = None
-    """The latest change to the lessons that the model had taken in."""
+    """The model had taken in the changes to the lessons up to this one."""
 
     @property
     def probability(self) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from hamsift.core.learning import following
-from hamsift.core.ledger import journal, reports, verdicts
+from hamsift.core.ledger import journal, verdicts
 from hamsift.core.message import Incoming, origin_for, storable
 from hamsift.core.records import StoredVerdict
 from hamsift.core.scoring.counts import Counts
@@ -93,15 +93,3 @@ def latest_digest(view: View) -> str:
     with view.db.reading():
         following.follow(view.db, view.counts, journal.read_head(view.db))
     return view.counts.digest()
-
-
-def ledger_name(view: View) -> str:
-    return view.db.name
-
-
-def verdict_count(view: View) -> int:
-    return verdicts.count(view.db)
-
-
-def receipt_totals(view: View) -> dict[tuple[str, str], int]:
-    return reports.receipt_totals(view.db)

@@ -16,6 +16,7 @@ from hamsift.digest.wording import SWITCH_DAYS
 from hamsift.quality import confirmations
 from hamsift.settings import Settings
 from hamsift.store.database import Database
+from hamsift.store.fact_kinds import FactKind
 
 OWN_DIGEST = "it is a digest that this site wrote"
 """A verdict on these grounds is not stored, since its mail holds the key to a user's page."""
@@ -24,7 +25,7 @@ TRANSIT_SECONDS = 5 * DAY
 
 
 class KnownSecret(Memory):
-    kinds = (links.SECRET,)
+    kinds = (FactKind.DIGEST_SECRET,)
 
     def __init__(self) -> None:
         self.secret = b""

@@ -10,11 +10,9 @@ from hamsift.core.learning.transaction import Transaction
 from hamsift.core.ledger import facts
 from hamsift.core.ledger.facts import Fact
 from hamsift.store.database import Database
+from hamsift.store.fact_kinds import FactKind
 from hamsift_filters.message import Excerpt
 from hamsift_filters.message.addresses import addresses_in
-
-# One fact of this kind holds the secret. Ledgers store the number, so it must not change.
-SECRET = 73
 
 _NUMBER = "([0-9a-f]{1,15})"
 _TOKEN = re.compile(rf"(list|switch)-{_NUMBER}-{_NUMBER}-{_NUMBER}-[0-9a-f]{{32}}")
@@ -67,12 +65,12 @@ def signed_at(excerpt: Excerpt, secret: bytes, recipient: str = "") -> float | N
 
 def stored_secret(db: Database) -> bytes:
     """The secret is empty until the first round of digests."""
-    return bytes(facts.value(db, SECRET, 0) or b"")
+    return bytes(facts.value(db, FactKind.DIGEST_SECRET, 0) or b"")
 
 
 def ensure_secret(begun: Transaction) -> None:
     if not stored_secret(begun.db):
-        begun.set_fact(Fact(SECRET, 0, secrets.token_bytes(32)))
+        begun.set_fact(Fact(FactKind.DIGEST_SECRET, 0, secrets.token_bytes(32)))
 
 
 def _signature(secret: bytes, text: str) -> str:

@@ -10,16 +10,17 @@ from hamsift.core.report import Rank
 from hamsift.core.view import View
 from hamsift.digest.wording import heading_of
 from hamsift.senders import lists
-from hamsift.senders.known import FactKind, Listing
+from hamsift.senders.known import Listing
 from hamsift.senders.wishes import WishChanges
 from hamsift.store.database import Database
+from hamsift.store.fact_kinds import FactKind
 
 # Every process holds all list entries in memory, so one user may add only so many.
 MOST_LISTED = 500
 LATEST_LESSONS = 300
 
 
-class Lesson(NamedTuple):
+class PersonalLesson(NamedTuple):
     report: int
     sender: str
     is_junk: bool
@@ -28,7 +29,7 @@ class Lesson(NamedTuple):
 
 class OwnSenders(NamedTuple):
     entries: list[lists.ListEntry]
-    lessons: list[Lesson]
+    lessons: list[PersonalLesson]
     """Each sender has their latest lesson here."""
 
 
@@ -65,7 +66,7 @@ def forget_lesson(learner: Learner, user: str, report: int) -> None:
             begun.db.run(sql, lesson.report, key_of(user))
 
 
-def _lessons(db: Database, user: str) -> list[Lesson]:
+def _lessons(db: Database, user: str) -> list[PersonalLesson]:
     rows = db.run(
         "SELECT DISTINCT report, message, junk, rank FROM wishes "
         "JOIN reports ON reports.id = report "
@@ -73,7 +74,7 @@ def _lessons(db: Database, user: str) -> list[Lesson]:
         *(key_of(user), LATEST_LESSONS),
     )
     return [
-        Lesson(
+        PersonalLesson(
             report,
             heading_of(messages.of_report(db, message).excerpt).address,
             bool(junk),

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamsift.core.learning.learner import Learner
-from hamsift.core.ledger import reports
+from hamsift.core.ledger import reports, selections
 from hamsift.core.paging import Number, Slice, first_of, key_in
 from hamsift.core.report import Outcome, Receipt, Report, Selection, Source
 from hamsift.core.view import View
@@ -153,7 +153,9 @@ def delete_spent(db: Database, before: float, limit: int) -> int:
     """Delete old imports of which no report stands."""
     sql = "SELECT number FROM imports WHERE at < ? AND number < (SELECT max(number) FROM imports)"
     old = [number for (number,) in db.run(sql, before)]
-    spent = [number for number in old if not _count_standing(db, number, at_most=1)][:limit]
+    spent = [number for number in old if not _count_standing(db, _live_numbers(db, number), 1)][
+        :limit
+    ]
     db.run_in("DELETE FROM import_parts WHERE import IN", spent)
     db.run_in("DELETE FROM imports WHERE number IN", spent)
     return len(spent)
@@ -191,12 +193,15 @@ def _imports(db: Database, clause: str, *parameters: object) -> list[Import]:
     return [
         Import(
             *(number, at, source, msgspec.json.decode(counts), bool(is_finished)),
-            *(undone_at, undone_by, _count_standing(db, number)),
+            *(undone_at, undone_by, _count_standing(db, _live_numbers(db, number))),
         )
         for number, at, source, counts, is_finished, undone_at, undone_by in rows
     ]
 
 
-def _count_standing(db: Database, number: int, at_most: int = reports.BEYOND) -> int:
-    own = _numbers(db, f"import = ? AND {_NOT_UNDONE}", number)
-    return reports.count_undoable(db, Selection(tuple(own.tolist())), at_most)
+def _live_numbers(db: Database, number: int) -> Numbers:
+    return _numbers(db, f"import = ? AND {_NOT_UNDONE}", number)
+
+
+def _count_standing(db: Database, numbers: Numbers, at_most: int = reports.BEYOND) -> int:
+    return selections.count_undoable(db, Selection(tuple(numbers.tolist())), at_most)

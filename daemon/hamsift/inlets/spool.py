@@ -16,10 +16,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hamsift.core.content.reading import reference_to
-from hamsift.core.ids import digest
+from hamsift.core.ids import DAY, HOUR, digest
 from hamsift.core.report import FORGET, Reference, Report, Source
 from hamsift.service import Service
 from hamsift.system import log
+from hamsift.system.batches import batched
 from hamsift.system.disk import Disk
 from hamsift.system.errors import LedgerError, UnreadableError
 
@@ -32,8 +33,8 @@ LINE_BYTES = 1024
 GROWTH_BYTES = 16 * 1024
 SET_ASIDE = ".bad"
 # Set-aside and unfinished files are people's mail, so they are not kept for ever.
-LEFTOVER_SECONDS = 7 * 86400
-SWEEP_SECONDS = 3600
+LEFTOVER_SECONDS = 7 * DAY
+SWEEP_SECONDS = HOUR
 # These errors are temporary, and say nothing about the file.
 SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
@@ -49,7 +50,7 @@ class Spool:
         self._service = service
         self._folder = Path(service.settings.feedback.spool_dir)
         self._stuck: set[str] = set()
-        """Files that are dealt with, but could not be removed or renamed."""
+        """These files are dealt with, but could not be removed or renamed."""
         self._trouble = ""
         self._swept_at = 0.0
         self._disk = Disk(DISK_SECONDS)
@@ -74,9 +75,9 @@ class Spool:
     async def drain(self) -> None:
         """Learns the waiting files. After an error, what is not yet learned is still there."""
         names = await self._disk.run(self._waiting)
-        for start in range(0, len(names), BATCH):
+        for some in batched(names, BATCH):
             reports = {}
-            for name in names[start : start + BATCH]:
+            for name in some:
                 if report := await self._read_or_set_aside(name):
                     reports[name] = report
             if reports:

@@ -48,7 +48,7 @@ class OutletError(Exception):
 
 @dataclass(slots=True)
 class MailFrom:
-    """The MAIL command, as the client gave it."""
+    """This is the MAIL command, as the client gave it."""
 
     address: str
     """The address is empty for the null sender."""
@@ -57,7 +57,7 @@ class MailFrom:
 
 
 class RcptTo(NamedTuple):
-    """The RCPT command, as the client gave it."""
+    """This is the RCPT command, as the client gave it."""
 
     address: str
     parameters: dict[str, str]
@@ -65,7 +65,7 @@ class RcptTo(NamedTuple):
 
 
 class Delivery(ABC):
-    """One mail transaction with an outlet. Each step may raise OutletError."""
+    """A delivery is one mail transaction with an outlet. Each step may raise OutletError."""
 
     @abstractmethod
     async def mail(self, sender: MailFrom, sole_recipient: RcptTo | None = None) -> Reply:

@@ -16,7 +16,7 @@ from hamsift.digest.drafts import Draft
 from hamsift.digest.rounds import Mailboxes, Round
 from hamsift.digest.wording import letter_for
 from hamsift.outlets.base import MailFrom, Outlet, OutletError, RcptTo
-from hamsift.outlets.maildir import Maildir
+from hamsift.outlets.maildir import FOLDER, Maildir
 from hamsift.outlets.own_mail import own_mail
 from hamsift.outlets.relay import Relay
 from hamsift.settings import Address, Settings
@@ -154,6 +154,6 @@ def _outlet_for(settings: Settings) -> Outlet:
     """A milter has no next hop for mail, so its digests take the way out for the site's own."""
     smtp, timeout = settings.smtp, settings.smtp.next_hop_timeout_seconds
     if not (next_hop := smtp.next_hop or settings.outgoing.next_hop):
-        return Maildir(Path(settings.data_dir) / "Maildir", timeout)
+        return Maildir(Path(settings.data_dir) / FOLDER, timeout)
     lmtp = bool(smtp.next_hop) and smtp.next_hop_protocol == "lmtp"
     return Relay(Address.parse(next_hop), smtp.hostname or socket.gethostname(), timeout, lmtp=lmtp)

@@ -12,7 +12,7 @@ from hamsift.core.learning.history import History
 from hamsift.core.learning.learner import Learner
 from hamsift.core.ledger import messages, reports, verdicts
 from hamsift.core.records import DAMAGED, StoredReport, StoredVerdict
-from hamsift.core.report import Outcome, Rank, Reference, Report, Source
+from hamsift.core.report import Outcome, Rank, Reference, Report, Source, log_receipt
 from hamsift.core.view import View
 from hamsift.quality import questions, reviews
 from hamsift.quality.reviews import Turn
@@ -121,7 +121,7 @@ class Desk:
             if earlier:
                 begun.undo(earlier)
             reviews.set_turn(begun.db, self._key, verdict_id, Turn.ANSWERED, begun.now, made)
-        log.info("report", source=report.source, reporter=report.reporter_name, **receipt.as_json())
+        log_receipt(report, receipt)
         return ReviewOutcome.CHANGED if earlier else ReviewOutcome.SAVED
 
     def undo(self, verdict_id: str) -> ReviewOutcome:
@@ -166,8 +166,7 @@ class Desk:
     @contextlib.contextmanager
     def _locked(self) -> Iterator[float]:
         """Locks the ledger for a step that teaches nothing, and yields the time."""
-        with self._db.writing(durable=False):
-            self._db.lock()
+        with self._db.locked(durable=False):
             yield self._learner.clock()
 
 
@@ -204,11 +203,11 @@ def disclosure(view: View, verdict_id: str) -> Disclosure | None:
     message, given = messages.named(view.db, verdict_id), verdicts.get(view.db, verdict_id)
     if not (message and given):
         return None
-    history = History(message, reports.about(view.db, message.id))
+    history = History.read(view.db, message)
     return Disclosure(given, history.standing(Rank.USER))
 
 
 def _own_answer(db: Database, reviewer: int, verdict_id: str) -> StoredReport | None:
     number = is_id(verdict_id) and reviews.answer_to(db, reviewer, verdict_id)
-    found = reports.select(db, "WHERE id = ?", number) if number else []
-    return next((report for report in found if report.stands), None)
+    report = reports.get(db, number) if number else None
+    return report if report and report.stands else None

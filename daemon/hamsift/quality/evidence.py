@@ -32,7 +32,7 @@ _BY_MODEL = f"counted = 1 AND (note IS NULL OR note = '{Note.UNTRAINED}')"
 
 
 class _Word(NamedTuple):
-    """A person's standing report on a verdict that the model decided."""
+    """A word is a person's standing report on a verdict that the model decided."""
 
     verdict: str
     judged_at: float

@@ -76,7 +76,7 @@ class Labelling:
         place, number = self._steps.pop()
         if number is not None:
             with self._learner.transaction() as begun:
-                for report in reports.select(begun.db, "WHERE id = ?", number):
+                if report := reports.get(begun.db, number):
                     begun.undo(report)
         self._coming.appendleft(place)
         return True

@@ -36,8 +36,7 @@ def top_up(learner: Learner) -> bool:
     room = (YOUNG_LESSONS if is_young else int(budget)) - asked
     if room <= 0 or (chosen := _choose(learner, is_young=is_young)) is None:
         return False
-    with db.writing(durable=False):
-        db.lock()
+    with db.locked(durable=False):
         if not chosen:
             suffix = "ON CONFLICT (name) DO UPDATE SET content = excluded.content"
             db.insert("calibration", [(_ROW_NAME, msgspec.msgpack.encode(now))], suffix)

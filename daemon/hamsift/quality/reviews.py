@@ -57,9 +57,8 @@ def chosen_since(db: Database, since: float) -> tuple[int, int]:
     return int(total), int(still_open)
 
 
-def queued_among(db: Database, verdict_ids: Sequence[str]) -> list[str]:
-    rows = db.run_in("SELECT verdict FROM reviews WHERE verdict IN", verdict_ids)
-    return [verdict_id for (verdict_id,) in rows]
+def queued_among(db: Database, verdict_ids: Sequence[str]) -> set[str]:
+    return db.among("reviews", "verdict", verdict_ids)
 
 
 def set_answered(db: Database, verdict_id: str, answered: bool) -> None:

@@ -7,7 +7,7 @@ from hamsift.core.ids import DAY
 from hamsift.core.learning.history import History
 from hamsift.core.learning.lessons import COUNT_LIMIT
 from hamsift.core.learning.transaction import Transaction
-from hamsift.core.ledger import reports, verdicts
+from hamsift.core.ledger import reports, selections, verdicts
 from hamsift.core.paging import Slice, slice_of
 from hamsift.core.records import StoredReport
 from hamsift.core.report import FORGET, Rank, Selection, Source
@@ -62,18 +62,14 @@ def trust_in(view: View, reporter: str) -> Trust | None:
 
 
 def trust_in_everyone(view: View) -> list[Trust]:
-    return standings(view.db, view.settings)
-
-
-def standings(db: Database, settings: Settings) -> list[Trust]:
-    return [_trust_from(name, record, settings) for name, record in _all_records(db).items()]
+    return [_trust_from(*each, view.settings) for each in _all_records(view.db).items()]
 
 
 def reporters_like(view: View, part: str, after: str, limit: int) -> Slice[Reporter]:
     """Lists reporters whose name holds `part`. The least trusted come first, to be acted on."""
 
     def counted(name: str) -> int:
-        return reports.count_undoable(view.db, Selection(reporter=name), COUNT_LIMIT)
+        return selections.count_undoable(view.db, Selection(reporter=name), COUNT_LIMIT)
 
     with view.db.reading():
         weighed = {each.name: each for each in trust_in_everyone(view)}

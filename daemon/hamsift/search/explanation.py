@@ -10,7 +10,7 @@ from hamsift.campaigns import membership
 from hamsift.core.author import Author
 from hamsift.core.learning import following, lookup
 from hamsift.core.learning.history import History
-from hamsift.core.ledger import provenance, reports, verdicts
+from hamsift.core.ledger import provenance, verdicts
 from hamsift.core.message import Envelope
 from hamsift.core.records import NO_AUDIENCE, StoredMessage, StoredReport, StoredVerdict
 from hamsift.core.report import Reason, Reference, Source
@@ -79,24 +79,24 @@ class Explanation:
     name: str
     excerpt: Excerpt
     given: StoredVerdict | None
-    """The verdict at the time, if there was one and it has not expired."""
+    """This is the verdict at the time, if there was one and it has not expired."""
     clues_then: list[Clue] | None
     """The clues are None if the model as it was then cannot be worked out any more."""
     attempts: list[story.Attempt]
-    """This verdict and those on its retries, oldest first."""
+    """The attempts are this verdict and those on its retries, oldest first."""
     decided_by: story.Said | None
     reports: list[story.Said]
-    """The reports on the message and on its copies, newest first."""
+    """The reports are on the message and on its copies, newest first."""
     campaign: str | None
     lesson: StoredReport | None
     now: Verdict
     clues: list[Clue]
     text_author: Author | None
-    """The author by whom a text can be listed. A mail has senders instead."""
+    """A text can be listed by this author. A mail has senders instead."""
 
     @property
     def settled(self) -> story.Attempt | None:
-        """This attempt or, if it was deferred, the one that says where the message is now."""
+        """Give this attempt or, if it was deferred, the one that says where the message is now."""
         since = [each for each in self.attempts if each.id >= self.name]
         return next(
             (each for each in since if each.fate != Fate.DEFERRED), since[-1] if since else None
@@ -120,12 +120,12 @@ class Explanation:
 
     @property
     def author(self) -> str:
-        """The name by which the sender's other messages are found, or an empty string."""
+        """The sender's other messages are found by this name, which may be empty."""
         return author_of(self.excerpt) or (self.given and self.given.envelope.sender) or ""
 
     @property
     def senders(self) -> list[str]:
-        """The patterns by which its sender can be listed."""
+        """The message's sender can be listed by these patterns."""
         sender = sender_of(self.excerpt)
         patterns = patterns_for(sender.tagged)
         domain = next((each for each in patterns if each.startswith("@")), "")
@@ -133,7 +133,7 @@ class Explanation:
 
     @property
     def recipients(self) -> list[str]:
-        """The scopes, short of the whole site, for which its sender can be listed."""
+        """The message's sender can be listed for these scopes, besides the whole site."""
         addresses = self.given.envelope.recipients[:SCOPES_OFFERED] if self.given else ()
         scopes = [patterns_for(plain(each))[:2] for each in addresses if "@" in each]
         return list(dict.fromkeys(chain.from_iterable(scopes)))
@@ -187,7 +187,7 @@ def explain_referenced(view: View, reference: Reference) -> Explanation | Reason
 
 
 def _explain(view: View, message: StoredMessage) -> Explanation:
-    history = History(message, reports.about(view.db, message.id))
+    history = History.read(view.db, message)
     excerpt, given = message.excerpt, verdicts.get(view.db, message.name)
     taught_by = provenance.publishers(view.db, [message.name]).get(message.name, {""})
     envelope = given.envelope if given else Envelope(publisher=min(taught_by))

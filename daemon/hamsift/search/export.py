@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from hamsift.core.content import reading
 from hamsift.core.ids import AFTER_EVERY_ID, ID_PATTERN, first_id
-from hamsift.core.ledger import damage, reports, verdicts
+from hamsift.core.ledger import damage, reports, selections, verdicts
 from hamsift.core.message import NO_ENVELOPE, Envelope
 from hamsift.core.records import DAMAGED, StoredVerdict
 from hamsift.core.report import Rank, Selection
@@ -223,10 +223,5 @@ def _lessons_after(
 
 
 def _filters(selection: Selection, table: str) -> tuple[str, list[object]]:
-    tests = {
-        "at >= ?": selection.since,
-        "at < ?": selection.until,
-        "label = ?": selection.label or None,
-    }
-    used = {f"AND {table}.{sql}": value for sql, value in tests.items() if value is not None}
-    return " ".join(used), list(used.values())
+    used = selections.conditions(selection)
+    return " ".join(f"AND {table}.{sql}" for sql in used), list(used.values())

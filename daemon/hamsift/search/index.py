@@ -18,6 +18,7 @@ from hamsift.core.records import StoredVerdict
 from hamsift.search.entries import IndexEntry, entry_of
 from hamsift.search.terms import Party, Term
 from hamsift.store.database import ROWS_PER_STATEMENT, Database
+from hamsift.system.batches import batched
 
 RUN_BYTES = 4
 FILTERS_AT_ONCE = 100
@@ -160,8 +161,7 @@ def _indexed(
     bodies = rest[0] if rest else b"\n" * ids.count(b"\n")
     names = ids.decode().split("\n")
     found = [names[at] for at in wanted.lines_in(headers, bodies) if since <= names[at] < before]
-    for start in range(0, len(found), ROWS_PER_STATEMENT):
-        some = found[start : start + ROWS_PER_STATEMENT]
+    for some in batched(found, ROWS_PER_STATEMENT):
         rows = sorted(verdicts.with_ids(db, some), key=lambda row: row.id, reverse=True)
         yield Stretch(list(filter(wanted.fits, rows)), len(some), some[-1])
 

@@ -14,6 +14,7 @@ from hamsift.search import index
 from hamsift.search.entries import IndexEntry, entry_of
 from hamsift.search.index import block_of
 from hamsift.store.database import Database, Row
+from hamsift.system.batches import batched
 
 BLOCK_ROWS = 256
 # Making entries holds the interpreter's lock, and so the mail. This many take about 3 ms.
@@ -22,8 +23,6 @@ STEP_ROWS = 32
 SETTLE_SECONDS = 5
 CHECKED_AT_ONCE = 100
 MOST_IN_HAND = 20_000
-
-_SPAN = "WHERE id > ? AND id <= ? ORDER BY id LIMIT ?"
 
 
 class Indexer(Follower):
@@ -57,8 +56,7 @@ def mend(db: Database) -> Iterator[bool]:
         yield True
         for beyond, through, _ in spans:
             if through in stale:
-                with db.writing(durable=False):
-                    db.lock()
+                with db.locked(durable=False):
                     index.unindex(db, through, through)
             gap_end = through if through in stale else beyond
             while covered < gap_end:
@@ -80,13 +78,11 @@ def _add_block(
     db: Database, beyond: str, at_most: str, made: Mapping[str, IndexEntry]
 ) -> Generator[bool, None, str]:
     """Indexes the next block after `beyond`, and returns the id that it reached."""
-    ids = [
-        name for (name,) in db.run(f"SELECT id FROM verdicts {_SPAN}", beyond, at_most, BLOCK_ROWS)
-    ]
+    ids = _next_ids(db, beyond, at_most)
     entries = {name: made[name] for name in ids if name in made}
     missing = [name for name in ids if name not in entries]
-    for start in range(0, len(missing), STEP_ROWS):
-        entries |= _entries_of(verdicts.with_ids(db, missing[start : start + STEP_ROWS]))
+    for some in batched(missing, STEP_ROWS):
+        entries |= _entries_of(verdicts.with_ids(db, some))
         yield True
     reached = _store_block(db, beyond, at_most, entries)
     yield True
@@ -95,22 +91,25 @@ def _add_block(
 
 def _store_block(db: Database, beyond: str, at_most: str, entries: dict[str, IndexEntry]) -> str:
     """Stores a block. It reads the ids again, as verdicts may have come or gone meanwhile."""
-    with db.writing(durable=False):
-        db.lock()
+    with db.locked(durable=False):
         sql = "SELECT beyond, through FROM search_blocks WHERE through > ? ORDER BY through LIMIT 1"
         for start, end in db.run(sql, beyond):
             if start <= beyond:
                 # Another node got here first.
                 return str(end)
             at_most = min(at_most, start)
-        found = db.run(f"SELECT id FROM verdicts {_SPAN}", beyond, at_most, BLOCK_ROWS)
-        ids = [name for (name,) in found]
+        ids = _next_ids(db, beyond, at_most)
         entries |= _entries_of(verdicts.with_ids(db, [name for name in ids if name not in entries]))
         through = ids[-1] if len(ids) == BLOCK_ROWS else at_most
         block = block_of({name: entries[name] for name in ids}, beyond, through)
         db.insert("search_blocks", [block])
         verdicts.add_bytes(db, block.size)
     return block.through
+
+
+def _next_ids(db: Database, beyond: str, at_most: str) -> list[str]:
+    sql = "SELECT id FROM verdicts WHERE id > ? AND id <= ? ORDER BY id LIMIT ?"
+    return [name for (name,) in db.run(sql, beyond, at_most, BLOCK_ROWS)]
 
 
 def _entries_of(rows: Sequence[StoredVerdict]) -> dict[str, IndexEntry]:

@@ -77,7 +77,7 @@ def not_applied(each: PassedOver) -> str:
 
 
 class Worded(NamedTuple):
-    """A clue in plain words: what it is, and then the sender's own words if it quotes any."""
+    """A worded clue says what it is, and then quotes the sender's own words, if any."""
 
     what: str
     quote: str = ""

@@ -16,8 +16,9 @@ from hamsift.core.ledger.facts import Fact
 from hamsift.core.records import StoredMessage
 from hamsift.senders.borrowing import LEAST_LESSONS, NAME_WORDS, names_in
 from hamsift.senders.identity import Sender, is_signed, sender_of, server_of
-from hamsift.senders.known import Bearer, FactKind, Habits, KnownSenders
+from hamsift.senders.known import Bearer, Habits, KnownSenders
 from hamsift.store.database import Database
+from hamsift.store.fact_kinds import FactKind
 from hamsift_filters.message import Excerpt
 
 # A sender's ways change, so only these lessons say what they are.

@@ -17,8 +17,9 @@ from hamsift.core.report import FORGET, NOBODY, PUBLIC, Rank
 from hamsift.core.scoring.case import Case, Ruling
 from hamsift.core.verdict import Note
 from hamsift.senders.doubts import MARGIN
-from hamsift.senders.known import AuthorListing, FactKind, KnownSenders, Record
+from hamsift.senders.known import AuthorListing, KnownSenders, Record
 from hamsift.store.database import Database
+from hamsift.store.fact_kinds import FactKind
 
 # People change, so only an author's latest taught texts count.
 LATEST_TEXTS = 50

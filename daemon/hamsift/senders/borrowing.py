@@ -14,7 +14,8 @@ from zlib import crc32
 
 from hamsift.core.ids import key_of
 from hamsift.senders.identity import Sender
-from hamsift.senders.known import Bearer, FactKind, KnownSenders
+from hamsift.senders.known import Bearer, KnownSenders
+from hamsift.store.fact_kinds import FactKind
 from hamsift_filters.message import Excerpt
 from hamsift_filters.message.hosts import link_owner
 

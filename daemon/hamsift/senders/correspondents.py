@@ -11,9 +11,10 @@ from hamsift.core.scoring.case import Case, Ruling
 from hamsift.core.verdict import Note
 from hamsift.senders.doubts import MARGIN, Doubt, doubt_of
 from hamsift.senders.identity import cited_ids, sender_in
-from hamsift.senders.known import FactKind, KnownSenders
+from hamsift.senders.known import KnownSenders
 from hamsift.senders.outgoing import SentMail
 from hamsift.settings import Settings
+from hamsift.store.fact_kinds import FactKind
 
 # Past these counts, the oldest facts go first. Each fact takes ten bytes in every worker.
 MOST = {FactKind.CORRESPONDENT: 2_000_000, FactKind.SENT: 1_000_000}

@@ -16,7 +16,7 @@ from hamsift.senders import correspondents, wishes
 from hamsift.senders.arrivals import ArrivalChanges
 from hamsift.senders.authors import RecordChanges
 from hamsift.senders.known import KnownSenders
-from hamsift.senders.wishes import WishChanges, Wishing
+from hamsift.senders.wishes import WishChanges, wishing_of
 from hamsift.store.database import Database
 
 
@@ -30,13 +30,13 @@ class SendersFeature(Feature):
         return KnownSenders(with_outgoing_mail=sees_envelopes)
 
     def is_news(self, transaction: Transaction, report: Report, message: StoredMessage) -> bool:
-        return report.is_personal and Wishing(transaction, report, message).is_overtaken()
+        return report.is_personal and wishing_of(transaction, report, message).is_overtaken()
 
     def weigh(
         self, transaction: Transaction, report: Report, history: History, stored: StoredReport
     ) -> None:
         if report.is_personal and report.label != FORGET:
-            wishing = Wishing(transaction, report, history.message)
+            wishing = wishing_of(transaction, report, history.message)
             stored.audience = wishing.reach.audience
             stored.disputed = int(report.rank is Rank.USER and wishing.is_disputed())
 
@@ -45,12 +45,12 @@ class SendersFeature(Feature):
     ) -> None:
         transaction.pending(RecordChanges).note_message(message.id)
         if report.is_personal:
-            Wishing(transaction, report, message).store(stored)
+            wishing_of(transaction, report, message).store(stored)
 
     def receipt(
         self, transaction: Transaction, report: Report, message: StoredMessage, receipt: Receipt
     ) -> Receipt:
-        wishing = Wishing(transaction, report, message)
+        wishing = wishing_of(transaction, report, message)
         if not (user := wishing.reach.user):
             return receipt
         copies = Audience.RECIPIENT if receipt.copies_for is Audience.NOBODY else receipt.copies_for

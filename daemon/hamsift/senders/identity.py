@@ -15,11 +15,12 @@ import msgspec
 from msgspec.structs import replace
 
 from hamsift.core.scoring.case import Case
-from hamsift.senders.known import FactKind, Habits, KnownSenders
+from hamsift.senders.conduits import first_sender, named_author, names_a_service
+from hamsift.senders.known import Habits, KnownSenders
+from hamsift.store.fact_kinds import FactKind
 from hamsift_filters.message import Excerpt
 from hamsift_filters.message.addresses import (
     ADDRESS,
-    addresses_in,
     carried_in,
     distinct,
     domain_of,
@@ -34,15 +35,7 @@ CHECKS = ("dmarc", "dkim", "spf")
 FAILURES = ("fail", "softfail", "hardfail", "quarantine", "reject")
 # OpenDMARC writes the second where RFC 8601 has the first.
 TIMEOUTS = ("temperror", "tempfail")
-
-# A list that puts its own address in From moves the author's to one of these.
-_AUTHOR_HEADERS = ("x-original-from", "x-original-sender")
 _DAEMONS = ("mailer-daemon", "postmaster")
-# A service adds to its user's name, as in "Ann via Sales", "Ann (Tracker)" or "Ann (@ann)".
-_VIA = re.compile(r"[ (\[]via ", re.IGNORECASE)
-_ADDITION = re.compile(r"\S ++[(\[](@?+)([^()\[\]]++)[)\]]$")
-# BATV signs an envelope sender with a tag that changes from day to day.
-_BATV_TAG = re.compile(r"^prvs=\w++=")
 _BRACKETED = re.compile(r"<([^<>]++)>")
 _USUAL_MAILBOX = re.compile(r"([^<>@]*+)<([^\s<>,;:@]++@[^\s<>,;:@]++)>")
 
@@ -128,7 +121,7 @@ class Sender(msgspec.Struct, frozen=True, gc=False, kw_only=True):
         return bool(self.author) or self.is_conduit or self.is_daemon or is_own
 
 
-NOBODY = Sender()
+NO_SENDER = Sender()
 
 
 def sender_in(case: Case) -> Sender:
@@ -137,7 +130,7 @@ def sender_in(case: Case) -> Sender:
 
 def _sender_in(case: Case) -> Sender:
     if not case.opinion:
-        return NOBODY
+        return NO_SENDER
     server = case.settings.model.authserv_id
     return identify(case.opinion.excerpt, server, case.counts.known[KnownSenders])
 
@@ -156,18 +149,18 @@ def sender_of(excerpt: Excerpt, server: str = "") -> Sender:
     headers = dict(excerpt.headers)
     tagged, name, several = _mailbox(headers.get("from", ""))
     if not tagged:
-        return NOBODY
+        return NO_SENDER
     address, list_id = plain(tagged), headers.get("list-id", "")
     list_id = ((found := _BRACKETED.search(list_id)) and found[1]) or list_id
     host, ambiguous = domain_of(address), several or REPEATED_HEADER in excerpt.marks
     domain, results = owner(host), headers.get("authentication-results")
-    checks = _checks(results, server.lower(), host) if results and server else NOBODY.checks
+    checks = _checks(results, server.lower(), host) if results and server else NO_SENDER.checks
     if ambiguous and checks.claim is Claim.PROVED:
         checks = checks._replace(claim=Claim.UNKNOWN)
     discussion = "@" in headers.get("list-post", "") or "x-beenthere" in headers
     is_lists_own = discussion and owner(list_id) == domain
-    is_conduit = is_lists_own or _names_a_service(headers, name, address)
-    author = carried_in(tagged) or _named_author(headers, name, address, discussion)
+    is_conduit = is_lists_own or names_a_service(headers, name, address)
+    author = carried_in(tagged) or named_author(headers, name, address, discussion)
     return Sender(
         address=address,
         tagged=tagged,
@@ -177,16 +170,12 @@ def sender_of(excerpt: Excerpt, server: str = "") -> Sender:
         list_id=list_id.lower(),
         on_discussion_list=discussion,
         checks=checks,
-        author=author or (_first_sender(headers, address) if is_conduit else ""),
+        author=author or (first_sender(headers, address) if is_conduit else ""),
         is_conduit=is_conduit,
         is_daemon=address.partition("@")[0] in _DAEMONS
         or headers.get("auto-submitted", "").lower().startswith("auto-replied")
         or PARTS["multipart/report"] in excerpt.marks,
     )
-
-
-def plain_envelope_sender(address: str) -> str:
-    return _BATV_TAG.sub("", plain(address))
 
 
 def server_of(excerpt: Excerpt) -> str:
@@ -227,46 +216,6 @@ def _mailbox(header: str) -> tuple[str, str, bool]:
         addresses = list(map(distinct, written_addresses(header) or ADDRESS.findall(header)))
         name = header.rpartition("<")[0] or header.partition("(")[2].rstrip(")")
     return addresses[-1] if addresses else "", name.strip(' "'), len(set(addresses)) > 1
-
-
-def _names_a_service(headers: dict[str, str], name: str, address: str) -> bool:
-    """Say whether a display name is a user's, with their handle or the service's name added."""
-    if _VIA.search(name):
-        return True
-    # People add their employers and nicknames in the same way, but only to mail that they write.
-    added = ("auto-submitted" in headers or "precedence" in headers) and _ADDITION.search(name)
-    return bool(added and (added[1] or added[2].lower() in address.partition("@")[0]))
-
-
-def _named_author(headers: dict[str, str], name: str, address: str, is_discussion: bool) -> str:
-    """Give the author that the mail names, unless that is the address in From."""
-    named = [each for header in _AUTHOR_HEADERS for each in addresses_in(headers.get(header, ""))]
-    # A relay that takes all answers at one address has only the display name for the author.
-    if via := _VIA.search(name):
-        named += addresses_in(name[: via.start()].strip("'"))
-    if named:
-        return "" if named[0] == address else named[0]
-    # Bulk mail takes answers wherever its mailing service likes, often at ever new addresses.
-    is_bulk = not is_discussion and ("list-unsubscribe" in headers or "list-id" in headers)
-    if is_bulk or "reply-to" not in headers:
-        return ""
-    # A list that leaves From alone may still ask for answers to go to the list.
-    lists = addresses_in(f"{headers.get('list-post', '')} {headers.get('x-beenthere', '')}")
-    # A form that mails its owner from their own mailbox has visitors at the same provider.
-    is_to_itself = address in addresses_in(headers.get("to", "")) and not is_discussion
-    others = [
-        each
-        for each in addresses_in(headers["reply-to"])
-        if each not in (address, *lists)
-        and (is_to_itself or mail_owner(each) != mail_owner(address))
-    ]
-    return others[0] if others else ""
-
-
-def _first_sender(headers: dict[str, str], address: str) -> str:
-    """Give the envelope sender that Mailman noted, which stands in for an author that it hid."""
-    noted = plain_envelope_sender("".join(addresses_in(headers.get("x-mailfrom", ""))[:1]))
-    return "" if noted == address else noted
 
 
 @lru_cache(maxsize=256)

@@ -11,6 +11,7 @@ from hamsift.core.author import Author
 from hamsift.core.ids import key_of
 from hamsift.core.scoring.compact import NOTHING, CompactMap
 from hamsift.core.scoring.counts import FactChanges, Memory
+from hamsift.store.fact_kinds import FactKind
 
 T = TypeVar("T")
 
@@ -19,31 +20,16 @@ _PRESENT = "present"
 _decoder = cache(msgspec.msgpack.Decoder)
 
 
-class FactKind(IntEnum):
-    """A kind says what a fact is about. The numbers are stored."""
-
-    LISTING = 1
-    """The key is a scope and a pattern of senders."""
-    WISH = 2
-    """The key is a user, and one of `personal.subjects_of` or a copy."""
-    HABITS = 3
-    """The key is the server that checked the mail, and a sender's domain."""
-    NAME = 4
-    """The key is a display name."""
-    CORRESPONDENT = 5
-    """The key is a user, and an address that they wrote to. The fact has no value."""
-    SENT = 6
-    """The key is a user, an address that they wrote to, and a Message-ID. There is no value."""
-    VOICES = 9
-    """The key is an address whose ham has come from several people. The fact has no value."""
-    AUTHOR_LISTING = 20
-    """The key is an author's."""
-    RECORD = 21
-    """The key is an author's. Only a repeat spammer or a member in good standing has this fact."""
-
-
 FROM_OUTGOING_MAIL = (FactKind.CORRESPONDENT, FactKind.SENT)
 WITHOUT_VALUES = (*FROM_OUTGOING_MAIL, FactKind.VOICES)
+WITH_VALUES = (
+    FactKind.LISTING,
+    FactKind.WISH,
+    FactKind.HABITS,
+    FactKind.NAME,
+    FactKind.AUTHOR_LISTING,
+    FactKind.RECORD,
+)
 
 
 class Force(IntEnum):
@@ -134,14 +120,14 @@ class KnownSenders(Memory):
     def __init__(self, *, with_outgoing_mail: bool = False) -> None:
         """Facts from outgoing mail may be millions, and bear only on mail with an envelope."""
         self.kinds = [
-            kind for kind in FactKind if with_outgoing_mail or kind not in FROM_OUTGOING_MAIL
+            kind
+            for kind in WITH_VALUES + WITHOUT_VALUES
+            if with_outgoing_mail or kind not in FROM_OUTGOING_MAIL
         ]
         self._keys: dict[int, CompactMap] = {
             kind: CompactMap((_PRESENT,)) for kind in WITHOUT_VALUES
         }
-        self._values: dict[int, dict[int, bytes]] = {
-            kind: {} for kind in FactKind if kind not in WITHOUT_VALUES
-        }
+        self._values: dict[int, dict[int, bytes]] = {kind: {} for kind in WITH_VALUES}
         self.listed: Counter[str] = Counter()
         """Some scope lists each of these patterns. Most mail matches none, which is soon seen."""
 

@@ -15,11 +15,13 @@ from hamsift.core.ledger.facts import Fact
 from hamsift.core.scoring.case import Case, Ruling
 from hamsift.core.verdict import Note, Overruled
 from hamsift.core.view import View
+from hamsift.senders.conduits import plain_envelope_sender
 from hamsift.senders.doubts import Doubt, doubt_of, doubt_unless_proved
-from hamsift.senders.identity import plain_envelope_sender, sender_in
-from hamsift.senders.known import AuthorListing, FactKind, KnownSenders, Listing
+from hamsift.senders.identity import sender_in
+from hamsift.senders.known import AuthorListing, KnownSenders, Listing
 from hamsift.settings.schema import SITE
 from hamsift.store.database import Database
+from hamsift.store.fact_kinds import FactKind
 from hamsift_filters.message.addresses import (
     carried_in,
     distinct,

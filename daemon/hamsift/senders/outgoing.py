@@ -36,13 +36,17 @@ class SentMail(NamedTuple):
     message_id: str
 
 
+def is_loopback(client_address: str) -> bool:
+    return client_address == "::1" or client_address.startswith("127.")
+
+
 def is_requeued_from_outside(raw: Raw, client_address: str) -> bool:
     """`postsuper -r` sends all queued mail through pickup, as if it were the site's own.
 
     Unlike real local mail it still has a client, and the hop that took it from that client shows
     whether there was a login.
     """
-    if not client_address or client_address == "::1" or client_address.startswith("127."):
+    if not client_address or is_loopback(client_address):
         return False
     hops = header_values(_head(raw), "received")
     if not (hops and _PICKED_UP.match(hops[0])):

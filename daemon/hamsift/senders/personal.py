@@ -9,7 +9,8 @@ from hamsift.core.scoring.case import Case, Ruling
 from hamsift.core.verdict import UNSURE, Note
 from hamsift.senders.doubts import Doubt, doubt_unless_proved
 from hamsift.senders.identity import Sender, sender_in
-from hamsift.senders.known import FactKind, Force, KnownSenders, Wish
+from hamsift.senders.known import Force, KnownSenders, Wish
+from hamsift.store.fact_kinds import FactKind
 from hamsift_filters.message import Excerpt
 from hamsift_filters.message.addresses import domain_of
 

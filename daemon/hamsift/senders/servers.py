@@ -4,16 +4,17 @@ import contextlib
 import time
 from collections import Counter
 
-from hamsift.core.ids import first_id
+from hamsift.core.ids import DAY, first_id
 from hamsift.core.ledger import verdicts
 from hamsift.core.message import MAIL_PATH
 from hamsift.core.records import StoredVerdict
 from hamsift.senders.identity import server_of
+from hamsift.senders.outgoing import is_loopback
 from hamsift.settings import Settings
 from hamsift.store import migrations, open_database
 from hamsift.store.database import Database
 
-RECENT_SECONDS = 7 * 24 * 3600
+RECENT_SECONDS = 7 * DAY
 RECENT_VERDICTS = 200
 # Fewer mails than this say nothing about a server, and a real one marks nearly all of them.
 ENOUGH_MAILS = 10
@@ -21,9 +22,9 @@ NEARLY_ALL = 0.9
 
 
 def recent_servers(settings: Settings) -> Counter[str]:
-    """Opens the ledger for `servers_seen`, and neither makes nor migrates it."""
+    """Open the ledger for `servers_seen`, and neither make nor migrate it."""
     with contextlib.closing(open_database(settings, create=False)) as db:
-        if not db.exists() or migrations.version(db) != migrations.FORMAT:
+        if migrations.version_if_made(db) != migrations.FORMAT:
             return Counter()
         return servers_seen(db, time.time())
 
@@ -44,5 +45,5 @@ def usual_server(seen: Counter[str]) -> str:
 def _is_from_outside(row: StoredVerdict) -> bool:
     """A server does not check the mail of its own users and programs."""
     envelope = row.envelope
-    is_local = envelope.client_address == "::1" or envelope.client_address.startswith("127.")
+    is_local = is_loopback(envelope.client_address)
     return row.inlet in MAIL_PATH and not (is_local or envelope.login or envelope.outgoing)

@@ -15,10 +15,11 @@ from hamsift.core.ledger.facts import Fact
 from hamsift.core.records import StoredMessage, StoredReport
 from hamsift.core.report import Rank, Report, Source
 from hamsift.senders.identity import identify
-from hamsift.senders.known import FactKind, Force, KnownSenders, Wish
+from hamsift.senders.known import Force, KnownSenders, Wish
 from hamsift.senders.personal import copy_subject, subjects_of
 from hamsift.senders.reach import is_same_user, reach_of
 from hamsift.store.database import Database
+from hamsift.store.fact_kinds import FactKind
 from hamsift_filters.message.addresses import domain_of, plain
 
 # One report clears at most this many of the other side's from their reporters' records.
@@ -129,6 +130,13 @@ class WishChanges(Pending):
     def __init__(self, transaction: Transaction) -> None:
         super().__init__(transaction)
         self._outdated: set[int] = set()
+        self._latest: tuple[Report, str, Wishing] | None = None
+
+    def wishing(self, report: Report, message: StoredMessage) -> Wishing:
+        """Several events concern one report in turn, and they share its wishing."""
+        if not (self._latest and self._latest[0] is report and self._latest[1] == message.name):
+            self._latest = report, message.name, Wishing(self.transaction, report, message)
+        return self._latest[2]
 
     def note_report(self, report_id: int) -> None:
         rows = self.transaction.db.run("SELECT key FROM wishes WHERE report = ?", report_id)
@@ -139,6 +147,10 @@ class WishChanges(Pending):
         for key in self._outdated:
             latest = self.transaction.db.run(sql, key) or [(None, None)]
             self.transaction.set_fact(Fact(FactKind.WISH, key, *latest[0]))
+
+
+def wishing_of(transaction: Transaction, report: Report, message: StoredMessage) -> Wishing:
+    return transaction.pending(WishChanges).wishing(report, message)
 
 
 def delete_of_report(db: Database, report_id: int) -> None:

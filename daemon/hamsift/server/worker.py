@@ -26,7 +26,7 @@ from hamsift.inlets.smtp.transaction import Route
 from hamsift.inlets.spamd.session import SpamdSession
 from hamsift.outlets.base import Outlet
 from hamsift.outlets.digests import Courier
-from hamsift.outlets.maildir import Maildir
+from hamsift.outlets.maildir import FOLDER, Maildir
 from hamsift.outlets.relay import Relay
 from hamsift.server import systemd
 from hamsift.server.health import LedgerHealth
@@ -149,7 +149,7 @@ class Worker:
 
     @property
     def _destination(self) -> str:
-        return self._settings.smtp.next_hop or str(Path(self._settings.data_dir) / "Maildir")
+        return self._settings.smtp.next_hop or str(Path(self._settings.data_dir) / FOLDER)
 
     def _make_outlet(self) -> Outlet:
         smtp = self._settings.smtp

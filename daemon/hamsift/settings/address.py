@@ -7,7 +7,7 @@ from typing import Self
 
 @dataclass(frozen=True, slots=True)
 class Address:
-    """A TCP host and port, or the path of a Unix socket."""
+    """An address is a TCP host and port, or the path of a Unix socket."""
 
     host: str = ""
     port: int = 0

@@ -34,7 +34,7 @@ class Mail(msgspec.Struct, frozen=True, gc=False):
     raw: bytes
     path: str = STANDARD_INPUT
     envelope: bytes = b""
-    """The `From ` line that came before the message."""
+    """The envelope is the `From ` line that came before the message."""
     flaw: str = ""
     """A flaw says why the message must not be learned. It can still be scored or purged."""
     wrapper: bytes = b""

@@ -15,7 +15,7 @@ SKIP = "skip"
 _NUMBERED = {"1": "spam", "0": "ham", "1.0": "spam", "0.0": "ham"}
 
 
-def key_of(name: str) -> str:
+def folded(name: str) -> str:
     return name.removeprefix(BOM).strip().strip('"').casefold()
 
 
@@ -27,7 +27,7 @@ def author_field(settings: Settings) -> str | None:
     """Name the metadata that `author` stands for: the site's, or else the first but a subject."""
     if settings.author_field:
         return settings.author_field
-    fields = [field for field in settings.json.metadata_fields if key_of(field) != "subject"]
+    fields = [field for field in settings.json.metadata_fields if folded(field) != "subject"]
     return next(iter(fields), None)
 
 
@@ -50,19 +50,19 @@ class Layout:
         self.metadata_fields = settings.json.metadata_fields
         self.author_field = author_field(settings)
         self.label_names = settings.label_names
-        self.given = {key_of(field): key_of(column) for field, column in columns}
-        self.mapped = {key_of(value): key_of(label) for value, label in labels}
+        self.given = {folded(field): folded(column) for field, column in columns}
+        self.mapped = {folded(value): folded(label) for value, label in labels}
         self._labels = _NUMBERED | {name: name for name in self.label_names} | self.mapped
         own = (TEXT, LABEL, MESSAGE_ID, PUBLISHER, *([AUTHOR] if self.author_field else []))
         self._columns = {
-            field: self.given.get(key_of(field), key_of(field))
+            field: self.given.get(folded(field), folded(field))
             for field in (*own, *self.text_fields, *self.metadata_fields)
         }
         self.field_columns = (*self._columns.values(), exported.LESSON, exported.TAUGHT)
         self._check()
 
     def _check(self) -> None:
-        fields = dict.fromkeys(map(key_of, self._columns))
+        fields = dict.fromkeys(map(folded, self._columns))
         for field, column in self.given.items():
             if field not in fields:
                 raise UserError(
@@ -99,7 +99,7 @@ class Layout:
             if column not in columns
             if (field == LABEL and self.has_labels)
             or (field == TEXT and not has_text)
-            or (named and key_of(field) in self.given)
+            or (named and folded(field) in self.given)
         ]
 
     def doubtful_numbers(self, values: Collection[str]) -> list[str]:
@@ -113,4 +113,4 @@ class Layout:
 
     def label_of(self, value: str) -> str | None:
         """Give the site's label that a cell stands for, or SKIP, or None if it is unknown."""
-        return self._labels.get(key_of(value))
+        return self._labels.get(folded(value))

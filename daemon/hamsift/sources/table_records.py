@@ -14,7 +14,7 @@ from itertools import chain, dropwhile
 from typing import Any, NamedTuple
 
 from hamsift.sources import exported
-from hamsift.sources.table_layout import LABEL, Layout, is_number, key_of
+from hamsift.sources.table_layout import LABEL, Layout, folded, is_number
 from hamsift.sources.table_text import BOM, MAX_CHARS, place, read_lines
 from hamsift.system.errors import UserError
 
@@ -36,7 +36,7 @@ _JSON_ARRAY = re.compile(r"\s*\[\s*(\{|$)")
 
 class TableRecord(NamedTuple):
     line: int
-    """The line that the record starts on."""
+    """The record starts on this line."""
     cells: dict[str, Any]
     """Cells are filed by the column's `key_of` and number. An empty cell of CSV is left out."""
     flaw: str = ""
@@ -109,7 +109,7 @@ def _flattened(
     Only objects that hold a wanted column are opened, since every cell repeats its object's name.
     """
     for name, value in document.items():
-        yield (key := prefix + key_of(name)), value
+        yield (key := prefix + folded(name)), value
         if isinstance(value, dict) and any(column.startswith(f"{key}.") for column in nested):
             yield from _flattened(value, nested, f"{key}.")
 
@@ -134,7 +134,7 @@ class _Csv:
         shape = min(headers, key=lambda each: each.header_line)
         if shape.width == 1:
             shape = shape._replace(separator=_NO_SEPARATOR)
-        names = Counter(map(key_of, shape.header))
+        names = Counter(map(folded, shape.header))
         if twice := [name for name in self._layout.field_columns if names[name] > 1]:
             raise UserError(
                 f"{place(self._path, shape.header_line)}: two columns are named {twice[0]!r}; "
@@ -149,7 +149,7 @@ class _Csv:
             if key in (*self._layout.field_columns, *exported.COLUMNS)
         }
         needed = max(wanted.values(), default=0) + 1
-        header = [key_of(cell) for cell in shape.header]
+        header = [folded(cell) for cell in shape.header]
         # Spaces after a separator belong to the text, unless the header has them too.
         padded = len(header) > 1 and all(cell.startswith(" ") for cell in shape.header[1:])
         for line, cells in self._rows(lines, shape.separator, padded=padded, strict=True):
@@ -158,7 +158,7 @@ class _Csv:
             elif line == shape.header_line:
                 if self._layout.is_by_number:
                     yield TableRecord(line, {}, TAKEN_AS_HEADER)
-            elif header and key_of(cells[0]) == header[0] and list(map(key_of, cells)) == header:
+            elif header and folded(cells[0]) == header[0] and list(map(folded, cells)) == header:
                 continue  # Several files were joined.
             elif any(cell.strip() for cell in cells[shape.width :]):
                 yield TableRecord(line, {}, "too many cells; a text with a separator needs quotes")
@@ -264,5 +264,5 @@ class _Csv:
 
 
 def _keys(header: list[str]) -> dict[str, int]:
-    named = {key_of(cell): index for index, cell in enumerate(header)}
+    named = {folded(cell): index for index, cell in enumerate(header)}
     return named | {str(index + 1): index for index in range(len(header))}

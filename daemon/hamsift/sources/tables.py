@@ -27,8 +27,8 @@ from hamsift.sources.table_layout import (
     SKIP,
     TEXT,
     Layout,
+    folded,
     is_number,
-    key_of,
 )
 from hamsift.sources.table_records import ABOVE_HEADER, TAKEN_AS_HEADER, TableRecord, read_records
 from hamsift.sources.table_text import place, read_lines
@@ -62,11 +62,11 @@ class TableReader:
         self.has_bad_rows = False
         """A row that is only empty, or was meant to be left out, is not a bad row."""
         self.mails = 0
-        """How many rows were exports of mail."""
+        """This many rows were exports of mail."""
         self._unknown: Counter[str] = Counter()
         self._first_unknown: dict[str, str] = {}
         self._values: set[str] = set()
-        """The values in the label column of the table that is being read."""
+        """These are the values in the label column of the table that is being read."""
 
     def tables(self, paths: Iterable[str]) -> Iterator[Row]:
         for path in paths:
@@ -99,7 +99,7 @@ class TableReader:
             raise _BadRowError(record.flaw)
         cells, where = record.cells, place(path, record.line)
         value = cells.get(self._layout.column(LABEL))
-        written = "" if value is None else key_of(str(value))
+        written = "" if value is None else folded(str(value))
         label = self._layout.label_of(written) if self._layout.has_labels else ""
         if written and self._layout.has_labels:
             self._values.add(written)
@@ -164,7 +164,7 @@ class TableReader:
         lesson = str(cells.get(exported.LESSON)).strip().removesuffix(".0")
         row = ExportedRow(
             int(lesson) if is_number(lesson) else None,
-            key_of(str(cells.get(exported.TAUGHT) or "")),
+            folded(str(cells.get(exported.TAUGHT) or "")),
         )
         return Reference(name if is_id(name) else "", excerpt=excerpt, exported=row)
 

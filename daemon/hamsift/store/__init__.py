@@ -29,7 +29,7 @@ def open_database(settings: Settings, *, create: bool = True) -> Database:
 def open_unchanged(settings: Settings) -> Database:
     """Open the ledger for a command that only reads. One that does not exist reads as empty."""
     db = open_database(settings)
-    if db.exists() and migrations.version(db):
+    if migrations.version_if_made(db):
         migrations.check_migrated(db)
         return db
     db.close()

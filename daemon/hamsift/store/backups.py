@@ -30,7 +30,7 @@ def back_up(settings: Settings, target: Path) -> None:
     if target.exists() and not (target.is_file() and _is_replaceable(target)):
         raise UserError(f"{target} exists and is not a backup; name the file to write")
     with contextlib.closing(open_database(settings)) as source:
-        if not (source.exists() and migrations.version(source)):
+        if not migrations.version_if_made(source):
             raise UserError(f"there is no ledger at {source.name} to back up")
         # The copy is built aside, so that a failure never spoils an earlier backup.
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".hamsift-") as scratch:

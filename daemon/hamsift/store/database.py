@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
+from hamsift.system.batches import batched
 from hamsift.system.errors import LedgerError, UserError
 
 Row = tuple[Any, ...]
@@ -128,8 +129,7 @@ class Database(ABC):
         return rows[0][0] if rows else None
 
     def insert(self, target: str, rows: Sequence[Sequence[Any]], suffix: str = "") -> None:
-        for start in range(0, len(rows), ROWS_PER_STATEMENT):
-            batch = rows[start : start + ROWS_PER_STATEMENT]
+        for batch in batched(rows, ROWS_PER_STATEMENT):
             values = ",".join([placeholders(batch[0])] * len(batch))
             self.run(f"INSERT INTO {target} VALUES {values} {suffix}", *chain.from_iterable(batch))
 
@@ -142,8 +142,7 @@ class Database(ABC):
     def run_in(self, sql: str, values: Sequence[Any]) -> list[Row]:
         """Run a statement that ends with IN, for any number of values."""
         rows: list[Row] = []
-        for start in range(0, len(values), ROWS_PER_STATEMENT):
-            batch = values[start : start + ROWS_PER_STATEMENT]
+        for batch in batched(values, ROWS_PER_STATEMENT):
             rows += self.run(f"{sql} {placeholders(batch)}", *batch)
         return rows
 
@@ -184,6 +183,13 @@ class Database(ABC):
     def writing(self, *, durable: bool = True) -> contextlib.AbstractContextManager[None]:
         """Any transaction survives a crash of ours. A durable one survives a power cut too."""
         return self._transaction(write=True, durable=durable)
+
+    @contextlib.contextmanager
+    def locked(self, *, durable: bool = True) -> Iterator[None]:
+        """Begin a write transaction that holds the ledger's one lock."""
+        with self.writing(durable=durable):
+            self.lock()
+            yield
 
     @contextlib.contextmanager
     def _transaction(self, *, write: bool, durable: bool) -> Iterator[None]:

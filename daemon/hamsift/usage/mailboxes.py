@@ -20,10 +20,8 @@ from hamsift.sources.plan import Chosen, ImportPlan, LastRead
 from hamsift.sources.roles import FolderRole
 from hamsift.store import migrations, open_database
 from hamsift.store.database import Database
+from hamsift.store.fact_kinds import FactKind
 from hamsift_filters.message import header_values
-
-FOLDER_READ = 22
-"""Facts of this kind say when a folder was last read. No process keeps them in memory."""
 
 OUR_JUNK = "in Junk on our own verdict"
 UNREAD = "unread, so nobody has confirmed it"
@@ -38,12 +36,12 @@ _OUR_JUNK_STATUS = re.compile(r"\s*Yes, score=\S+\s+probability=\S+\s+label=")
 def last_readings(settings: Settings) -> Iterator[LastRead]:
     """The times are in the ledger, so a restored ledger learns again what it has lost."""
     with contextlib.closing(open_database(settings)) as db:
-        is_current = db.exists() and migrations.version(db) == migrations.FORMAT
+        is_current = migrations.version_if_made(db) == migrations.FORMAT
         yield partial(_last_read, db) if is_current else lambda _: 0.0
 
 
 def _last_read(db: Database, folder: int) -> float:
-    value = facts.value(db, FOLDER_READ, folder)
+    value = facts.value(db, FactKind.FOLDER_READ, folder)
     return _TIME.unpack(value)[0] if value else 0.0
 
 
@@ -52,7 +50,9 @@ def note_read(learner: Learner, plan: ImportPlan) -> None:
     with learner.transaction() as begun:
         for folder in plan.folders:
             if folder.is_whole and folder.role not in (FolderRole.SKIP, FolderRole.OTHER):
-                fact = Fact(FOLDER_READ, folder.key, _TIME.pack(plan.now), key_of(folder.user))
+                fact = Fact(
+                    FactKind.FOLDER_READ, folder.key, _TIME.pack(plan.now), key_of(folder.user)
+                )
                 begun.set_fact(fact)
 
 

@@ -11,12 +11,13 @@ from hamsift.core.learning.learner import Learner
 from hamsift.core.learning.transaction import Transaction
 from hamsift.core.ledger.writer import VerdictWriter
 from hamsift.core.message import Envelope, Incoming
-from hamsift.core.report import Receipt, Report
+from hamsift.core.report import Receipt, Report, log_receipt
 from hamsift.senders.outgoing import SentMail
 from hamsift.settings import Settings
 from hamsift.store.bad_rows import store_apart
 from hamsift.store.recorder import Recorder
 from hamsift.system import log
+from hamsift.system.batches import batched
 from hamsift.usage import replies, traps
 from hamsift.usage.replies import Answer
 
@@ -72,8 +73,8 @@ class Observer:
         await self._learn([partial(traps.report_for, verdict_id=each) for each in verdict_ids])
 
     async def _learn(self, inferences: Sequence[Inference]) -> None:
-        for start in range(0, len(inferences), STEP):
-            await self._learner.write(partial(_learn_apart, inferences[start : start + STEP]))
+        for some in batched(inferences, STEP):
+            await self._learner.write(partial(_learn_apart, some))
 
 
 def _learn_apart(inferences: Sequence[Inference], learner: Learner) -> None:
@@ -90,4 +91,4 @@ def _learn(learner: Learner, inferences: Sequence[Inference]) -> None:
             if report := infer(begun):
                 handled.append((report, learner.teach(begun, [report])[0]))
     for report, receipt in handled:
-        log.info("report", source=report.source, reporter=report.reporter_name, **receipt.as_json())
+        log_receipt(report, receipt)

@@ -35,11 +35,11 @@ _OPENING_CHARS = 120
 
 
 class Answer(NamedTuple):
-    """An outgoing mail that cites another."""
+    """An answer is an outgoing mail that cites another."""
 
     sent: SentMail
     account: str
-    """The login, or failing that the envelope sender."""
+    """The account is the login or, failing that, the envelope sender."""
     beginning: bytes
 
 

@@ -1,5 +1,6 @@
 """Mail to a trap address is spam. Anyone who knows the address can write to it, so it is sifted."""
 
+from hamsift.campaigns import membership
 from hamsift.core.content.headers import is_bounce_or_automatic_reply, is_bounce_sender
 from hamsift.core.ids import DAY, key_of
 from hamsift.core.learning.transaction import Transaction
@@ -10,9 +11,9 @@ from hamsift.core.report import Rank, Reason, Reference, Report, Source
 from hamsift.core.verdict import Note
 from hamsift.senders.arrivals import latest_arrivals
 from hamsift.senders.identity import sender_of, server_of
-from hamsift.senders.known import FactKind
 from hamsift.senders.outgoing import MAX_HEADER_BYTES
 from hamsift.settings import Settings
+from hamsift.store.fact_kinds import FactKind
 from hamsift_filters.message import Excerpt
 from hamsift_filters.message.addresses import addresses_in, domain_of, plain
 
@@ -76,7 +77,7 @@ def _is_one_too_many(begun: Transaction, row: StoredVerdict) -> bool:
     todays = db.run(f"SELECT name, campaign {_TODAYS}", begun.now - DAY, begun.now + DAY)
     if len(todays) >= DAILY_PER_SITE:
         return True
-    campaign = db.value("SELECT campaign FROM copies WHERE verdict = ?", row.id)
+    campaign = membership.of_verdicts(db, [row.id]).get(row.id)
     if campaign and sum(each == campaign for _, each in todays) >= DAILY_PER_CAMPAIGN:
         return True
     domains = [_domain(each.excerpt) for each in verdicts.with_ids(db, [n for n, _ in todays])]

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
+from hamsift_filters.quality.bands import Floats
 
 
 def _split(scores: ArrayLike, is_junk: ArrayLike) -> tuple[Floats, Floats]:

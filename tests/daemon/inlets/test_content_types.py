@@ -2,7 +2,8 @@ import gzip
 
 import pytest
 
-from hamsift.inlets.shared.payloads import Payload, PayloadError, content_of
+from hamsift.inlets.shared.payloads import Payload, PayloadError
+from hamsift.inlets.shared.submissions import content_of
 from hamsift.settings import Settings
 from tests.support.mail import mail
 

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from hamsift.core.message import Text
 from hamsift.core.report import Source
-from hamsift.inlets.shared import payloads
-from hamsift.inlets.shared.payloads import Payload, PayloadError, content_of
+from hamsift.inlets.shared import payloads, submissions
+from hamsift.inlets.shared.payloads import Payload, PayloadError
+from hamsift.inlets.shared.submissions import content_of
 from hamsift.settings import Settings
 from hamsift.settings.schema import Json
 
@@ -50,7 +51,7 @@ def test_half_an_emoji_becomes_a_replacement_character(pieces, large):
 
 
 def test_half_an_emoji_in_capitals_and_in_a_batch():
-    (item,) = payloads.batch_items(Payload(rb'[{"text": "a\uD83D"}]'), 5, Settings())
+    (item,) = submissions.batch_items(Payload(rb'[{"text": "a\uD83D"}]'), 5, Settings())
     assert read(item) == Text("a\ufffd")
 
 
@@ -75,7 +76,7 @@ def test_a_cloud_event_is_read_from_its_data(padding):
         assert text == Text("hi", {"author": "ann"})
 
     body = json.dumps(event | {"data": {"label": "spam", "message_id": "c1"}}).encode()
-    report, _ = payloads.read_report(
+    report, _ = submissions.read_report(
         Payload(body, payloads.CLOUD_EVENT), {}, Source.API, Settings()
     )
     assert (report.about.verdict_id, report.about.message_id) == ("", "c1")

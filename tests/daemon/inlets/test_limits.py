@@ -8,7 +8,7 @@ import zlib
 import pytest
 
 from hamsift.core.message import Inlet
-from hamsift.inlets.shared import payloads
+from hamsift.inlets.shared import payloads, submissions
 from hamsift.inlets.shared.admission import Admission, Refusal
 from hamsift.inlets.shared.intake import Intake
 from hamsift.settings import Settings
@@ -107,6 +107,6 @@ async def test_compressed_messages_are_counted_as_they_grow():
 )
 def test_a_large_text_keeps_both_its_ends(content_type, start, unit, end):
     payload = payloads.Payload(start + unit * 500_000 + end, content_type)
-    text = payloads.content_of(payload, Settings()).text
+    text = submissions.content_of(payload, Settings()).text
     assert (text[:5], text[-4:]) == ("first", "last")
-    assert len(text) <= 2 * payloads.END_CHARS + 1
+    assert len(text) <= 2 * submissions.END_CHARS + 1

@@ -7,8 +7,8 @@ from hamsift.core.message import Envelope
 from hamsift.core.verdict import Action
 from hamsift.senders import correspondents
 from hamsift.senders.doubts import MARGIN
-from hamsift.senders.known import FactKind
 from hamsift.senders.outgoing import MAX_RECIPIENTS, sent_mail
+from hamsift.store.fact_kinds import FactKind
 from tests.support.mail import text
 from tests.support.people import letter, outcome, receive, write_to
 

@@ -7,7 +7,8 @@ import os
 import pytest
 
 from hamsift.core.content.reading import read
-from hamsift.inlets.shared.payloads import JSON, Payload, content_of
+from hamsift.inlets.shared.payloads import JSON, Payload
+from hamsift.inlets.shared.submissions import content_of
 from hamsift.settings import load_settings
 from hamsift.sources.table_layout import Layout
 from hamsift.sources.table_text import MAX_CHARS

@@ -8,11 +8,11 @@ from contextlib import closing
 import pytest
 
 from hamsift.core.ids import DAY, key_of
-from hamsift.senders.known import FactKind
 from hamsift.sources.accounts import find_accounts
 from hamsift.sources.plan import ImportPlan
 from hamsift.sources.roles import FolderRole, Roles
 from hamsift.sources.skipped import Skipped
+from hamsift.store.fact_kinds import FactKind
 from tests.peers.programs import open_folder
 from tests.support.mail import mail
 

@@ -9,10 +9,11 @@ import pytest
 
 from hamsift.core.learning.retraining import Retraining
 from hamsift.quality.threshold import calibration_in, hold_out
-from hamsift.senders.known import FactKind, KnownSenders, Listing
+from hamsift.senders.known import KnownSenders, Listing
 from hamsift.senders.lists import add_listings
 from hamsift.settings.schema import SITE
 from hamsift.store import migrations
+from hamsift.store.fact_kinds import FactKind
 from hamsift.system.errors import LedgerError
 from tests.peers.postgresql import FOLDERS
 from tests.peers.programs import require

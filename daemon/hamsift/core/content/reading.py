@@ -46,18 +46,18 @@ def read_all(contents: Sequence[Content], settings: Settings) -> list[Excerpt]:
 
 
 def read_plainly(raw: bytes | bytearray, settings: Settings) -> Excerpt:
-    """All the words and links, without the structure or styles of any HTML."""
+    """Read all the words and links, without the structure or styles of any HTML."""
     return read_mail(raw, settings.model.authserv_id or None, html_seconds=0)
 
 
 def reference_to(content: Content, settings: Settings) -> Reference:
-    """By content, and by our id too if this is mail that has been through the filter."""
+    """The reference is by content, and by our id too if the mail has been through the filter."""
     verdict_id = "" if isinstance(content, Text) else issued_id(content)
     return Reference(verdict_id, excerpt=read(content, settings))
 
 
 def why_no_lesson(excerpt: Excerpt) -> Reason | None:
-    """For content that comes with a report, and was never judged here."""
+    """Say why content that came with a report, and was never judged here, cannot be learned."""
     if not (excerpt.text or excerpt.headers or excerpt.links or excerpt.attachments):
         return Reason.EMPTY
     # It was given as mail, but has no header, and has both control codes and stray bytes.

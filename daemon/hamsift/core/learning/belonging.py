@@ -17,7 +17,7 @@ MARKER = "had-lessons"
 
 def has_lessons(db: Database) -> bool:
     """Say whether a ledger of any format has ever had lessons. None is created."""
-    if not (db.exists() and migrations.version(db)):
+    if not migrations.version_if_made(db):
         return False
     return bool(db.value("SELECT last_report FROM head"))
 

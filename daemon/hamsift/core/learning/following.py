@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import msgspec
 
-from hamsift.core.ledger import facts, journal, messages, reports
+from hamsift.core.ledger import facts, journal, messages, reports, words
 from hamsift.core.ledger.journal import ADD, KEPT_CHANGES, REMEMBER, Head
 from hamsift.core.scoring.compact import CompactMap
 from hamsift.core.scoring.counts import Counts
@@ -118,7 +118,7 @@ def rebuilt(db: Database, spec: ModelSpec, settings: Settings) -> Counts:
 
 
 def recall_last_words(db: Database, counts: Counts) -> None:
-    for fingerprint, label in reports.last_words(db).items():
+    for fingerprint, label in words.last_words(db).items():
         counts.remembered.set(fingerprint, label)
 
 

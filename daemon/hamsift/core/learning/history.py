@@ -3,8 +3,10 @@
 from copy import copy
 from itertools import takewhile
 
+from hamsift.core.ledger.reports import about
 from hamsift.core.records import StoredMessage, StoredReport
 from hamsift.core.report import FORGET, Rank, Source
+from hamsift.store.database import Database
 
 
 class History:
@@ -15,6 +17,10 @@ class History:
         self.reports = reports
         self.stored = {report.id: copy(report) for report in reports}
         """These are the reports as the ledger has them."""
+
+    @classmethod
+    def read(cls, db: Database, message: StoredMessage) -> "History":
+        return cls(message, about(db, message.id))
 
     def as_stored(self) -> "History":
         return History(self.message, list(self.stored.values()))

@@ -12,7 +12,7 @@ from hamsift.core.learning import belonging, clock, following, purging, retentio
 from hamsift.core.learning.retraining import Retraining
 from hamsift.core.learning.teacher import Teacher
 from hamsift.core.learning.transaction import Transaction, transaction
-from hamsift.core.ledger import journal, messages, provenance, reports, unstored
+from hamsift.core.ledger import journal, messages, provenance, selections, unstored
 from hamsift.core.ledger.journal import ADD, Head
 from hamsift.core.report import Receipt, Report, Selection
 from hamsift.core.scoring.policy import Policy
@@ -21,6 +21,7 @@ from hamsift.settings import Settings
 from hamsift.store import migrations
 from hamsift.store.database import Database
 from hamsift.system import log
+from hamsift.system.batches import batched
 from hamsift.system.errors import UserError
 
 UNDO_STEP = 200
@@ -73,7 +74,7 @@ class Learner:
 
     def migrate(self) -> int:
         """Bring a ledger that exists to the current format, and give the format that it had."""
-        if not (was := self.db.exists() and migrations.version(self.db)):
+        if not (was := migrations.version_if_made(self.db)):
             raise UserError(f"there is no ledger at {self.db.name} to migrate")
         self.load()
         return was
@@ -146,7 +147,7 @@ class Learner:
 
     def undo(self, selection: Selection) -> int:
         """Withdraw reports, which brings back any beneath them, and say how many."""
-        undone = sum(step(self) for step in undo_steps(reports.undoable_ids(self.db, selection)))
+        undone = sum(step(self) for step in undo_steps(selections.undoable_ids(self.db, selection)))
         if undone:
             self.note_new_model()
         return undone
@@ -227,13 +228,12 @@ def undo_steps(numbers: Sequence[int]) -> list[Callable[[Learner], int]]:
 
     def step(some: tuple[int, ...], learner: Learner) -> int:
         with learner.transaction() as begun:
-            chosen = reports.selected(begun.db, Selection(some), forgotten=True)
+            chosen = selections.selected(begun.db, Selection(some), forgotten=True)
             for report in chosen:
                 begun.undo(report)
         return len(chosen)
 
-    starts = range(0, len(numbers), UNDO_STEP)
-    return [partial(step, tuple(numbers[start : start + UNDO_STEP])) for start in starts]
+    return [partial(step, tuple(some)) for some in batched(numbers, UNDO_STEP)]
 
 
 def _prepare(db: Database, settings: Settings) -> Head:
@@ -242,8 +242,7 @@ def _prepare(db: Database, settings: Settings) -> Head:
         belonging.check_none_left_behind(db, settings)
     migrations.migrate(db)
     if settings.ledger.url and not journal.read_head(db).site:
-        with db.writing():
-            db.lock()
+        with db.locked():
             db.run("UPDATE head SET site = ? WHERE site = ''", settings.site)
     head = journal.read_head(db)
     belonging.check_site(db, head, settings)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hamsift.core.acts import Version
 from hamsift.core.learning.history import History
-from hamsift.core.ledger import messages, reports
+from hamsift.core.ledger import messages, reports, selections
 from hamsift.core.paging import Number, Slice, first_of, key_in
 from hamsift.core.records import DAMAGED, StoredMessage, StoredReport
 from hamsift.core.report import Rank, Selection
@@ -44,12 +44,12 @@ class Effect(NamedTuple):
 
 def standing(view: View, selection: Selection, limit: int | None) -> list[ListedReport]:
     with view.db.reading():
-        return _listed(view, reports.selected(view.db, selection, limit))
+        return _listed(view, selections.selected(view.db, selection, limit))
 
 
 def undoable(view: View, selection: Selection) -> list[ListedReport]:
     with view.db.reading():
-        return _listed(view, reports.selected(view.db, selection, forgotten=True))
+        return _listed(view, selections.selected(view.db, selection, forgotten=True))
 
 
 def numbers_for(view: View, name: str) -> list[int]:
@@ -62,24 +62,24 @@ def undoable_slice(view: View, selection: Selection, after: str, limit: int) -> 
     """List, newest first, the same reports that an undo of the selection would take back."""
     rest = selection._replace(below=key_in(after, Number)) if after else selection
     with view.db.reading():
-        rows = _listed(view, reports.selected(view.db, rest, limit + 1, forgotten=True))
-        total = reports.count_undoable(view.db, selection, COUNT_LIMIT)
+        rows = _listed(view, selections.selected(view.db, rest, limit + 1, forgotten=True))
+        total = selections.count_undoable(view.db, selection, COUNT_LIMIT)
     found = first_of(rows, lambda row: row.report.id, limit, total)
     return found._replace(is_exact=total < COUNT_LIMIT)
 
 
 def undoable_numbers(view: View, selection: Selection) -> list[int]:
-    return reports.undoable_ids(view.db, selection)
+    return selections.undoable_ids(view.db, selection)
 
 
 def count_undone(view: View, selection: Selection) -> Counter[str]:
-    return reports.count_undone(view.db, selection)
+    return selections.count_undone(view.db, selection)
 
 
 def correction_version(db: Database, name: str, seen: int = 0) -> Version:
     """A user's report is no new version, since a correction outranks it anyway."""
     message = messages.named(db, name)
-    review = History(message, reports.about(db, message.id)).review if message else None
+    review = History.read(db, message).review if message else None
     return reports.version_of(db, review.id if review else None, seen)
 
 

@@ -11,10 +11,8 @@ from hamsift.settings import Settings
 
 
 def _old_verdicts(transaction: Transaction, settings: Settings, limit: int) -> int:
-    db, before = transaction.db, first_id(transaction.now - settings.ledger.verdict_days * DAY)
-    if ids := verdicts.oldest_ids(db, before, limit):
-        _delete_oldest(transaction, ids)
-    return len(ids)
+    before = first_id(transaction.now - settings.ledger.verdict_days * DAY)
+    return _delete_oldest(transaction, verdicts.oldest_ids(transaction.db, before, limit))
 
 
 def _surplus_verdicts(transaction: Transaction, settings: Settings, limit: int) -> int:
@@ -24,13 +22,13 @@ def _surplus_verdicts(transaction: Transaction, settings: Settings, limit: int) 
         if surplus > 0:
             ids.append(verdict_id)
             surplus -= size
+    return _delete_oldest(transaction, ids)
+
+
+def _delete_oldest(transaction: Transaction, ids: list[str]) -> int:
     if ids:
-        _delete_oldest(transaction, ids)
+        verdicts.delete(transaction.db, ids[0], ids[-1], transaction.features, expired=True)
     return len(ids)
-
-
-def _delete_oldest(transaction: Transaction, ids: list[str]) -> None:
-    verdicts.delete(transaction.db, ids[0], ids[-1], transaction.features, expired=True)
 
 
 def _old_lessons(transaction: Transaction, settings: Settings, limit: int) -> int:

@@ -77,8 +77,7 @@ class Retraining:
             self._start_again_if_outdated()
             if self._learn_some():
                 return True
-        with self._db.writing():
-            self._db.lock()
+        with self._db.locked():
             # Another node may have finished first.
             if not (self._asked or is_due(self._db, self._settings)):
                 return False

@@ -10,6 +10,7 @@ from hamsift.core.learning.history import History
 from hamsift.core.learning.lookup import Finder
 from hamsift.core.learning.transaction import Transaction
 from hamsift.core.ledger import messages, reports, verdicts
+from hamsift.core.ledger.words import last_word
 from hamsift.core.records import DAMAGED, StoredMessage, StoredReport
 from hamsift.core.report import (
     FORGET,
@@ -31,7 +32,7 @@ _Effect = tuple[Outcome, Reason]
 
 
 class Teacher:
-    """For one transaction."""
+    """A teacher serves one transaction."""
 
     def __init__(self, transaction: Transaction, policy: Policy) -> None:
         self._transaction = transaction
@@ -157,13 +158,13 @@ class Teacher:
         return Outcome.UNCHANGED, Reason.NOTHING_TO_FORGET
 
     def _is_overtaken(self, report: Report, history: History) -> bool:
-        """Whether it agrees with this message's lesson, but a word on a copy has since won."""
+        """Say whether the report agrees with the lesson, but a word on a copy has since won."""
         lesson, fingerprint = history.lesson, history.message.excerpt.fingerprint
         if not (lesson and lesson.label == report.label and report.is_personal):
             return False
         if self._counts.remembered.get(fingerprint) in (None, report.label):
             return False
-        word = reports.last_word(self._transaction.db, fingerprint)
+        word = last_word(self._transaction.db, fingerprint)
         return word is not None and word.rank <= report.rank
 
     def _public_limit_is_reached(self) -> bool:

@@ -20,7 +20,7 @@ from hamsift.core.acts import Act
 from hamsift.core.feature import Feature
 from hamsift.core.learning import clock
 from hamsift.core.learning.history import History
-from hamsift.core.ledger import facts, journal, messages, reports
+from hamsift.core.ledger import facts, journal, messages, reports, words
 from hamsift.core.ledger.facts import Fact
 from hamsift.core.ledger.journal import ADD, REMEMBER, SUBTRACT, Change, Head
 from hamsift.core.records import NOT_STORED, StoredMessage, StoredReport
@@ -45,8 +45,7 @@ def transaction(
 ) -> Iterator["Transaction"]:
     begun = None
     try:
-        with db.writing():
-            db.lock()
+        with db.locked():
             head = catch_up()
             act.check(db)
             now = clock.stamp(head, now)
@@ -120,7 +119,7 @@ class Transaction:
             return History(message, [])
         if for_label_from:
             return History(message, reports.bearing_on(self.db, message.id, for_label_from))
-        return History(message, reports.about(self.db, message.id))
+        return History.read(self.db, message)
 
     def open_by_report(self, report: StoredReport) -> History:
         return self.open(messages.of_report(self.db, report.message))
@@ -208,7 +207,7 @@ class Transaction:
             feature.lesson_changed(self, message, lesson, sign)
 
     def _remember(self, message: StoredMessage, fingerprint: int) -> None:
-        word = reports.last_word(self.db, fingerprint)
+        word = words.last_word(self.db, fingerprint)
         label, earlier = word.label if word else None, self.counts.remembered.get(fingerprint)
         if label != earlier:
             packed = fingerprint.to_bytes(8, signed=True)

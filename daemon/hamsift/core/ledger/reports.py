@@ -1,18 +1,17 @@
 """The log of reports. The one in force for a message is its lesson."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from itertools import chain
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hamsift.core.acts import Version
 from hamsift.core.ids import DAY
 from hamsift.core.ledger.damage import excerpt_of
 from hamsift.core.ledger.journal import Change
-from hamsift.core.records import NO_AUDIENCE, StoredReport
-from hamsift.core.report import FORGET, Rank, Selection, Source
+from hamsift.core.records import StoredReport
+from hamsift.core.report import FORGET, Rank, Source
 from hamsift.store.database import Database, placeholders
 from hamsift_filters.message import Excerpt
 
@@ -24,21 +23,8 @@ FIELDS = [column.name for column in fields(StoredReport)]
 COLUMNS = ", ".join(FIELDS)
 _values = attrgetter(*FIELDS)
 
-_STANDS = "label IS NOT NULL AND withdrawn_at IS NULL"
-_MAY_RETURN = "label IS NOT NULL AND (withdrawn_at IS NULL OR withdrawn_by IS NOT NULL)"
-
-
-# What people said of a message's copies. A report counts while its message's lesson agrees.
-
-_SAID = (
-    "FROM reports AS said JOIN reports AS lesson ON lesson.message = said.message "
-    "AND lesson.in_force = 1 AND lesson.label = said.label "
-    "WHERE said.withdrawn_at IS NULL AND said.weight > 0 "
-    f"AND (said.audience IS NULL OR said.audience <> {NO_AUDIENCE}) AND said.fingerprint"
-)
-_SPOKEN = "said.label, said.rank, said.audience, said.reporter"
-_LATEST_FIRST = "ORDER BY said.rank DESC, said.id DESC"
-FEW_WORDS = 20
+STANDS = "label IS NOT NULL AND withdrawn_at IS NULL"
+MAY_RETURN = "label IS NOT NULL AND (withdrawn_at IS NULL OR withdrawn_by IS NOT NULL)"
 
 
 class Lesson(NamedTuple):
@@ -53,13 +39,6 @@ class Lesson(NamedTuple):
     def change(self, sign: int) -> Change:
         """The change adds this lesson to a process's counts, or subtracts it."""
         return Change(0, self.message, sign, self.label, self.rank, self.increment)
-
-
-class Word(NamedTuple):
-    """A word is what a person said of a message. It decides the message's copies."""
-
-    label: str
-    rank: int
 
 
 def add(db: Database, rows: Sequence[StoredReport]) -> None:
@@ -90,6 +69,10 @@ def select(db: Database, clause: str, *parameters: object) -> list[StoredReport]
     return [StoredReport(*row) for row in rows]
 
 
+def get(db: Database, report_id: int) -> StoredReport | None:
+    return next(iter(select(db, "WHERE id = ?", report_id)), None)
+
+
 def about(db: Database, message_id: int) -> list[StoredReport]:
     return select(db, "WHERE message = ? ORDER BY id", message_id)
 
@@ -106,7 +89,7 @@ def bearing_on(db: Database, message_id: int, reporter: str) -> list[StoredRepor
 
     Thousands of users may report one message, so the rest are not read.
     """
-    latest = f"rank = {Rank.USER:d} AND {_STANDS} AND label <> '{FORGET}'"
+    latest = f"rank = {Rank.USER:d} AND {STANDS} AND label <> '{FORGET}'"
     parts = [
         "in_force = 1",
         f"rank = {Rank.REVIEWER:d}",
@@ -121,73 +104,13 @@ def bearing_on(db: Database, message_id: int, reporter: str) -> list[StoredRepor
     return select(db, f"WHERE id IN ({ids}) ORDER BY id", *[message_id] * len(parts), reporter)
 
 
-def selected(
-    db: Database, selection: Selection, limit: int | None = None, *, forgotten: bool = False
-) -> list[StoredReport]:
-    """Give standing reports, newest first. `forgotten` adds those that an undo could revive."""
-    found: list[StoredReport] = []
-    limit = limit or BEYOND
-    for where, values in _clauses(selection, _MAY_RETURN if forgotten else _STANDS):
-        found += select(db, f"WHERE {where} ORDER BY id DESC LIMIT ?", *values, limit - len(found))
-        if len(found) >= limit:
-            break
-    return found
-
-
-def undoable_ids(db: Database, selection: Selection) -> list[int]:
-    """The newest report comes first."""
-    return [
-        number
-        for where, values in _clauses(selection, _MAY_RETURN)
-        for (number,) in db.run(f"SELECT id FROM reports WHERE {where} ORDER BY id DESC", *values)
-    ]
-
-
-def count_undoable(db: Database, selection: Selection, at_most: int = BEYOND) -> int:
-    sql = "SELECT count(*) FROM (SELECT 1 AS one FROM reports WHERE {} LIMIT ?) AS counted"
-    total = 0
-    for where, values in _clauses(selection, _MAY_RETURN):
-        total += db.value(sql.format(where), *values, at_most - total)
-        if total >= at_most:
-            break
-    return total
-
-
-def count_undone(db: Database, selection: Selection) -> Counter[str]:
-    """Count the reports that have been undone, by who undid them."""
-    sql = "SELECT coalesce(undone_by, ''), count(*) FROM reports WHERE {} GROUP BY 1"
-    undone: Counter[str] = Counter()
-    for where, values in _clauses(selection, "undone_at IS NOT NULL"):
-        undone.update(dict(db.run(sql.format(where), *values)))
-    return undone
-
-
 def version_of(db: Database, standing: int | None, seen: int) -> Version:
     """A label's version is its report. Without one, the report that was seen says who undid it."""
-    for report in select(db, "WHERE id = ?", standing or seen):
+    if report := get(db, standing or seen):
         if standing:
             return Version(report.id, report.label or "", report.reporter, report.at)
         return Version(by=report.undone_by, at=report.undone_at or report.withdrawn_at)
     return Version()
-
-
-def _clauses(selection: Selection, state: str) -> Iterator[tuple[str, list[object]]]:
-    """Yield conditions with their values. Many ids take several, the newest first."""
-    conditions = {
-        "reporter = ?": selection.reporter,
-        "at >= ?": selection.since,
-        "at < ?": selection.until,
-        "label = ?": selection.label or None,
-        "id < ?": selection.below,
-    }
-    used = {sql: value for sql, value in conditions.items() if value is not None}
-    where = " AND ".join([state, *used])
-    if selection.ids is None:
-        yield where, [*used.values()]
-    ids = sorted(set(selection.ids or ()), reverse=True)
-    for start in range(0, len(ids), PAGE_ROWS):
-        some = ids[start : start + PAGE_ROWS]
-        yield f"{where} AND id IN {placeholders(some)}", [*used.values(), *some]
 
 
 def was_delivered(db: Database, delivery: int) -> bool:
@@ -232,11 +155,8 @@ def first_time(db: Database) -> float | None:
 
 
 def labels_in_use(db: Database) -> set[str]:
-    rows = db.run(f"SELECT DISTINCT label FROM reports WHERE {_MAY_RETURN}")
+    rows = db.run(f"SELECT DISTINCT label FROM reports WHERE {MAY_RETURN}")
     return {label for (label,) in rows} - {FORGET}
-
-
-# Lessons
 
 
 def lessons(db: Database) -> Iterator[Lesson]:
@@ -292,44 +212,6 @@ def taught_labels(db: Database, names: Sequence[str]) -> dict[str, str]:
     return dict(db.run_in(sql, names))
 
 
-def last_word(db: Database, fingerprint: int) -> Word | None:
-    """Give the word that decides this message's copies for everyone, if there is one."""
-    sql = f"SELECT {_SPOKEN} {_SAID} = ? {_LATEST_FIRST} LIMIT ?"
-    # Thousands may have reported one message, and the latest few nearly always settle it.
-    latest = db.run(sql, fingerprint, FEW_WORDS)
-    if (word := _word_for_everyone(latest)) or len(latest) < FEW_WORDS:
-        return word
-    return _word_for_everyone(db.run(sql, fingerprint, BEYOND))
-
-
-def last_words(db: Database) -> dict[int, str]:
-    """Give the label of every fingerprint that is decided for everyone."""
-    said = defaultdict(list)
-    sql = f"SELECT said.fingerprint, {_SPOKEN} {_SAID} IS NOT NULL {_LATEST_FIRST}"
-    for fingerprint, *row in db.run(sql):
-        said[fingerprint].append(row)
-    return {key: word.label for key, rows in said.items() if (word := _word_for_everyone(rows))}
-
-
-def _word_for_everyone(latest_first: Iterable[Sequence[Any]]) -> Word | None:
-    """A word decides for everyone if its audience is everyone, or once a second user agrees."""
-    heard: set[int] = set()
-    firsts: dict[str, tuple[int, str]] = {}
-    for label, rank, audience, reporter in latest_first:
-        if audience is None:
-            return Word(label, rank)
-        # Only a user's latest word counts, and one person with two addresses is not two.
-        if audience not in heard:
-            heard.add(audience)
-            first_rank, first_reporter = firsts.setdefault(label, (rank, reporter))
-            if reporter != first_reporter:
-                return Word(label, first_rank)
-    return None
-
-
-# By reporter
-
-
 def reporter_names(db: Database) -> list[str]:
     """The names include those of reviewers and imports, which have no record of trust."""
     return [name for (name,) in db.run("SELECT DISTINCT reporter FROM reports")]
@@ -346,11 +228,7 @@ def count_since(db: Database, reporter: str, since: float) -> int:
 
 
 def count_receipts(db: Database, amounts: Mapping[tuple[str, str], int]) -> None:
-    db.insert(
-        "receipts",
-        [(*key, amount) for key, amount in amounts.items()],
-        "ON CONFLICT (source, outcome) DO UPDATE SET n = receipts.n + excluded.n",
-    )
+    db.add_to_totals("receipts", "source, outcome", amounts)
 
 
 def receipt_totals(db: Database) -> dict[tuple[str, str], int]:

@@ -15,6 +15,7 @@ from hamsift.core.ledger import verdicts
 from hamsift.core.records import StoredVerdict
 from hamsift.store.database import ROWS_PER_STATEMENT, Database, placeholders
 from hamsift.store.recorder import Recorder
+from hamsift.system.batches import batched
 from hamsift.system.errors import LedgerError
 
 # This bounds the memory while the ledger takes verdicts but still counts as failing.
@@ -84,8 +85,7 @@ def store_unless_retried(
     db: Database, rows: Sequence[StoredVerdict], features: Sequence[Feature]
 ) -> Firsts:
     """The write is safe to repeat, since a stored row finds itself."""
-    with db.writing(durable=False):
-        db.lock()
+    with db.locked(durable=False):
         earlier = {_identity(row): row for row in _namesakes(db, rows)}
         new: dict[Identity, StoredVerdict] = {}
         for row in rows:
@@ -100,8 +100,7 @@ def store_unless_retried(
 def _namesakes(db: Database, rows: Sequence[StoredVerdict]) -> list[StoredVerdict]:
     """An old ledger may hold every retry, so only the first verdict of each identity is fetched."""
     found = []
-    for start in range(0, len(rows), ROWS_PER_STATEMENT):
-        some = rows[start : start + ROWS_PER_STATEMENT]
+    for some in batched(rows, ROWS_PER_STATEMENT):
         firsts = (
             f"SELECT min(id) FROM verdicts WHERE origin IN {placeholders(some)} "
             f"AND fingerprint IN {placeholders(some)} GROUP BY inlet, origin, fingerprint"

@@ -53,8 +53,7 @@ def take_in(db: Database, data_dir: str, features: Sequence[Feature]) -> None:
 def _store_new(
     db: Database, rows: Sequence[StoredVerdict], features: Sequence[Feature]
 ) -> list[StoredVerdict]:
-    with db.writing():
-        db.lock()
+    with db.locked():
         migrations.check_whole(db)
         return verdicts.add_new(db, rows, features)
 

@@ -20,9 +20,9 @@ class Ruling(NamedTuple):
     label: str
     note: Note | None = None
     grounds: str = ""
-    """What the rule rested on, for a person. It may name people, so it stays in the ledger."""
+    """The grounds tell a person what the rule rested on. They may name people."""
     lesson: int | None = None
-    """The number of the report that decided it, if the rule knows one."""
+    """The lesson is the number of the report that decided, if the rule knows one."""
 
 
 class Thresholds(NamedTuple):
@@ -46,10 +46,10 @@ class Thresholds(NamedTuple):
 
 
 class Case(msgspec.Struct, frozen=True):
-    """One message for one recipient. All of it is in memory, so no rule waits for the ledger."""
+    """A case is one message for one recipient. It is all in memory, so no rule waits."""
 
     opinion: Opinion | None
-    """None if the message could not be read or scored."""
+    """The opinion is None if the message could not be read or scored."""
     recipient: str
     """The recipient is in its plain form, or empty if the inlet knows none."""
     envelope: Envelope
@@ -57,7 +57,7 @@ class Case(msgspec.Struct, frozen=True):
     counts: Counts
     settings: Settings
     worked_out: dict[object, Any]
-    """What `once` has given, which all the message's recipients share."""
+    """This holds the results of `once`, which all the message's recipients share."""
     passed_over: list[PassedOver]
 
     def pass_over(self, note: Note, entry: str, reason: StrEnum) -> None:
@@ -65,14 +65,14 @@ class Case(msgspec.Struct, frozen=True):
         self.passed_over.append(PassedOver.of(note, entry, reason))
 
     def once(self, work_out: Callable[["Case"], T]) -> T:
-        """For something that depends on the message, and not on the recipient."""
+        """Work out only once something that depends on the message, and not on the recipient."""
         if work_out not in self.worked_out:
             self.worked_out[work_out] = work_out(self)
         return cast(T, self.worked_out[work_out])
 
     @property
     def reported_label(self) -> str | None:
-        """What people have said of a copy of this message, if that decides for everyone."""
+        """People have given this label to a copy of the message, and it decides for everyone."""
         opinion = self.opinion
         return self.counts.remembered.get(opinion.excerpt.fingerprint) if opinion else None
 
@@ -101,7 +101,7 @@ class Case(msgspec.Struct, frozen=True):
 
     @property
     def junk_label(self) -> str:
-        """The model's own kind of junk if it would junk the message too, and otherwise spam."""
+        """The label is the model's own kind of junk if it would junk the message too."""
         return self.opinion.junk_label if self.opinion and self.is_junk_by_score() else "spam"
 
 

@@ -24,7 +24,7 @@ MOST_PASSED_OVER = 10
 
 
 class _Result(NamedTuple):
-    """What the rules made of a message for one recipient."""
+    """A result is what the rules made of a message for one recipient."""
 
     ruling: Ruling
     thresholds: Thresholds
@@ -84,14 +84,14 @@ class Policy:
 
     @property
     def budget(self) -> float | None:
-        """The share of ham that may be lost, or None if the threshold is fixed."""
+        """The budget is the share of ham that may be lost, or None if the threshold is fixed."""
         chosen = self._settings.thresholds
         return chosen.ham_loss if chosen.spam is None else None
 
     @property
     def thresholds(self) -> Thresholds:
         """These are the site's thresholds for its main kind. A recipient may have others."""
-        return self._thresholds_for("", None)
+        return self.thresholds_of(None)
 
     def thresholds_of(self, kind: MessageKind | None) -> Thresholds:
         return self._thresholds_for("", kind)

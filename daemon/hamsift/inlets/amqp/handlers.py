@@ -24,9 +24,10 @@ from hamsift.inlets.amqp.patches import properties_of
 from hamsift.inlets.amqp.properties import RENEWED, ROUTING_KEY
 from hamsift.inlets.amqp.publisher import Publisher
 from hamsift.inlets.amqp.routing import Router, Sorted
-from hamsift.inlets.shared import payloads
+from hamsift.inlets.shared import submissions
 from hamsift.inlets.shared.erasures import read_erasure
-from hamsift.inlets.shared.payloads import Payload, PayloadError, SentReport
+from hamsift.inlets.shared.payloads import Payload, PayloadError
+from hamsift.inlets.shared.submissions import SentReport
 from hamsift.service import Service
 from hamsift.system import log
 from hamsift.system.backoff import Backoff
@@ -42,7 +43,7 @@ class Handling(NamedTuple):
     answer: Mapping[str, object]
     onward: Sorted | None = None
     flaw: str = ""
-    """The reason why the delivery goes to the dead queue."""
+    """A flaw is the reason why the delivery goes to the dead queue."""
 
 
 Work = Callable[[AbstractIncomingMessage, Payload], Awaitable[Handling]]
@@ -102,7 +103,7 @@ class Handlers:
         if routing.is_our_own_copy(delivery, self._settings.amqp):
             raise PayloadError("routing_key", "amqp.exchange routes sorted messages back to us")
         outside = routing.envelope_of(delivery, self._settings.amqp)
-        sent = await payloads.message_in(payload, replace(outside, message_id=""), service)
+        sent = await submissions.message_in(payload, replace(outside, message_id=""), service)
         envelope = replace(
             sent.envelope,
             # The body's id comes first, since some clients put a random one in the property.
@@ -136,7 +137,7 @@ class Handlers:
             # The verdict is stored first, so that a redelivery after a crash gets the same one.
             await service.verdicts_stored()
         onward = Sorted(self._router.label_for(verdict), envelope.routing_key, tagged)
-        return Handling({**answer, **payloads.ignored_json(sent)}, onward)
+        return Handling({**answer, **submissions.ignored_json(sent)}, onward)
 
     async def _teach(self, delivery: AbstractIncomingMessage, payload: Payload) -> Handling:
         # Reports are read one at a time, since a long reading would otherwise be overtaken.
@@ -153,11 +154,11 @@ class Handlers:
         refused = receipt.outcome is Outcome.REFUSED
         answer = receipt.as_json()
         flaw = f"{about.field}: {answer['reason']}" if refused else ""
-        return Handling({**answer, **payloads.ignored_json(sent)}, flaw=flaw)
+        return Handling({**answer, **submissions.ignored_json(sent)}, flaw=flaw)
 
     async def _read_report(self, delivery: AbstractIncomingMessage, payload: Payload) -> SentReport:
         properties, amqp = properties_of(delivery), self._settings.amqp
-        outside = {name: properties.header_text(name) for name in payloads.REPORT_FIELDS}
+        outside = {name: properties.header_text(name) for name in submissions.REPORT_FIELDS}
         outside["id"] = outside["id"] or properties.header_text("x-hamsift-id")
         # An empty publisher is left out, so that reports stored without one are still recognised.
         if publisher := outside.pop("publisher") or routing.publisher_in(properties, amqp):
@@ -165,7 +166,7 @@ class Handlers:
         if rank := properties.header_text("rank"):
             outside["rank"] = rank
         sent = await self._service.parse(
-            payloads.read_report, payload, outside, Source.QUEUE, size=payload.size
+            submissions.read_report, payload, outside, Source.QUEUE, size=payload.size
         )
         if sent.report.rank is Rank.REVIEWER:
             problem = "`reviewer` needs a helpdesk's or an administrator's token, so use the API"

@@ -42,7 +42,7 @@ class BrokerLink(TransportFactory):
 
     @property
     def frame_bytes(self) -> int:
-        """The size of the largest frame, or 0 if there is no limit."""
+        """The largest frame has this size, which is 0 if there is no limit."""
         return self._agreed.connection_tune.frame_max
 
     @property

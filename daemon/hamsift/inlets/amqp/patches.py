@@ -48,7 +48,7 @@ def properties_of(delivery: AbstractIncomingMessage) -> Properties:
 
 
 class RawMessage(Message):
-    """A message that is published with exactly these properties, and no invented message_id."""
+    """This message is published with exactly these properties, and no invented message_id."""
 
     def __init__(self, body: bytes, properties: Properties) -> None:
         self._encoded = _Encoded(properties)

@@ -23,7 +23,7 @@ MAX_KEY_BYTES = 255
 
 class Sorted(NamedTuple):
     label: str
-    """The label by which the copy is routed."""
+    """The copy is routed by this label."""
     original_key: str
     properties: Properties
 

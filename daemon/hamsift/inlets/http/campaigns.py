@@ -16,7 +16,7 @@ from hamsift.core.view import View
 from hamsift.inlets.http import parameters
 from hamsift.inlets.http.parameters import Limit
 from hamsift.inlets.http.route import Call, route
-from hamsift.inlets.shared.payloads import PayloadError
+from hamsift.inlets.shared.payloads import PayloadError, one_of
 
 DEFAULT_ROWS = 20
 
@@ -78,9 +78,7 @@ async def get_campaign(call: Call, asked: CopiesParameters) -> CampaignWithCopie
 @route("PUT", "/v1/campaigns/{id}/label/{label}", Permission.LABEL_CAMPAIGNS)
 async def label_campaign(call: Call, asked: LabelParameters) -> LabelledJson:
     """Labels a campaign, and so its later copies."""
-    label, labels = asked.label.lower(), call.service.settings.label_names
-    if label not in labels:
-        raise PayloadError("label", f"must be one of {', '.join(labels)}")
+    label = one_of(call.service.settings.label_names, "label", asked.label)
     name, visitor = asked.id.lower(), call.visitor
     if not (done := await call.service.label_campaign(name, label, visitor.name, visitor.act)):
         raise PayloadError("id", UNKNOWN_CAMPAIGN, 404)

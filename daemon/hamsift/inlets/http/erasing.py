@@ -9,7 +9,7 @@ from hamsift.access.roles import Permission
 from hamsift.core.learning.erasure import ErasedJson, Erasure
 from hamsift.inlets.http.route import Call, route
 from hamsift.inlets.shared.erasures import named_author
-from hamsift.inlets.shared.payloads import Publisher
+from hamsift.inlets.shared.submissions import Publisher
 
 DryRun = Annotated[bool, Meta(description="Show what matches and why, and erase nothing.")]
 

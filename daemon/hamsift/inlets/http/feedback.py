@@ -9,8 +9,9 @@ from hamsift.access.roles import Permission
 from hamsift.core import report as reports
 from hamsift.core.report import Outcome, Rank, Reason, Source
 from hamsift.inlets.http.route import Call, ErrorJson, RefusedRequestError, route
-from hamsift.inlets.shared import payloads
-from hamsift.inlets.shared.payloads import JSON, MAIL, TEXT, IgnoredJson, ReportFields
+from hamsift.inlets.shared import submissions
+from hamsift.inlets.shared.payloads import JSON, MAIL, TEXT
+from hamsift.inlets.shared.submissions import IgnoredJson, ReportFields
 
 FORBIDDEN = {Reason.RESERVED_NAME: "reporter", Reason.NOT_ITS_OWN: "label"}
 
@@ -51,13 +52,13 @@ async def report(call: Call, asked: ReportParameters) -> ReceiptJson:
     with call.intake() as intake:
         payload = await call.payload(intake)
         sent = await call.service.parse(
-            payloads.read_report, payload, asdict(asked), Source.API, size=payload.size
+            submissions.read_report, payload, asdict(asked), Source.API, size=payload.size
         )
         if sent.report.rank is Rank.REVIEWER:
             call.require(Permission.CORRECT)
         signed = call.visitor.signed(sent.report)
         (receipt,) = await call.service.learn([signed])
-    answer: ReceiptJson = {**receipt.as_json(), **payloads.ignored_json(sent)}
+    answer: ReceiptJson = {**receipt.as_json(), **submissions.ignored_json(sent)}
     if receipt.outcome is not Outcome.REFUSED:
         return answer
     field = FORBIDDEN.get(receipt.reason, signed.about.field)

@@ -11,7 +11,7 @@ from hamsift.access.named import parse_name
 from hamsift.access.roles import Permission
 from hamsift.core.report import Source
 from hamsift.inlets.http.route import Call, RemovedJson, route
-from hamsift.inlets.shared.payloads import JSON, PayloadError
+from hamsift.inlets.shared.payloads import JSON, PayloadError, one_of
 from hamsift.quality.desk import Question, Reviewer, ReviewOutcome, progress
 
 ANSWER_BYTES = 16 * 1024
@@ -115,9 +115,7 @@ async def take_review(call: Call, asked: ReviewerParameters) -> NextReviewJson:
 async def answer_review(call: Call, asked: ReviewParameters) -> ReviewReceiptJson:
     """Answers a review. The status is 409 if somebody else's label stands."""
     reviewer, name = _reviewer(call, asked), asked.id.lower()
-    label, labels = await _label_in(call.request), call.service.settings.label_names
-    if label not in labels:
-        raise PayloadError("label", f"must be one of {', '.join(labels)}")
+    label = one_of(call.service.settings.label_names, "label", await _label_in(call.request))
     return _receipt(
         name, await call.service.review(reviewer, lambda desk: desk.answer(name, label))
     )
@@ -167,7 +165,7 @@ async def _label_in(request: web.Request) -> str:
         raise PayloadError("body", "it did not arrive whole") from None
     except (ValueError, msgspec.DecodeError, RecursionError):
         raise PayloadError("body", 'must be JSON such as {"label": "spam"}') from None
-    return answer.label.strip().lower()
+    return answer.label.strip()
 
 
 def _receipt(verdict_id: str, outcome: ReviewOutcome) -> ReviewReceiptJson:

@@ -55,27 +55,27 @@ class RefusedRequestError(Exception):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Operation:
-    """What a client needs to know of a route."""
+    """An operation is what a client needs to know of a route."""
 
     name: str
     method: str
     path: str
     summary: str
     answer: Any
-    """The type of the answer's body."""
+    """The answer's body has this type."""
     answer_media_type: str = JSON
     permission: Permission | None = None
     parameters: type[msgspec.Struct] = NoParameters
     """A field that the path names is read from there, and any other from the query string."""
     body: Mapping[str, Any] | None = None
-    """The type of the request's body, for each media type that it may have."""
+    """This gives the type of the request's body, for each media type that it may have."""
     other_answers: Mapping[str, Any] | None = None
-    """The type of the answer for each status that has an unusual one."""
+    """This gives the type of the answer for each status that has an unusual one."""
 
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """One request, from a visitor who may use its route."""
+    """A call is one request, from a visitor who may use its route."""
 
     request: web.Request
     visitor: Visitor

@@ -11,17 +11,9 @@ from hamsift.access.roles import Permission
 from hamsift.core import verdict as verdicts
 from hamsift.core.message import Envelope, Incoming, Inlet
 from hamsift.inlets.http.route import Call, ErrorJson, error_json, route
-from hamsift.inlets.shared import payloads
-from hamsift.inlets.shared.payloads import (
-    JSON,
-    MAIL,
-    TEXT,
-    IgnoredJson,
-    Payload,
-    PayloadError,
-    Publisher,
-    SentMessage,
-)
+from hamsift.inlets.shared import submissions
+from hamsift.inlets.shared.payloads import JSON, MAIL, TEXT, Payload, PayloadError
+from hamsift.inlets.shared.submissions import IgnoredJson, Publisher, SentMessage
 from hamsift.service import Service
 from hamsift.system import log
 from hamsift.system.errors import UnreadableError
@@ -70,7 +62,7 @@ async def score(call: Call, asked: ScoreParameters) -> VerdictJson:
     with call.intake() as intake:
         payload = await call.payload(intake)
         outside = Envelope(message_id=asked.message_id, publisher=asked.publisher)
-        sent = await payloads.message_in(payload, outside, call.service)
+        sent = await submissions.message_in(payload, outside, call.service)
         return await _judge(call.service, sent, payload.size, asked.dry_run)
 
 
@@ -81,7 +73,7 @@ async def score_batch(call: Call, asked: BatchParameters) -> list[VerdictJson | 
     answers: list[VerdictJson | ErrorJson] = []
     with call.intake() as intake:
         payload = await call.payload(intake)
-        items = await service.parse(payloads.batch_items, payload, MAX_BATCH, size=payload.size)
+        items = await service.parse(submissions.batch_items, payload, MAX_BATCH, size=payload.size)
         for step in _steps(items):
             answers += await asyncio.gather(*(_score_item(service, item, asked) for item in step))
         if refused := sum("error" in answer for answer in answers):
@@ -109,7 +101,7 @@ async def _score_item(
 ) -> VerdictJson | ErrorJson:
     try:
         outside = Envelope(publisher=asked.publisher)
-        sent = await payloads.message_in(Payload(item, JSON), outside, service)
+        sent = await submissions.message_in(Payload(item, JSON), outside, service)
     except PayloadError as error:
         return error_json(error)
     except UnreadableError as error:
@@ -120,7 +112,7 @@ async def _score_item(
 async def _judge(service: Service, sent: SentMessage, size: int, dry_run: bool) -> VerdictJson:
     # The peer is the site's own program, and says nothing of where the message came from.
     incoming = Incoming(Inlet.HTTP, sent.content, size, sent.envelope)
-    verdict, ignored = await service.check(incoming), payloads.ignored_json(sent)
+    verdict, ignored = await service.check(incoming), submissions.ignored_json(sent)
     if dry_run:
         # The verdict is not stored, so it has no id that a report could name.
         return {**verdict.as_json(), **ignored, "id": None}

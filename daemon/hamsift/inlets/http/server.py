@@ -23,7 +23,7 @@ FAULT = "a fault in hamsift; see its log"
 
 
 class Terms(NamedTuple):
-    """Whom one listener serves."""
+    """The terms say whom one listener serves."""
 
     inlet: Inlet
     networks: tuple[str, ...] | None = None
@@ -36,7 +36,7 @@ class Terms(NamedTuple):
 
 
 def _turned_away(refusal: Refusal, terms: Terms) -> bytes:
-    """The whole answer to a client that is not admitted. A mail server must get no JSON."""
+    """Give the whole answer to a client that is not admitted. A mail server must get no JSON."""
     is_stranger = refusal is Refusal.STRANGER
     status = STRANGER if is_stranger else CROWDED
     body = "" if terms.carries_mail else json.dumps(FailureJson(error=status[4:].lower()))

@@ -12,7 +12,8 @@ from hamsift.core.view import View
 from hamsift.inlets.http import parameters
 from hamsift.inlets.http.parameters import Limit, Moment
 from hamsift.inlets.http.route import Call, route
-from hamsift.inlets.shared.payloads import PayloadError, Publisher
+from hamsift.inlets.shared.payloads import PayloadError, one_of
+from hamsift.inlets.shared.submissions import Publisher
 from hamsift.search import export, finding
 from hamsift.search.explanation import ExplanationJson, explain_by_id
 from hamsift.search.export import Export, ExportedLessonJson, ExportedVerdictJson, ExportPage, RowT
@@ -115,9 +116,7 @@ async def _exported(
     what: Export,
     rows: Callable[[View, Selection, str, int], ExportPage[RowT]],
 ) -> ExportPage[RowT]:
-    label = asked.label.lower()
-    if label and label not in (labels := what.labels(call.service.settings)):
-        raise PayloadError("label", f"must be one of {', '.join(labels)}")
+    label = asked.label and one_of(what.labels(call.service.settings), "label", asked.label)
     if asked.after and not what.cursor.fullmatch(asked.after):
         raise PayloadError("after", "must be the `next` of an earlier page")
     since, until = parameters.moment("since", asked.since), parameters.moment("until", asked.until)

@@ -46,7 +46,7 @@ class Message:
     outgoing: bool
     step: int = 0
     reports: dict[bytes, str] = field(default_factory=dict)
-    """The label of each feedback recipient, keyed as the mail server spelled it."""
+    """This holds the label of each feedback recipient, keyed as the mail server spelled it."""
     recipients: list[str] = field(default_factory=list)
     forged: Counter[str] = field(default_factory=Counter)
     deadline: float = math.inf

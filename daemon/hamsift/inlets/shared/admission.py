@@ -18,7 +18,7 @@ from hamsift.system import log
 
 
 class Refusal(StrEnum):
-    """Why a client or a message is turned away. Each inlet has its own words for the reasons."""
+    """A refusal says why a client or a message is turned away. Each inlet words it its own way."""
 
     STRANGER = auto()
     CROWDED = auto()

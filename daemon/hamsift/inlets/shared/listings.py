@@ -1,7 +1,8 @@
 """Entries of the lists, as programs send them."""
 
+from hamsift.inlets.shared.documents import Document, document_in, text_at
 from hamsift.inlets.shared.erasures import named_author
-from hamsift.inlets.shared.payloads import Document, Payload, PayloadError, document_in, text_at
+from hamsift.inlets.shared.payloads import Payload, PayloadError
 from hamsift.senders.lists import AnyListing, Listed, listing_of
 from hamsift.settings import Settings
 from hamsift.settings.schema import SITE

@@ -25,7 +25,7 @@ class MailIntake(Intake):
         self.keeps_whole = False
         """An inlet that has to send the mail on or back sets this before the first byte."""
         self.excess = 0
-        """How many bytes came after `content`."""
+        """This many bytes came after `content`."""
 
     @property
     def arrived(self) -> int:

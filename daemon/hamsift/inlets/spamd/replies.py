@@ -11,7 +11,7 @@ from hamsift.inlets.spamd.request import Request
 from hamsift_filters.message.fields import envelope_span
 
 RETURNING = ("PROCESS", "HEADERS")
-"""The methods whose reply holds the message, or its header."""
+"""The reply to these methods holds the message, or its header."""
 
 OK = "SPAMD/1.1 0 EX_OK\r\n"
 PONG = b"SPAMD/1.5 0 PONG\r\n"

@@ -76,6 +76,11 @@ def version(db: Database) -> int:
     return found
 
 
+def version_if_made(db: Database) -> int:
+    """Give the ledger's format, or 0 if there is none. No ledger is made by asking."""
+    return version(db) if db.exists() else 0
+
+
 def check_whole(db: Database) -> None:
     """pg_restore drops the primary keys first, and makes them again only after the rows."""
     if db.tables_without_key() & {"migrations", *TABLE_KEYS}:
@@ -86,8 +91,7 @@ def migrate(db: Database) -> None:
     """Bring the ledger to the current format, all at once or not at all."""
     db.check_encoding()
     if version(db) < len(STEPS):
-        with db.writing():
-            db.lock()
+        with db.locked():
             check_whole(db)
             advance(db, to=len(STEPS))
             stamps.add(db, stamps.Stream.LESSONS)

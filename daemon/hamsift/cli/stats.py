@@ -1,48 +1,31 @@
-"""`hamsift stats`, `features`, `correct` and `what-if` show what the model knows."""
+"""`hamsift stats` shows the model's size and readiness, and live quality."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict
 
 from hamsift.cli import flags
-from hamsift.cli.inputs import known_label
 from hamsift.cli.output import (
     expectation,
     percent,
     print_json,
     print_table,
-    printable,
     readiness,
     share,
 )
 from hamsift.core.ids import MINUTE
-from hamsift.core.learning import lessons
-from hamsift.core.report import Reason
+from hamsift.core.ledger import verdicts
 from hamsift.core.times import format_moment
-from hamsift.core.verdict import log_odds
-from hamsift.core.view import View, ledger_name, model_state, verdict_count
+from hamsift.core.view import View, model_state
 from hamsift.features import open_view
 from hamsift.quality import shadow
 from hamsift.quality.claims import budget_standing
 from hamsift.quality.next_step import next_step
-from hamsift.quality.what_if import USUAL_BUDGETS, Point, WhatIf
+from hamsift.quality.what_if import WhatIf
 from hamsift.quality.windows import Quality, by_window, kinds_apart
 from hamsift.settings import Settings
-from hamsift.system.errors import UserError
-from hamsift_filters import Speller, WordTally, combinatorial_entropy, entropy
 from hamsift_filters.features.kinds import MessageKind
 
 FIGURES = ("precision", "recall", "ham_loss")
 CELLS = ("true_positives", "false_positives", "false_negatives", "true_negatives")
-WHAT_IF_HEADINGS = [
-    "",
-    "budget",
-    "threshold",
-    "score",
-    "junked",
-    "spam caught",
-    "ham lost",
-    "held by",
-]
 HEADLINES = {
     "recall": "recall",
     "precision": "precision",
@@ -79,7 +62,7 @@ def declare_stats(command: ArgumentParser) -> None:
 
 def stats(args: Namespace, settings: Settings) -> None:
     view = open_view(settings)
-    model, stored = model_state(view.policy), verdict_count(view)
+    model, stored = model_state(view.policy), verdicts.count(view.db)
     kind = _chosen_kind(args, view)
     windows, today = by_window(view, kind), WhatIf(view, kind).today()
     standings, advice = (
@@ -114,7 +97,7 @@ def stats(args: Namespace, settings: Settings) -> None:
     why = f"for a budget of {share(today.budget)} of ham lost" if today.budget else "fixed"
     print_table(
         [
-            ["Ledger", ledger_name(view)],
+            ["Ledger", view.db.name],
             ["Model", f"{model.kind}, {readiness(model.lessons_needed)}"],
             ["Lessons", ", ".join(f"{count} {label}" for label, count in model.lessons.items())],
             ["Features", str(model.features)],
@@ -211,140 +194,3 @@ def _what_figures_rest_on(month: Quality, settings: Settings) -> str:
         "          People mostly report mistakes, so it can be 0 % for a good filter.",
     ]
     return "\n".join(lines)
-
-
-def declare_features(command: ArgumentParser) -> None:
-    flags.runs(command, features, "--label spam --top 10")
-    option = command.add_argument
-    option(
-        "--top",
-        type=flags.within(int, 1),
-        default=20,
-        metavar="N",
-        help="how many words for each label (default: %(default)s)",
-    )
-    option("--label", type=str.lower, help="only this label")
-    flags.add_json(command)
-
-
-def features(args: Namespace, settings: Settings) -> None:
-    view = open_view(settings)
-    labels = view.counts.model.spec.labels
-    shown = [known_label(args.label, settings)] if args.label else labels
-    if not set(shown) <= set(labels):
-        raise UserError(Reason.UNKNOWN_LABEL)
-    tally, counts = WordTally(labels), dict.fromkeys(labels, 0)
-    for excerpt, label in lessons.from_people(view):
-        tally.add(excerpt, label)
-        counts[label] += 1
-    if not any(counts.values()):
-        raise UserError("nothing has been learned yet; run `hamsift train` first")
-    sizes = list(counts.values())
-    shannon, exact = entropy(sizes), combinatorial_entropy(sizes)
-    best = {label: tally.most_informative(label, args.top) for label in shown}
-    if args.json:
-        words = {label: [asdict(word) for word in found] for label, found in best.items()}
-        entropies = {"entropy": shannon, "combinatorial_entropy": exact}
-        print_json({"lessons": counts, **entropies, "features": words})
-        return
-    print(f"Lessons: {', '.join(f'{count} {label}' for label, count in counts.items())}")
-    print(f"Entropy of the label: {shannon:.3f} bits (Shannon), {exact:.3f} bits (combinatorial)")
-    for label, found in best.items():
-        print()
-        rows = [[printable(w.word), f"{w.bits:.4f}", *map(str, w.counts)] for w in found]
-        print_table([[f"for {label}", "bits", *(f"in {name}" for name in labels)], *rows])
-
-
-def declare_correct(command: ArgumentParser) -> None:
-    flags.runs(command, correct, "viagrra m0rtgage c-h-e-a-p")
-    command.add_argument("words", nargs="+", metavar="WORD", help="a word that may be disguised")
-
-
-def correct(args: Namespace, settings: Settings) -> None:
-    taught = lessons.from_people(open_view(settings))
-    speller = Speller.from_excerpts(excerpt for excerpt, _ in taught)
-    for word in args.words:
-        print(printable(speller.correct(word)))
-
-
-def declare_what_if(command: ArgumentParser) -> None:
-    flags.runs(command, what_if, "--ham-loss 0.001 0.01 --spam 0.99")
-    for flag, limits, name, summary in (
-        ("--ham-loss", (1e-5, 0.5), "R", "budgets, as shares of the ham: 0.003 is 0.3 %%"),
-        ("--spam", (1e-9, 1 - 1e-12), "P", "fixed thresholds, as probabilities"),
-    ):
-        number = flags.within(float, *limits)
-        command.add_argument(
-            flag, action="extend", nargs="+", default=[], type=number, metavar=name, help=summary
-        )
-    _add_kind(command)
-    flags.add_json(command)
-
-
-def what_if(args: Namespace, settings: Settings) -> None:
-    view = open_view(settings)
-    kind = _chosen_kind(args, view)
-    choices = WhatIf(view, kind)
-    budgets = args.ham_loss or (() if args.spam else USUAL_BUDGETS)
-    asked = [
-        *map(choices.at_budget, budgets),
-        *(choices.at_threshold(log_odds(p)) for p in args.spam),
-    ]
-    today = choices.today()
-    points = sorted({today, *asked}, key=lambda point: (-point.score, point.budget or 0))
-    if args.json:
-        for point in points:
-            print_json(
-                {
-                    **_point_json(point),
-                    "held_by": point.hold,
-                    "today": point == today,
-                    "messages": choices.outlook.messages,
-                    "kind": kind,
-                }
-            )
-        return
-    print_table(
-        [
-            WHAT_IF_HEADINGS,
-            *(["today" * (point == today), *_cells(point)] for point in points),
-        ]
-    )
-    if choices.outlook.can_tell:
-        messages = choices.outlook.messages
-        print(f"\nThese are estimates, from {messages:,} messages that the model decided.")
-        spam = percent(choices.outlook.junk_share, 1)
-        print(
-            f"About {spam} of them are spam. Junked is the spam caught and the ham lost together."
-        )
-    else:
-        print("\nThe shares are not known until messages have flowed, and some are labelled.")
-    for hold in dict.fromkeys(point.hold for point in points if point.hold):
-        print(hold.meaning)
-    if kind:
-        print(KIND_NOTES[kind])
-
-
-def _point_json(point: Point) -> dict[str, object]:
-    return {
-        "budget": point.budget,
-        "threshold": point.probability,
-        "score": point.score,
-        "junked": point.junked,
-        "spam_caught": point.spam_caught.value,
-        "spam_caught_interval": point.spam_caught.interval,
-        "ham_lost": point.ham_lost.value,
-        "ham_lost_interval": point.ham_lost.interval,
-    }
-
-
-def _cells(point: Point) -> list[str]:
-    return [
-        share(point.budget) if point.budget else "fixed",
-        point.probability_shown,
-        f"{point.score:+.2f}",
-        percent(point.junked, 1),
-        percent(point.spam_caught.value, 1),
-        percent(point.ham_lost.value),
-        point.hold or "",
-    ]
