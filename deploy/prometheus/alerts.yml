@@ -118,6 +118,7 @@ groups:
             {{- else if eq $labels.step "teach_spam" }}Too little spam has been learned: have it reported, or import some.
             {{- else if eq $labels.step "stop_losing_ham" }}Too much ham may be junked: import more of the kind that is lost.
             {{- else if eq $labels.step "connect_reports" }}Messages flow, but no reports arrive: connect them.
+            {{- else if eq $labels.step "teach_varied_ham" }}Ham has come from few domains, so little is junked: import a whole inbox.
             {{- else if eq $labels.step "teach_new_spam" }}Recall has fallen: report or label the new spam.
             {{- else if eq $labels.step "catch_more_spam" }}Recall is low: have misses reported, or import recent spam.
             {{- else if eq $labels.step "name_server" }}Sender checks are not used: set `model.authserv_id`.

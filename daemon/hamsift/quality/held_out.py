@@ -10,7 +10,7 @@ so the pool that they were chosen from is scored too.
 """
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import msgspec
@@ -22,14 +22,16 @@ from hamsift.core.ledger import journal, reports, verdicts
 from hamsift.core.ledger.journal import ADD, SUBTRACT
 from hamsift.core.ledger.reports import Lesson
 from hamsift.core.records import DAMAGED
-from hamsift.core.report import Source
+from hamsift.core.report import Rank, Source
 from hamsift.core.scoring.counts import Counts
 from hamsift.core.scoring.scorer import Scorer
 from hamsift.core.verdict import Note
+from hamsift.senders.identity import sender_of
 from hamsift.settings import Settings
 from hamsift.store.database import Database
 from hamsift_filters.features.kinds import MessageKind, kind_of
 from hamsift_filters.message import Excerpt
+from hamsift_filters.quality.start import ENOUGH_DOMAINS
 
 # Each side replays at most the 500 messages that arrived last, out of its 10,000 latest imports.
 REPLAYED, CONSIDERED = 500, 10_000
@@ -44,6 +46,7 @@ class Scores(msgspec.Struct, frozen=True):
     """Each score is paired with whether the message was junk."""
     chosen: list[tuple[float, bool]] = []
     pool: list[float] = []
+    ham_domains: int = ENOUGH_DOMAINS
 
 
 class HeldOut(msgspec.Struct, frozen=True):
@@ -62,7 +65,8 @@ class HeldOut(msgspec.Struct, frozen=True):
         """A kind that borrows the other's lessons starts from the other's imports too."""
         if kind in self.apart:
             return self.apart[kind]
-        return next((Scores(lender.imports) for lender in self.apart.values()), self.shared)
+        lent = (Scores(each.imports, ham_domains=each.ham_domains) for each in self.apart.values())
+        return next(lent, self.shared)
 
 
 def measure(
@@ -77,8 +81,9 @@ def measure(
 
     def scores_of(kind: MessageKind | None) -> Scores:
         imports = _replay(db, counts, settings, kind)
+        domains = _count_domains(_latest(db, _ham_labels(counts, settings), None, kind, CONSIDERED))
         if not (chosen := _each_left_out(db, counts, settings, kind)):
-            return Scores(imports)
+            return Scores(imports, ham_domains=domains)
         pool_scores = _earlier_pool(earlier, kind) if earlier and earlier.model == model else []
         if not (excerpts := [each for each in pool if _is_of(kind, each)]):
             recent = [each for each in recent_pool(db).values() if _is_of(kind, each)]
@@ -88,11 +93,37 @@ def measure(
             opinions = Scorer(counts, settings).opinions(excerpts)
             pool_scores = [unseen.get(each.excerpt.fingerprint, each.score) for each in opinions]
         labelled = [(score, lesson.label in settings.junk) for lesson, score in chosen]
-        return Scores(imports, labelled, pool_scores)
+        return Scores(imports, labelled, pool_scores, domains)
 
     apart = {kind: scores_of(kind) for kind in sorted(counts.model.kinds_apart())}
     shared = Scores() if apart else scores_of(None)
     return HeldOut(now, counts.generation, model, live_since, apart, shared)
+
+
+def has_ham_broadened(db: Database, counts: Counts, settings: Settings, held: HeldOut) -> bool:
+    """Says whether the latest ham has come from more domains than the imports were held to."""
+    for kind, scores in held.apart.items() or [(None, held.shared)]:
+        if scores.imports and scores.ham_domains < ENOUGH_DOMAINS:
+            latest = reports.latest_lessons(db, _ham_labels(counts, settings), REPLAYED)
+            own = (each for each in latest if _is_of(kind, each.excerpt))
+            if _count_domains(own) > scores.ham_domains:
+                return True
+    return False
+
+
+def _ham_labels(counts: Counts, settings: Settings) -> list[str]:
+    return [label for label in counts.model.spec.labels if label not in settings.junk]
+
+
+def _count_domains(lessons: Iterable[Lesson]) -> int:
+    """Counts no further than is enough. A message with no sender counts as a domain of its own."""
+    domains: set[str | int] = set()
+    for lesson in lessons:
+        if lesson.rank > Rank.SELF_TAUGHT:
+            domains.add(sender_of(lesson.excerpt).domain or lesson.id)
+        if len(domains) == ENOUGH_DOMAINS:
+            break
+    return len(domains)
 
 
 def _earlier_pool(earlier: HeldOut, kind: MessageKind | None) -> list[float]:
@@ -105,7 +136,7 @@ def _is_of(kind: MessageKind | None, excerpt: Excerpt) -> bool:
 
 
 def _latest(
-    db: Database, labels: Sequence[str], source: Source, kind: MessageKind | None, limit: int
+    db: Database, labels: Sequence[str], source: Source | None, kind: MessageKind | None, limit: int
 ) -> Iterator[Lesson]:
     """The other kind's lessons are passed over, however many they are."""
     lessons = reports.latest_lessons(db, labels, sys.maxsize, source)

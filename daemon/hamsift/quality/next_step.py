@@ -7,9 +7,11 @@ from typing import NamedTuple
 from hamsift.core.message import MAIL_PATH
 from hamsift.core.view import View
 from hamsift.quality.claims import Figure, Finding, compare
+from hamsift.quality.threshold import calibration_in
 from hamsift.quality.windows import Quality, by_window, kinds_apart
 from hamsift.senders import servers
 from hamsift_filters.features.kinds import MessageKind
+from hamsift_filters.quality.start import ENOUGH_DOMAINS
 
 # The alerts on lost ham and on low or falling recall use the same limits.
 TIMES_BUDGET, LEAST_LOST = 2, 3
@@ -26,6 +28,7 @@ class Step(StrEnum):
     TEACH_SPAM = "teach_spam"
     STOP_LOSING_HAM = "stop_losing_ham"
     CONNECT_REPORTS = "connect_reports"
+    TEACH_VARIED_HAM = "teach_varied_ham"
     TEACH_NEW_SPAM = "teach_new_spam"
     CATCH_MORE_SPAM = "catch_more_spam"
     NAME_SERVER = "name_server"
@@ -46,12 +49,17 @@ class _Need(NamedTuple):
     kind: MessageKind | None = None
 
 
+NARROW_HAM = (
+    f"Ham has been learned from under {ENOUGH_DOMAINS} domains, so other senders' ham may look "
+    "like spam, and the threshold is kept high."
+)
 _PROBLEMS = {
     Step.TEACH: "Too little ham and spam have been learned.",
     Step.TEACH_HAM: "Too little ham has been learned.",
     Step.TEACH_SPAM: "Too little spam has been learned.",
     Step.STOP_LOSING_HAM: "In the last 7 days, lost ham {was} over the budget.",
     Step.CONNECT_REPORTS: "Messages flow, but no reports arrive.",
+    Step.TEACH_VARIED_HAM: NARROW_HAM,
     Step.TEACH_NEW_SPAM: "In the last day, the share of spam caught {was} lower than the month's.",
     Step.CATCH_MORE_SPAM: "In the last 7 days, under 90 % of the spam was caught.",
     Step.NAME_SERVER: "Mail carries a server's sender checks, but they are not used.",
@@ -75,6 +83,8 @@ _FOR_MAIL = {
     "more of the kind that is lost with `hamsift train --ham PATH`.",
     Step.CONNECT_REPORTS: f"{_UNREPORTED} Run `hamsift check --live`, and tell users "
     "how to report.",
+    Step.TEACH_VARIED_HAM: "Import a whole inbox with `hamsift train --ham PATH`, or route "
+    "outgoing mail through `outgoing.listen`, so that answered mail is learned.",
     Step.TEACH_NEW_SPAM: "It may be a new kind of spam. Find it with `hamsift campaigns --since "
     "24h` and label it, or report some of it. Check the lessons for a bad reporter too.",
     Step.CATCH_MORE_SPAM: "Have users report what it misses, or import recent spam with `hamsift "
@@ -111,6 +121,14 @@ def next_step(view: View, windows: Mapping[str, Quality]) -> Advice:
     return Advice(need.step, problem + (_ONLY_FOR[need.kind] if need.kind else ""), action)
 
 
+def is_held_by_narrow_ham(view: View) -> bool:
+    """Says whether little mail may be junked because ham has come from few domains."""
+    mail, budget = calibration_in(view.counts.known, MessageKind.MAIL), view.policy.budget
+    if not (budget and mail.is_narrow):
+        return False
+    return not mail.outlook.junk_caught(mail.outlook.threshold(budget)) >= LEAST_RECALL
+
+
 def _urgency(need: _Need) -> tuple[int, bool]:
     return list(Step).index(need.step), not need.is_sure
 
@@ -126,6 +144,8 @@ def _needs_of_site(view: View) -> Iterator[_Need]:
         yield _Need(Step.TEACH if needed["spam"] else Step.TEACH_HAM)
     elif needed["spam"]:
         yield _Need(Step.TEACH_SPAM)
+    elif is_held_by_narrow_ham(view):
+        yield _Need(Step.TEACH_VARIED_HAM)
     is_named = view.settings.model.authserv_id
     if not is_named and servers.usual_server(servers.servers_seen(view.db, view.clock())):
         yield _Need(Step.NAME_SERVER)

@@ -82,12 +82,15 @@ def threshold_state(policy: Policy) -> ThresholdState:
 def lacks_held_out_scores(learner: Learner) -> bool:
     """The model has no held-out scores after an upgrade, a retraining or the undoing of imports.
 
-    Nor has it any for a kind that has just stopped borrowing the other's lessons.
+    Nor has it any for a kind that has just stopped borrowing the other's lessons. Those that it
+    has are outdated once narrow ham has broadened.
     """
     imports, counts = stored_held_out(learner.db), learner.counts
     if not imports or imports.generation != counts.generation:
         return True
-    return imports.apart.keys() != counts.model.kinds_apart()
+    return imports.apart.keys() != counts.model.kinds_apart() or held_out.has_ham_broadened(
+        learner.db, counts, learner.settings, imports
+    )
 
 
 def hold_out(learner: Learner, pool: Sequence[Excerpt] = ()) -> None:
@@ -134,6 +137,7 @@ def _calibrate(learner: Learner, imports: HeldOut, *, are_new: bool) -> None:
                 imported_at=imports.at,
                 chosen=scores.chosen,
                 pool=scores.pool,
+                ham_domains=scores.ham_domains,
             )
         )
     # The main kind is one that has verdicts, or else lessons. Mail wins a tie.

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from hamsift_filters.quality.bands import BANDS, Floats, band_of, score_where, shares_above
+from hamsift_filters.quality.bands import BANDS, Floats, band_of, shares_above
 from hamsift_filters.quality.curve import REPORT_PRIOR, RESCUE_PRIOR, Heard, Posterior
 from hamsift_filters.quality.figures import TAILS
-from hamsift_filters.quality.outlook import BLIND_START, LEAST_MESSAGES, SHIPPED, Outlook
+from hamsift_filters.quality.outlook import LEAST_MESSAGES, Outlook
+from hamsift_filters.quality.start import ENOUGH_DOMAINS, likeliest_midpoint, starting_score
 
 HOUR = 3600
 
@@ -23,13 +24,8 @@ _HALF_LIFE_MESSAGES, _HALF_LIFE_HOURS = 1500, 24
 _HEAVIEST_BAND, _FEW_MESSAGES = 0.5, 10
 # The pool, or else the imports, stand in for this many messages of the oldest traffic.
 _STAND_IN = 100
-# The threshold starts under this share of the imported junk. Ham of a kind that the imports lack
-# scores high, but seldom so high.
-_CAUGHT_AT_START = 0.42
 # The threshold keeps the budget with this chance.
 _CAUTION = 0.75
-# Chosen labels need less caution once there are enough to have found the model's hardest cases.
-_CHOSEN_LABELS, _CHOSEN_CAUTIONS = (50, 100), (_CAUTION, 0.55)
 # Until a site shows how long its users take to report, they are taken to need these seconds.
 _USUAL_DELAYS = (HOUR, 6 * HOUR, 24 * HOUR)
 _DELAYS_KEPT = 20
@@ -60,6 +56,8 @@ class Evidence(NamedTuple):
     """Chosen labels are scored as imports are. They show the curve, but not the site's traffic."""
     pool: Sequence[float] = ()
     """These are the scores of the traffic that those labels were chosen from."""
+    ham_domains: int = ENOUGH_DOMAINS
+    """The model has learned ham from this many domains. More than enough need not be counted."""
 
 
 class Period(msgspec.Struct, frozen=True, array_like=True):
@@ -78,6 +76,8 @@ class Period(msgspec.Struct, frozen=True, array_like=True):
 class Calibration(msgspec.Struct, frozen=True, kw_only=True):
     at: float = 0.0
     outlook: Outlook = Outlook()
+    is_narrow: bool = False
+    """The threshold started higher than usual, because ham has come from few domains."""
     periods: list[Period] = []
     report_weights: list[float] = msgspec.field(default_factory=REPORT_PRIOR.tolist)
     rescue_weights: list[float] = msgspec.field(default_factory=RESCUE_PRIOR.tolist)
@@ -86,14 +86,16 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def calibrate(evidence: Evidence) -> Calibration:
-    posterior, periods = Posterior(), []
+    posterior, periods = Posterior(likeliest_midpoint(evidence.imports, evidence.ham_domains)), []
     imports, chosen = _by_band(evidence.imports), _by_band(evidence.chosen)
     pool = _by_band([(score, False) for score in evidence.pool])[0]
     heard = np.zeros((len(Side), len(Heard)))
     has_imports, has_chosen, unseen = imports.any(axis=1).all(), chosen.any(axis=1).all(), True
+    is_narrow = bool(has_imports) and evidence.ham_domains < ENOUGH_DOMAINS
 
     def see_held_out() -> None:
-        if has_imports:
+        # Held-out ham from the same few senders says nothing of anybody else's.
+        if has_imports and not is_narrow:
             posterior.see_imports(*imports)
         if has_chosen:
             posterior.see_chosen(*chosen)
@@ -113,11 +115,7 @@ def calibrate(evidence: Evidence) -> Calibration:
         periods.append(_period(posterior, start, max(end, start + 1), counts, discounted))
     if unseen:
         see_held_out()
-    start = (
-        max(SHIPPED, score_where(shares_above(imports[1]), _CAUGHT_AT_START))
-        if has_imports
-        else BLIND_START
-    )
+    start = starting_score(evidence.imports, evidence.ham_domains)
     stand_in = pool if pool.any() else imports.sum(axis=0)
     outlook = _outlook(posterior, evidence, stand_in, heard, start)
     if pool.any() and has_chosen:
@@ -129,6 +127,7 @@ def calibrate(evidence: Evidence) -> Calibration:
     return Calibration(
         at=evidence.now,
         outlook=outlook,
+        is_narrow=is_narrow,
         periods=periods,
         report_weights=posterior.report_weights.tolist(),
         rescue_weights=posterior.rescue_weights.tolist(),
@@ -199,7 +198,7 @@ def _outlook(
 
     wrong = heard[:, Heard.REPORTED_WRONG] + heard[:, Heard.FOUND_WRONG]
     return msgspec.structs.replace(
-        _forecast(posterior, traffic, start, _CAUTION),
+        _forecast(posterior, traffic, start),
         messages=round(sizes.sum()),
         junk_found=float(wrong[: Side.JUNK].sum() + heard[Side.JUNK, Heard.FOUND_RIGHT]),
         lost_ham_found=float(wrong[Side.JUNK]),
@@ -210,23 +209,22 @@ def _outlook(
 def _asked_outlook(chosen: Floats, pool: Floats, start: float) -> Outlook:
     posterior = Posterior()
     posterior.see_chosen(*chosen)
-    caution = float(np.interp(chosen.sum(), _CHOSEN_LABELS, _CHOSEN_CAUTIONS))
     return msgspec.structs.replace(
-        _forecast(posterior, pool, start, caution),
+        _forecast(posterior, pool, start),
         messages=round(pool.sum()),
         junk_found=float(chosen.sum(axis=1).min()),
         has_imports=True,
     )
 
 
-def _forecast(posterior: Posterior, traffic: Floats, start: float, caution: float) -> Outlook:
+def _forecast(posterior: Posterior, traffic: Floats, start: float) -> Outlook:
     junk, ham = posterior.curves * traffic, (1 - posterior.curves) * traffic
     ham_above, junk_above = shares_above(ham), shares_above(junk)
     return Outlook(
         start=start,
         ham_above=posterior.quantile(ham_above, 0.5).tolist(),
         junk_above=posterior.quantile(junk_above, 0.5).tolist(),
-        ham_above_at_worst=posterior.quantile(ham_above, caution).tolist(),
+        ham_above_at_worst=posterior.quantile(ham_above, _CAUTION).tolist(),
         ham_above_bounds=[posterior.quantile(ham_above, tail).tolist() for tail in TAILS],
         junk_above_bounds=[posterior.quantile(junk_above, tail).tolist() for tail in TAILS],
         junk_share=float(posterior.quantile(junk.sum(axis=1)[:, None], 0.5)[0] / traffic.sum()),

@@ -56,7 +56,7 @@ _USUAL_REPORTING = np.gradient(REPORT_RATES) * REPORT_RATES**0.5 * (1 - REPORT_R
 REPORT_PRIOR = np.append(0.04, 0.96 * _normalised(_USUAL_REPORTING[1:]))
 RESCUE_PRIOR = np.append(0.02, 0.98 * _normalised(_bell(np.log(RESCUE_RATES[1:] / 0.15), 0.9)))
 _SLOPE_PRIOR = _bell(np.log(SLOPES / 0.9), 0.4)
-_MIDPOINT_PRIOR = np.gradient(MIDPOINTS) * (_bell(MIDPOINTS - 1, 4) + 0.01)
+USUAL_MIDPOINT = 1.0
 
 # Ham's scores spread less than junk's, so the curve steepens on the junk side.
 _STEEPENING = 0.09
@@ -121,10 +121,13 @@ def _tables() -> tuple[Floats, _Side, _Side]:
 class Posterior:
     """What is believed so far. It is given the evidence in order of time."""
 
-    def __init__(self) -> None:
+    def __init__(self, likeliest_midpoint: float = USUAL_MIDPOINT) -> None:
+        self._midpoint_prior = np.gradient(MIDPOINTS) * (
+            _bell(MIDPOINTS - likeliest_midpoint, 4) + 0.01
+        )
         self._junk, self._passed, self._junked = _tables()
         self._rates_prior = np.outer(REPORT_PRIOR, RESCUE_PRIOR).astype(np.float32)
-        curves = np.outer(_SLOPE_PRIOR, _MIDPOINT_PRIOR).astype(np.float32)
+        curves = np.outer(_SLOPE_PRIOR, self._midpoint_prior).astype(np.float32)
         self._weights: Singles = curves[:, :, None, None] * self._rates_prior
         self._settle()
 
@@ -163,7 +166,7 @@ class Posterior:
         """Chosen labels are the hard cases, which show the midpoint but would flatten the slope."""
         fit = self._passed.right @ ham + self._passed.wrong @ junk
         likelihood = np.exp(fit - fit.max(axis=1, keepdims=True))
-        likelihood /= (likelihood @ _MIDPOINT_PRIOR)[:, None]
+        likelihood /= (likelihood @ self._midpoint_prior)[:, None]
         self._weights *= likelihood[:, :, None, None].astype(np.float32)
         self._settle()
 

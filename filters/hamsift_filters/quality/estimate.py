@@ -21,6 +21,8 @@ UNSURE = "unsure"
 
 # The curve's expectation weighs as much as this many found mistakes.
 _CURVE_WEIGHT = 1.5
+# A gamma distribution's median lies about this far under its shape.
+_SKEW = 1 / 3
 # People report some mistakes more readily than others, so the odds of a report are this unsure.
 _UNEVEN_REPORTING = 0.17
 # This share of the ham is so odd that it may be junked whatever the curve says.
@@ -63,7 +65,9 @@ def estimated(
     # The curve knows nothing of a new kind of mail, so it must not talk down what people found.
     # One mistake alone shows no such kind.
     expected = np.maximum(expected, (known - 1) / np.maximum(found, _LEAST_FOUND))
-    mistakes = chance.gamma(_CURVE_WEIGHT + known, 1 / (_CURVE_WEIGHT / expected + found))
+    # The expectation is a median, so the prior must have it as its median, and not as its mean.
+    prior_rate = (_CURVE_WEIGHT - _SKEW) / expected
+    mistakes = chance.gamma(_CURVE_WEIGHT + known, 1 / (prior_rate + found))
     wrong = known + np.minimum(chance.poisson(mistakes * (1 - found)), unlabelled)
 
     as_ham, missed, lost = wrong[:, Side.HAM], wrong[:, : Side.JUNK].sum(1), wrong[:, Side.JUNK]

@@ -7,7 +7,7 @@ import pytest
 
 from hamsift_filters.quality import Cell, Confusion, assumed, estimated
 from hamsift_filters.quality.bands import BANDS, band_of
-from hamsift_filters.quality.calibration import HOUR, Calibration, Evidence, Side, calibrate
+from hamsift_filters.quality.calibration import HOUR, Calibration, Evidence, Period, Side, calibrate
 from hamsift_filters.quality.curve import Heard
 from hamsift_filters.quality.outlook import BLIND_START
 
@@ -184,3 +184,30 @@ def test_one_rescue_hardly_moves_it(above):
 def test_one_fresh_report_does_not_make_spam_of_the_rest():
     cells = {Cell("ham"): 4, Cell("ham", 0, "spam", True): 1}
     assert estimated(cells, JUNK, Calibration(), (0, 60), 60).matrix.false_negatives == 1
+
+
+def test_reports_do_not_bring_it_down_among_the_ham_that_a_narrow_import_lacked():
+    class Narrow(Site):
+        """Its imported ham scores far lower than its live ham, which is near the junk."""
+
+        def scores(self, junk, count, shift=0):
+            return self.chance.normal(17 if junk else 11 if count < 60 else -20, 3, count).tolist()
+
+        def evidence(self):
+            return super().evidence()._replace(ham_domains=1)
+
+    assert np.mean([Narrow(seed).run(24).truth(24).ham_loss for seed in range(3)]) < 0.01
+
+
+def test_spam_left_in_an_imported_inbox_does_not_raise_the_start():
+    site = Site()
+    start = site.threshold
+    site.imports += [(score, False) for score in (9.0, 12.0, 15.0)]
+    assert calibrate(site.evidence()).outlook.start == pytest.approx(start, abs=0.3)
+
+
+def test_with_nothing_found_the_typical_loss_is_what_the_curve_expects():
+    period = Period(0, HOUR, [0, 0, 9000], [0, 0, 200], [0, 0, 0], [0, 0, 0], [0, 0, 0])
+    calibration = Calibration(periods=[period], delays=[99 * HOUR])
+    estimate = estimated({Cell("spam"): 9000}, JUNK, calibration, (0, HOUR), HOUR)
+    assert estimate.matrix.false_positives == pytest.approx(200, rel=0.08)
