@@ -13,8 +13,7 @@ answers count as plain labels, since its draw depends on the score alone.
 
 import math
 from enum import IntEnum
-from functools import cache
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,22 +73,22 @@ _LEAP, _LEAP_CHANCE, _CHANGE_CHANCE = 6.0, 0.01, 0.002
 _IMPORT_WEIGHT, _IMPORT_STRAY, _IMPORT_LEAP_CHANCE = 0.5, 2.0, 0.15
 
 
-class _Side(NamedTuple):
+class _Side:
     """The logarithms of the chances of what may be heard of a passed, or of a junked, verdict.
 
     Each table's axes are slope, midpoint, a rate if it has one, and band.
     """
 
-    rates: Floats
-    silent: Singles
-    reported: Singles
-    wrong: Floats
-    right: Floats
+    def __init__(self, wrong: Floats, rates: Floats) -> None:
+        self._chance_wrong, self.rates = wrong, rates
+        self.wrong, self.right = np.log(wrong), np.log1p(-wrong)
 
-    @classmethod
-    def of(cls, wrong: Floats, rates: Floats) -> "_Side":
-        reported = (_SLIPS + rates[:, None] * wrong[:, :, None]).astype(np.float32)
-        return cls(rates, np.log1p(-reported), np.log(reported), np.log(wrong), np.log1p(-wrong))
+    @cached_property
+    def _silent_and_reported(self) -> tuple[Singles, Singles]:
+        """These tables take megabytes, and only live verdicts need them."""
+        chance = _SLIPS + self.rates[:, None] * self._chance_wrong[:, :, None]
+        reported = chance.astype(np.float32)
+        return np.log1p(-reported), np.log(reported)
 
     def likelihood(self, counts: Floats, arrived: float) -> Singles:
         """Say how well each slope, midpoint and rate explains these verdicts."""
@@ -101,7 +100,8 @@ class _Side(NamedTuple):
         wrong, right = answered / (1 + answered.sum(axis=0) / _MOST_ALIKE)
         fit = (self.wrong @ wrong + self.right @ right)[:, :, None]
         fit = fit + wrong.sum() * np.log1p(-self.rates * arrived)
-        fit += self.silent @ silent + self.reported @ reported
+        if_silent, if_reported = self._silent_and_reported
+        fit += if_silent @ silent + if_reported @ reported
         # How many reports are still to come is itself a guess, so young verdicts weigh less.
         likelihood: Singles = np.exp(np.maximum((fit - fit.max()) * arrived, -25)).astype(
             np.float32
@@ -109,13 +109,12 @@ class _Side(NamedTuple):
         return likelihood
 
 
-@cache
 def _tables() -> tuple[Floats, _Side, _Side]:
     """Give the chance of junk under each curve, and the tables for passed and junked verdicts."""
     log_odds = SLOPES[:, None, None] * (MIDDLES - MIDPOINTS[:, None])
     log_odds += _STEEPENING * np.maximum(log_odds, 0) ** 2
     junk = _ODD_JUNK + (1 - _ODD_JUNK - _ODD_HAM) * (1 + np.tanh(log_odds / 2)) / 2
-    return junk, _Side.of(junk, REPORT_RATES), _Side.of(1 - junk, RESCUE_RATES)
+    return junk, _Side(junk, REPORT_RATES), _Side(1 - junk, RESCUE_RATES)
 
 
 class Posterior:

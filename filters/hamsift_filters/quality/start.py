@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hamsift_filters.quality.bands import BANDS, band_of, score_where, shares_above
+from hamsift_filters.quality.bands import EDGES
 from hamsift_filters.quality.curve import MIDPOINTS, USUAL_MIDPOINT
 from hamsift_filters.quality.outlook import BLIND_START, SHIPPED
 
@@ -33,8 +33,8 @@ def starting_score(imports: Sequence[tuple[float, bool]], ham_domains: int) -> f
     highest_ham = max(score for score in ham if score <= fence)
     # Junk that scores among the ham may have the wrong label, so it must not lower the start.
     clear_junk = [score for score in junk if score > highest_ham] or [fence]
-    counts = np.bincount(list(map(band_of, clear_junk)), minlength=BANDS).astype(float)
-    return max(SHIPPED, score_where(shares_above(counts), _CAUGHT_AT_START * _breadth(ham_domains)))
+    start = np.quantile(clear_junk, 1 - _CAUGHT_AT_START * _breadth(ham_domains))
+    return float(np.clip(start, SHIPPED, EDGES[-1]))
 
 
 def likeliest_midpoint(imports: Sequence[tuple[float, bool]], ham_domains: int) -> float:

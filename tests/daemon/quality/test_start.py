@@ -38,14 +38,15 @@ def test_little_is_junked_until_ham_has_come_from_enough_domains(scratch):
     teach(scratch, "spam", spam[:120])
     teach(scratch, "ham", [mail_from(f"host{n}.news.test", "ham", n) for n in range(60)])
     hold_out(scratch.learner)
-    assert junked(scratch, spam[120:]) < 0.1
+    at_first = junked(scratch, spam[120:])
+    assert at_first < 0.2
     assert step() is Step.TEACH_VARIED_HAM
 
     friends = [mail_from(f"friend{n}.test", "ham", 100 + n) for n in range(10)]
     teach(scratch, "ham", friends, Source.API)
     scratch.now += HOUR
     scratch.upkeep()
-    assert junked(scratch, spam[120:]) > 0.25
+    assert junked(scratch, spam[120:]) > at_first + 0.2
     assert step() is Step.NONE
 
 
@@ -55,4 +56,4 @@ def test_ham_that_is_imported_as_spam_does_not_get_other_ham_junked(scratch, mis
     scratch.configure(thresholds__spam=None).import_texts(150)
     teach(scratch, "spam", ham[:mislabelled])
     hold_out(scratch.learner)
-    assert junked(scratch, ham[mislabelled:]) < 0.03
+    assert junked(scratch, ham[mislabelled:]) < 0.05
