@@ -4,7 +4,7 @@
 
 FOLDER has a folder with an `index` for each corpus. The chosen labels and the threshold are those
 of `hamsift evaluate --shuffle --ask N --report-rate 0`, and the random labels are imports. The
-1,500 messages after the pool are then judged. docs/labelling.md has the results.
+1,500 messages after the pool are then judged. docs/internals/accuracy.md has the results.
 """
 
 import argparse

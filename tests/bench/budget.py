@@ -4,7 +4,7 @@
 
 FOLDER has a folder with an `index` for each corpus. Every run is what `hamsift evaluate --shuffle`
 does, with the default budget, users who rescue a tenth of the lost ham, and no audit unless it says
-so. docs/threshold.md and docs/quality.md have the results.
+so. docs/internals/accuracy.md has the results.
 """
 
 import argparse
@@ -35,6 +35,7 @@ FIGURES = ("recall", "precision", "ham_loss")
 SETTINGS = Settings()
 BUDGET = SETTINGS.thresholds.ham_loss
 USUAL = Scenario(warmup=300, report_rate=0.3, rescue_rate=0.1)
+SILENT = Scenario(report_rate=0)
 
 
 class Studies:
@@ -73,15 +74,16 @@ class Studies:
     def audit(self):
         """In order of arrival, after 1,000 imports, with a 2 % audit and a budget of 0.5 %."""
         settings = Settings(thresholds=ThresholdSettings(ham_loss=0.005))
+        audited = Scenario(warmup=1000, report_rate=0.3, audit_rate=0.02)
         for name in self.corpora:
-            scenarios = [Scenario(1000, 0.3, audit_rate=0.02, seed=seed) for seed in self.seeds]
+            scenarios = [replace(audited, seed=seed) for seed in self.seeds]
             show(name, [measure(replay(self.read(name), settings, each)) for each in scenarios])
 
     def no_import(self):
         self.by_corpus(replace(USUAL, warmup=0, reply_rate=0.1))
 
-    def narrow(self):
-        """500 spam and 100 ham of one kind are imported. Nobody reports."""
+    def narrow(self, people=SILENT):
+        """500 spam and 100 ham of one kind are imported. Then come 100 spam and 300 other ham."""
         ham, spam = (self.shuffled("sa", 0, label) for label in ("ham", "spam"))
         senders = {each: sender_of(each.excerpt) for each in ham}
         domains = Counter(sender.domain for sender in senders.values()).most_common(6)
@@ -96,10 +98,30 @@ class Studies:
                 imports = chance.sample(sorted(own), min(100, len(own)))
                 junk_now = chance.sample(junk, len(junk))
                 other = chance.sample([each for each in ham if each not in own], 300)
-                stream = imports + junk_now[:taught] + other + junk_now[taught:][:100]
-                silent = Scenario(warmup=len(imports) + taught, report_rate=0)
+                live = other + junk_now[taught:][:100]
+                stream = imports + junk_now[:taught] + chance.sample(live, len(live))
+                scenario = replace(people, warmup=len(imports) + taught, seed=seed)
+                runs.append(measure(replay(stream, SETTINGS, scenario)))
+            show(name, runs)
+
+    def narrow_reported(self):
+        self.narrow(USUAL)
+
+    def mislabelled(self):
+        """150 spam and 200 ham are imported, and then 200 more ham as spam. Nobody reports."""
+        everything = []
+        for name in self.corpora:
+            runs = []
+            for seed in self.seeds:
+                ham, spam = (self.shuffled(name, seed, label) for label in ("ham", "spam"))
+                slip = [each._replace(label="spam") for each in ham[200:400]]
+                imports = spam[:150] + ham[:200] + slip
+                silent = replace(SILENT, warmup=len(imports))
+                stream = imports + ham[400:700] + spam[150:250]
                 runs.append(measure(replay(stream, SETTINGS, silent)))
             show(name, runs)
+            everything += runs
+        show("all", everything)
 
     def new_ham(self):
         """800 of a list's mails are imported. Then 3,000 more arrive, with 1,500 of sa's ham."""
@@ -177,7 +199,7 @@ def show(name, runs):
 
 def main():
     names = ("usual", "few_reports", "many_reports", "blatant", "audit", "no_import")
-    names += ("narrow", "new_ham", "fall")
+    names += ("narrow", "narrow_reported", "mislabelled", "new_ham", "fall")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, default=10)

@@ -4,7 +4,7 @@
 
 FOLDER is as for `budget`. 800 of a list's mails are imported. Then come three weeks, each with
 1,000 more of them and 500 of sa's ham, and a digest after the first two. Users report 30 % of the
-misses and 10 % of the lost ham unasked. docs/digest.md has the results.
+misses and 10 % of the lost ham unasked. docs/internals/accuracy.md has the results.
 """
 
 import argparse

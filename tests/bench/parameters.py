@@ -1,4 +1,4 @@
-"""Measure what each tuned parameter of the default model is worth: see docs/parameters.md.
+"""Measure what each tuned parameter of the default model is worth: see docs/internals/models.md.
 
     python -m tests.bench.parameters INDEX... [--text INDEX]... [--try NAME=VALUE[,NAME=VALUE]]...
 

@@ -1,6 +1,6 @@
-"""Measure the default model where a plain replay does not: see docs/models.md.
+"""Measure the default model where a plain replay does not: see docs/internals/accuracy.md.
 
-    python tests/bench/robustness.py INDEX... [--kind text] [--only NAME]...
+    python -m tests.bench.robustness INDEX... [--kind text] [--only NAME]...
 
 Every draw is seeded. The cases are graded by ranking: `caught` is the share of spam that scores
 above all but 1 % of the ham. Only `reports` uses a fixed threshold.
@@ -24,6 +24,7 @@ from hamsift_filters import (
     read_mail,
     read_text,
 )
+from tests.support.disguises import DISGUISES
 
 THRESHOLD = math.log(DEFAULT_SPAM_THRESHOLD / (1 - DEFAULT_SPAM_THRESHOLD))
 HAM_LOSS = 0.01
@@ -248,6 +249,15 @@ def disguise(corpus):
             print(f"    {spent * 1e6:.0f} µs to score a plain message")
 
 
+def letters(corpus):
+    """Spam whose text is wholly in disguised letters, after lessons that were not disguised."""
+    lessons, tests = halves(corpus)
+    model = trained(lessons)
+    for name, write in {"plain": str, **DISGUISES}.items():
+        attack = [(with_text(e, write(e.text)) if y == "spam" else e, y) for e, y in tests]
+        show(name, [graded(model, attack)])
+
+
 def near_copy(excerpt):
     headers = tuple((n, v[::-1] if n == "message-id" else v) for n, v in excerpt.headers)
     copy = with_text(excerpt, f"Dear Alex,\n{excerpt.text}")
@@ -280,6 +290,7 @@ MEASURES = {
         wrong_labels,
         padding,
         disguise,
+        letters,
         reports,
     )
 }

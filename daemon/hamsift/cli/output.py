@@ -7,6 +7,7 @@ import msgspec
 
 from hamsift.core.times import format_moment
 from hamsift.core.view import View
+from hamsift.quality.next_step import NARROW_HAM, is_held_by_narrow_ham
 from hamsift.quality.what_if import WhatIf
 from hamsift_filters.features.kinds import MessageKind
 
@@ -50,6 +51,8 @@ def readiness(lessons_needed: dict[str, int]) -> str:
 
 
 def expectation(view: View, kind: MessageKind | None = None) -> str:
+    if kind is not MessageKind.TEXT and is_held_by_narrow_ham(view):
+        return f"{NARROW_HAM} Import a whole inbox to mend that."
     what_if = WhatIf(view, kind)
     today, budget = what_if.today(), view.policy.budget
     if not what_if.outlook.can_tell:

@@ -4,6 +4,7 @@ from statistics import mean
 
 import pytest
 
+from hamsift.cli.output import expectation
 from hamsift.core.ids import HOUR
 from hamsift.core.report import Reference, Report, Source
 from hamsift.quality.next_step import Step, next_step
@@ -41,6 +42,7 @@ def test_little_is_junked_until_ham_has_come_from_enough_domains(scratch):
     at_first = junked(scratch, spam[120:])
     assert at_first < 0.2
     assert step() is Step.TEACH_VARIED_HAM
+    assert "under 10 domains" in expectation(scratch.view())
 
     friends = [mail_from(f"friend{n}.test", "ham", 100 + n) for n in range(10)]
     teach(scratch, "ham", friends, Source.API)
