@@ -1,4 +1,4 @@
-"""The worked score in docs/models.md: each step follows from the last, and `explain` agrees."""
+"""The worked score in docs/internals/models.md: each step follows from the last, and `explain` agrees."""
 
 import math
 import re
@@ -10,7 +10,7 @@ from hamsift_filters import read_mail
 from tests.support.mail import SAMPLES
 from tests.support.site import Site
 
-MANUAL = (Path(__file__).parents[2] / "docs/models.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/internals/models.md").read_text()
 PAGE = " ".join(MANUAL.replace("\N{MULTIPLICATION SIGN}", "*").split())
 
 

@@ -22,7 +22,7 @@ from tests.support.waiting import free_port, wait_for
 
 
 def site_wide_names():
-    manual = (DEPLOY.parent / "docs/metrics.md").read_text()
+    manual = (DEPLOY.parent / "docs/reference/metrics.md").read_text()
     section = manual.partition("## From the ledger")[2].partition("\n## ")[0]
     return set(re.findall(r"hamsift_\w+", section))
 
@@ -92,7 +92,7 @@ def test_promtool_passes_the_settings_and_every_alert():
 
 
 def test_the_manual_lists_every_alert():
-    manual = (DEPLOY.parent / "docs/monitoring.md").read_text()
+    manual = (DEPLOY.parent / "docs/is-it-working.md").read_text()
     assert set(re.findall(r"`(Hamsift\w+)`", manual)) == {rule["alert"] for rule in RULES}
 
 

@@ -1,1 +1,1 @@
-"""What Prometheus scrapes. docs/metrics.md lists every name."""
+"""What Prometheus scrapes. docs/reference/metrics.md lists every name."""

@@ -1,4 +1,4 @@
-"""docs/metrics.md against a real scrape."""
+"""docs/reference/metrics.md against a real scrape."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from hamsift.core.verdict import Deferral
 
-MANUAL = (Path(__file__).parents[3] / "docs/metrics.md").read_text()
+MANUAL = (Path(__file__).parents[3] / "docs/reference/metrics.md").read_text()
 
 
 def documented():
