@@ -1,4 +1,4 @@
-"""The worked score in docs/internals/models.md: each step follows from the last, and `explain` agrees."""
+"""The worked score in docs/internals/models.md adds up, and `explain` agrees with it."""
 
 import math
 import re

@@ -37,6 +37,8 @@ from hamsift_filters.quality.start import ENOUGH_DOMAINS
 REPLAYED, CONSIDERED = 500, 10_000
 # The latest verdicts are the site's own pool. It replaces that of `label` once it is a third full.
 POOL = 1500
+# Chosen labels are scored again once the number of lessons has moved by this share.
+_LESSONS_MOVED = 0.02
 _ROW_NAME = "held-out"
 _OUTDATED = -1
 
@@ -60,6 +62,8 @@ class HeldOut(msgspec.Struct, frozen=True):
     """These kinds of message are scored by their own lessons alone."""
     shared: Scores
     """Both kinds share these scores while neither is apart."""
+    lessons: int = 0
+    """The model had this many lessons when it gave the scores."""
 
     def scores_for(self, kind: MessageKind) -> Scores:
         """A kind that borrows the other's lessons starts from the other's imports too."""
@@ -97,12 +101,17 @@ def measure(
 
     apart = {kind: scores_of(kind) for kind in sorted(counts.model.kinds_apart())}
     shared = Scores() if apart else scores_of(None)
-    return HeldOut(now, counts.generation, model, live_since, apart, shared)
+    return HeldOut(
+        now, counts.generation, model, live_since, apart, shared, sum(counts.lessons.values())
+    )
 
 
-def has_ham_broadened(db: Database, counts: Counts, settings: Settings, held: HeldOut) -> bool:
-    """Says whether the latest ham has come from more domains than the imports were held to."""
+def is_outgrown(db: Database, counts: Counts, settings: Settings, held: HeldOut) -> bool:
+    """Says whether later lessons have moved the chosen labels' scores, or broadened narrow ham."""
+    has_moved = abs(sum(counts.lessons.values()) - held.lessons) > _LESSONS_MOVED * held.lessons
     for kind, scores in held.apart.items() or [(None, held.shared)]:
+        if scores.chosen and has_moved:
+            return True
         if scores.imports and scores.ham_domains < ENOUGH_DOMAINS:
             latest = reports.latest_lessons(db, _ham_labels(counts, settings), REPLAYED)
             own = (each for each in latest if _is_of(kind, each.excerpt))

@@ -83,12 +83,12 @@ def lacks_held_out_scores(learner: Learner) -> bool:
     """The model has no held-out scores after an upgrade, a retraining or the undoing of imports.
 
     Nor has it any for a kind that has just stopped borrowing the other's lessons. Those that it
-    has are outdated once narrow ham has broadened.
+    has outgrown count as lacking.
     """
     imports, counts = stored_held_out(learner.db), learner.counts
     if not imports or imports.generation != counts.generation:
         return True
-    return imports.apart.keys() != counts.model.kinds_apart() or held_out.has_ham_broadened(
+    return imports.apart.keys() != counts.model.kinds_apart() or held_out.is_outgrown(
         learner.db, counts, learner.settings, imports
     )
 

@@ -190,12 +190,12 @@ def test_stats_leads_with_the_estimate_and_says_how_old_it_is(scratch):
     calibrate(scratch.learner)
     scratch.report(given[0], "ham", "ana")
     printed = run_command(scratch.settings(), "stats").out
-    assert "Next step: Nothing is known to need attention." in printed
+    assert "Next step: Ham has been learned from under 10 domains" in printed
     assert "too early to tell" in printed
     assert "are as of" in printed
     assert "only the 1 messages that people labelled in 30 days, 0 of them mistakes" in printed
     said = json.loads(run_command(scratch.settings(), "stats", "--json").out)
-    assert said["next_step"]["step"] == "none"
+    assert said["next_step"]["step"] == "teach_varied_ham"
     assert said["estimated"]["7d"]["ham_loss_interval"] == [0, 0]
 
 
