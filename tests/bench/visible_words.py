@@ -1,4 +1,4 @@
-"""Compare the words that we take for visible with those that Chromium draws: see docs/html.md.
+"""Compare the words that we take for visible with those that Chromium draws.
 
     python -m tests.bench.visible_words FOLDER [--every N] [--cache FILE]
 

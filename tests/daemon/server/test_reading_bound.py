@@ -4,6 +4,8 @@ import base64
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.flawed import DEADLY, ENDLESS, FLAWED_HAMSIFT
 from tests.support.mail import forward, header, mail, text, untagged, write_mailbox
 from tests.support.outlook import looping_msg_file
@@ -17,6 +19,17 @@ def test_a_mail_that_overruns_is_judged_on_its_words_and_delivered(site, sink):
     assert untagged(sink.wait(1).content) == raw
     assert header(sink.wait(1).content, "X-Spam-Flag") == "YES"
     assert site.metric("poison_messages_total") == len(site.events("poison_message")) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux bounds a helper's memory.")
+def test_html_that_would_fill_the_memory_is_judged_on_its_words(site, sink):
+    # The parser copies every <b> that is left open into every paragraph.
+    left_open = "".join(f"<b id={number}>\r\n" for number in range(2000))
+    body = f"<p>{left_open}" + "<p>.\r\n" * 4000 + text("spam", 1)
+    raw = mail("spam", 1000, "Content-Type: text/html\r\n", body)
+    assert site.train().start().send(raw)[0] == 250
+    assert untagged(sink.wait(1).content) == raw
+    assert header(sink.wait(1).content, "X-Spam-Flag") == "YES"
 
 
 def test_a_mail_that_crashes_the_reader_goes_on_and_the_worker_lives(site, sink):

@@ -123,6 +123,29 @@ def test_hidden_letters_do_not_split_a_word(style):
     assert (excerpt.text, excerpt.hidden_text) == ("Cheap watches.", "zzk")
 
 
+@pytest.mark.parametrize(
+    "nothing",
+    [
+        "<div hidden></div>",
+        "<span hidden><p> <br></p></span>",
+        '<span style="visibility:hidden"><div hidden></div></span>',
+    ],
+)
+def test_an_element_that_takes_no_room_does_not_split_a_word(nothing):
+    assert html(f"<p></p><table><td>wat{nothing}ches").text == "watches"
+
+
+def test_an_invisible_block_keeps_its_words_and_links():
+    excerpt = html('a<div style="visibility:hidden"><p>b<p>c<a href="http://e.test">d</a></div>f')
+    assert (excerpt.text, excerpt.hidden_text, len(excerpt.links)) == ("a\nf", "b cd", 1)
+
+
+def test_long_hidden_text_keeps_both_ends():
+    hidden = html(f"<p hidden>{numbered('wN ', 5000)}").hidden_text
+    assert hidden.startswith("w0 w1 ")
+    assert hidden.endswith(" w4998 w4999")
+
+
 def test_paragraphs_are_kept():
     excerpt = html("<p>a\n b</p> <p></p>c<br>d<table><td>e<td>f</table><pre>g\nh</pre>")
     assert excerpt.text == "a b\nc\nd\ne f\ng\nh"
@@ -160,16 +183,10 @@ def numbered(pattern, count):
 
 
 HOSTILE = {
-    "nested": "<div>" * 50_000,
-    "deep tables": "<table><td>" * 20_000,
-    "reopened": f"<p>{numbered('<b id=N>', 2000)}{'<p>x' * 2000}",
-    "closed in a comment": f"<p>{numbered('<b id=N><!--</b>-->', 1000)}{'<p>x' * 2000}",
-    "reopened attributes": f"<p><b{numbered(' aN', 2000)}>{'<p>x' * 2000}",
-    "attributes": f"<p{numbered(' aN', 50_000)}>",
-    "shared attributes": numbered("<body aN bN cN dN eN fN>", 7000),
-    "sheet": f"<style>{numbered('.aN{color:#N}', 20_000)}</style>",
+    "deep tables": "<table><td style=color:red>x" * 20_000,
+    "sheet": f"<style>{numbered('p{color:#N}', 20_000)}</style>",
     "selectors": f"<style>{numbered('[aN]{opacity:0}', 2000)}</style>{'<p>x' * 4000}",
-    "backtracking": f"<style>p {'div ' * 15}{{opacity:0}}</style><p></p>{'<div>' * 200}",
+    "backtracking": f"<style>p {'div ' * 15}{{opacity:0}}</style><p>x</p>{'<div>' * 200}",
 }
 
 

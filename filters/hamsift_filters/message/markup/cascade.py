@@ -1,47 +1,85 @@
-"""The declarations that apply to each element, as one string with the weakest first."""
+"""Styles an element by the declarations that apply to it, from the weakest to the strongest."""
 
-from functools import lru_cache
+import re
+from functools import cached_property, lru_cache
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from hamsift_filters.message.markup.elements import HAS_DEFAULTS, Attributes, default_style
+from hamsift_filters.message.markup.declarations import bearing_declarations
+from hamsift_filters.message.markup.elements import (
+    HAS_DEFAULTS,
+    LINE_BREAK,
+    SEPARATORS,
+    STYLING_ATTRIBUTES,
+    default_style,
+)
 from hamsift_filters.message.markup.limits import Deadline
-from hamsift_filters.message.markup.looks import Look, restyle
+from hamsift_filters.message.markup.looks import REMOVED, Look, restyle
 from hamsift_filters.message.markup.selectors import Matcher
-from hamsift_filters.message.markup.sheets import Rule, read_sheets
+from hamsift_filters.message.markup.sheets import Block, Rule, file_blocks, find_sheets, read_rules
 
 _CACHED_CHARS = 1000
 # Mail repeats its styles, within a message and between messages.
+_bearing = lru_cache(maxsize=4096)(bearing_declarations)
 _restyle = lru_cache(maxsize=4096)(restyle)
+# Only these can make a part of an invisible element visible, and an escape could spell any of them.
+# Each begins with fixed letters, so four searches are far quicker than one for them all.
+_REVEALERS = (
+    re.compile(rb"""visibility(?!\s*:\s*(?:hidden|collapse)\s*(?:!\s*important\s*)?[;}"])"""),
+    re.compile(b"animation"),
+    re.compile(rb"all\s*[:/]"),
+    re.compile(rb"\\\w"),
+)
 
 
 class Cascade:
     def __init__(self, tree: LexborHTMLParser, quirks: bool, deadline: Deadline) -> None:
         self._quirks, self._deadline = quirks, deadline
-        self._rules = read_sheets(tree, quirks)
+        self._sheets = find_sheets(tree)
+        self._unread = dict(file_blocks(self._sheets))
+        # Most elements have none of the keys that the cues and the rules read so far name.
+        self._named = set(self._unread)
+        self._read_positions: set[int] = set()
+        self._rules: dict[str, list[Rule]] = {}
         self._matcher = Matcher(tree, deadline)
         self._candidates: dict[tuple[str, str | None, str | None], str | list[Rule]] = {}
 
-    def look(
-        self, node: LexborNode, name: str, attributes: Attributes, parent: Look
-    ) -> Look | None:
-        """Give an element's look, or None if nothing styles it."""
-        css = default_style(name, attributes) if name in HAS_DEFAULTS else ""
-        if name == "table" and self._quirks and parent.hidden:
+    def style(self, node: LexborNode, name: str, parent: Look) -> tuple[Look, str]:
+        """Give an element's look and separator. Its ancestors must have been styled before it."""
+        attributes, css = node.attributes, ""
+        if name in HAS_DEFAULTS or not STYLING_ATTRIBUTES.isdisjoint(attributes):
+            css = default_style(name, attributes)
+        if parent.hidden and name == "table" and self._quirks:
             css = "font-size:medium;color:?;" + css
-        if "hidden" in attributes:
-            css += "display:none;"
-        if self._rules:
+        if self._sheets:
             key = (name, attributes.get("class"), attributes.get("id"))
             if (rules := self._candidates.get(key)) is None:
                 rules = self._candidates[key] = self._look_up(*key)
-            css += rules if isinstance(rules, str) else self._matching(rules, node)
+            if rules:
+                css += rules if isinstance(rules, str) else self._matching(rules, node)
         if inline := attributes.get("style"):
             css += inline
         if not css:
-            return None
+            return parent, SEPARATORS.get(name, "")
         self._deadline.check()
-        return (_restyle if len(name) + len(css) < _CACHED_CHARS else restyle)(parent, name, css)
+        is_short = len(name) + len(css) < _CACHED_CHARS
+        declarations = (_bearing if is_short else bearing_declarations)(css, parent.hidden)
+        if not declarations:
+            return parent, SEPARATORS.get(name, "")
+        look, separator = (_restyle if is_short else restyle)(parent, name, declarations)
+        becomes_invisible = look.invisible and separator == LINE_BREAK and not parent.invisible
+        return REMOVED if becomes_invisible and not self._may_reveal(node) else look, separator
+
+    def _may_reveal(self, node: LexborNode) -> bool:
+        """Say whether anything in an invisible block may show. If not, it needs no more styling.
+
+        The block is searched as lexbor writes it out, so its entities have been decoded.
+        """
+        return self._sheets_reveal or _reveals(node.html or "")
+
+    @cached_property
+    def _sheets_reveal(self) -> bool:
+        return any(_reveals(text) for text, _ in self._sheets)
 
     def _look_up(self, name: str, classes: str | None, identity: str | None) -> str | list[Rule]:
         """Give the rules that may apply, or their declarations if they all surely do."""
@@ -50,14 +88,34 @@ class Cascade:
             keys.append(f"#{identity}")
         if classes:
             keys += map(".".__add__, classes.split())
-        if not (found := self._rules.keys() & (map(str.lower, keys) if self._quirks else keys)):
+        lowered = [*map(str.lower, keys)]
+        if self._named.isdisjoint(lowered):
             return ""
-        rules = sorted([rule for key in found for rule in self._rules[key]])
-        may_pick = self._matcher.may_pick
-        rules = [r for r in rules if not r.selector.steps or may_pick(r.selector.steps)]
+        self._deadline.check()
+        for cue in lowered:
+            if cue in self._unread:
+                self._read(self._unread.pop(cue))
+        has = set(lowered if self._quirks else keys)
+        rules = sorted(
+            rule
+            for key in set(lowered)
+            for rule in self._rules.get(key, ())
+            if has.issuperset(rule.selector.keys) and self._matcher.may_pick(rule.selector.steps)
+        )
         if any(rule.selector.steps for rule in rules):
             return rules
         return "".join([rule.css for rule in rules])
+
+    def _read(self, blocks: list[Block]) -> None:
+        for block in blocks:
+            if block.position not in self._read_positions:
+                self._deadline.check()
+                self._read_positions.add(block.position)
+                for rule in read_rules(block, self._quirks):
+                    self._rules.setdefault(rule.selector.key, []).append(rule)
+                    self._named.add(rule.selector.key)
+                    if not rule.selector.keys:  # It may pick elements like those already seen.
+                        self._candidates.clear()
 
     def _matching(self, rules: list[Rule], node: LexborNode) -> str:
         self._deadline.check()
@@ -65,3 +123,8 @@ class Cascade:
         return "".join(
             [r.css for r in rules if not r.selector.steps or picks(r.selector.steps, node)]
         )
+
+
+def _reveals(source: str) -> bool:
+    lowered = source.encode().lower()
+    return any(revealer.search(lowered) for revealer in _REVEALERS)

@@ -4,8 +4,8 @@ tinycss2 would take longer over these than everything else takes over the whole 
 """
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
-from itertools import compress
 
 from hamsift_filters.message.markup.values import NAMED_COLOURS, length
 
@@ -16,15 +16,20 @@ Declaration = tuple[Style, bool]
 # A longer value is in doubt. It also keeps the caches small.
 _MAX_VALUE_CHARS = 120
 _SIDES = ("top", "right", "bottom", "left")
-_LONGHANDS = {
-    *("display", "visibility", "content-visibility", "opacity", "filter", "animation"),
-    *("color", "background-color", "background-image", "background-clip"),
-    *("text-shadow", "box-shadow"),
-    *("font-size", "white-space", "text-indent", "position", "float", *_SIDES),
-    *("width", "height", "max-width", "max-height", "min-width", "min-height"),
-    *("overflow-x", "overflow-y", "clip", "clip-path", "transform", "scale", "translate", "zoom"),
-    *("margin-top", "margin-left", *(f"padding-{side}" for side in _SIDES)),
-}
+_LETTERS = (
+    *("display", "visibility", "color", "font-size", "white-space", "text-shadow"),
+    *("background-color", "background-image", "background-clip", "box-shadow"),
+)
+# Each of these can hide a box. Without one, or a wide margin, its measures cannot.
+HIDERS = (
+    *("position", "opacity", "filter", "overflow-x", "overflow-y", "clip-path", "text-indent"),
+    *("transform", "scale", "translate", "zoom", "content-visibility", "animation"),
+)
+_MEASURES = (
+    *("width", "height", "max-width", "max-height", "min-width", "min-height", "float", "clip"),
+    *("margin-top", "margin-left", *_SIDES, *(f"padding-{side}" for side in _SIDES)),
+)
+_LONGHANDS = {*_LETTERS, *HIDERS, *_MEASURES}
 _ALIASES = {
     "animation-name": "animation",
     "-webkit-animation": "animation",
@@ -38,6 +43,19 @@ _ALIASES = {
 _SHORTHANDS = {"background", "font", "overflow", "margin", "padding", "inset", "all"}
 _KNOWN = {*_LONGHANDS, *_ALIASES, *_SHORTHANDS}
 
+
+def _declarations_of(names: Iterable[str]) -> re.Pattern[str]:
+    return re.compile(rf";\s*+((?:{'|'.join(sorted(names))})\s*+:[^;]*+)")
+
+
+_ALL = _declarations_of(_KNOWN)
+_WITHOUT_MEASURES = _declarations_of(_KNOWN - {*_MEASURES, "margin", "padding", "inset"})
+_BOX_HIDERS = [*HIDERS, *(alias for alias, name in _ALIASES.items() if name in HIDERS), "overflow"]
+# A margin is narrow for certain if it is a few pixels.
+_MAY_HIDE_BOX = re.compile(
+    rf";\s*+(?:{'|'.join(_BOX_HIDERS)}|all|margin[^:;]*+:[^;]*?(?:-|[0-9]{{4}}|[0-9](?!px)[a-z%]))"
+)
+
 STRING = r""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?"""
 COMMENT = r"/\*.*?(?:\*/|\Z)"
 _OPAQUE = re.compile(rf"""{COMMENT}|{STRING}|\((?=[^()"']*;)[^()"']*+\)?""", re.DOTALL)
@@ -48,38 +66,35 @@ _FONT = re.compile(
 )
 
 
-def split_declarations(css: str) -> list[str]:
-    css = css.lower()
+def bearing_declarations(css: str, with_measures: bool) -> tuple[str, ...]:
+    """Pick the declarations that bear on visibility, once case, comments and escapes are undone.
+
+    A box's measures are left out unless they are asked for, or something here could hide the box.
+    """
+    css = ";" + css.lower()
     if "/*" in css or '"' in css or "'" in css or "(" in css:
         css = _OPAQUE.sub(lambda found: " " if found[0][0] == "/" else "?", css)
     if "\\" in css:
         css = _ESCAPE.sub(_unescape, css)
-    return css.split(";")
+    wanted = _ALL if with_measures or _MAY_HIDE_BOX.search(css) else _WITHOUT_MEASURES
+    return tuple(wanted.findall(css))
 
 
-def bearing_declarations(css: str) -> list[str]:
-    texts = split_declarations(css)
-    return list(compress(texts, _read_each(texts)))
-
-
-def read_style(css: str) -> Style:
+def read_style(declarations: Iterable[str]) -> Style:
     """Later declarations win over earlier ones, and important ones win over the rest."""
     style: Style = {}
     important: Style = {}
-    for longhands, is_important in filter(None, _read_each(split_declarations(css))):
-        (important if is_important else style).update(longhands)
+    for text in declarations:
+        if found := _cached(text) if len(text) < _MAX_VALUE_CHARS else _read(text):
+            (important if found[1] else style).update(found[0])
     return style | important if important else style
-
-
-def _read_each(texts: list[str]) -> list[Declaration | None]:
-    return [_cached(text) if len(text) < _MAX_VALUE_CHARS else _read(text) for text in texts]
 
 
 def _read(text: str) -> Declaration | None:
     name, _, value = text.partition(":")
     value, bang, priority = value.partition("!")
     name, value = name.strip(), value.strip()
-    if name not in _KNOWN or not value or (bang and priority.strip() != "important"):
+    if not value or (bang and priority.strip() != "important"):
         return None
     if len(value) > _MAX_VALUE_CHARS:
         value = "?"

@@ -39,7 +39,9 @@ _DEFAULTS = {
 }
 _DRAWN = frozenset({"svg", "g", "text", "tspan"})
 _PAINTED = TABLE_PARTS | {"body", "marquee"}
-HAS_DEFAULTS = frozenset({*_DEFAULTS, *_DRAWN, *_PAINTED, "a", "font", "dialog"})
+# Only an element with one of these names or attributes has a default style.
+HAS_DEFAULTS = frozenset({*_DEFAULTS, *_DRAWN, "a", "font", "dialog"})
+STYLING_ATTRIBUTES = frozenset({"bgcolor", "background", "text", "hidden"})
 _HEX = re.compile(r"#?([0-9a-f]{6})|#([0-9a-f]{3})")
 
 # Resolving copies the base into each target.
@@ -58,7 +60,12 @@ _ABSOLUTE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*+://")
 
 
 def default_style(name: str, attributes: Attributes) -> str:
-    """Give the browser's declarations for one of HAS_DEFAULTS, and those its attributes imply."""
+    """Give the browser's declarations for an element, and those that its attributes imply."""
+    css = _by_kind(name, attributes)
+    return css + "display:none;" if "hidden" in attributes else css
+
+
+def _by_kind(name: str, attributes: Attributes) -> str:
     if name in _PAINTED:
         colour = attributes.get("bgcolor")
         css = f"background-color:{_colour(colour)};" if colour else ""

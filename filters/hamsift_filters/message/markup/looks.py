@@ -9,7 +9,7 @@ from functools import lru_cache
 import msgspec
 
 from hamsift_filters.message.markup import boxes
-from hamsift_filters.message.markup.declarations import Style, read_style
+from hamsift_filters.message.markup.declarations import HIDERS, Style, read_style
 from hamsift_filters.message.markup.elements import LINE_BREAK, SEPARATORS, TABLE_PARTS
 from hamsift_filters.message.markup.values import MEDIUM, WIDTH, Colour, colour, length
 
@@ -21,10 +21,6 @@ _LEGIBLE_CONTRAST = 0.05
 _OFF_BEFORE, _OFF_AFTER = -900, 3 * WIDTH
 _BLOCK_DISPLAYS = ("block", "flex", "grid", "list-item", "table", "table-row")
 _INHERIT = ("inherit", "unset", "currentcolor")
-_BOX_PROPERTIES = frozenset(
-    {"position", "opacity", "filter", "overflow-x", "overflow-y", "clip-path", "text-indent"}
-    | {"transform", "scale", "translate", "zoom", "content-visibility", "animation"}
-)
 
 
 class Look(msgspec.Struct, gc=False, eq=False):
@@ -49,32 +45,30 @@ class Look(msgspec.Struct, gc=False, eq=False):
     # What follows from the rest.
     hidden: bool = False
     takes_room: bool = True
-    separator: str = ""
-    """The separator parts the element's text from the text around it."""
 
 
-PLAIN = Look()
 # Equal looks are one object, so that what is cached for the children of one serves them all.
 _shared = lru_cache(maxsize=4096)(Look)
+PLAIN = _shared(*msgspec.structs.astuple(Look()))
+REMOVED = Look(removed=True, hidden=True, takes_room=False)
 
 
-def restyle(parent: Look, name: str, css: str) -> Look:
-    style = read_style(css)
+def restyle(parent: Look, name: str, declarations: tuple[str, ...]) -> tuple[Look, str]:
+    """Give an element's look, and the separator that parts its text from the text around it."""
+    style = read_style(declarations)
     look = msgspec.structs.replace(parent)
-    display = style.get("display")
-    if display == "none":
+    if style.get("display") == "none":
         look.removed = True
-    if not look.removed:
+    else:
         _set_letters(look, style)
         _set_paper(look, style)
-        if parent.hidden or not _BOX_PROPERTIES.isdisjoint(style) or _has_wide_margin(style):
+        if parent.hidden or not style.keys().isdisjoint(HIDERS) or _has_wide_margin(style):
             _set_box(look, name, style)
     look.takes_room = not (
         look.removed or look.cropped or look.size * look.scale < _LEGIBLE_PIXELS or _is_off(look)
     )
     look.hidden = not look.takes_room or look.invisible or _is_faint(look)
-    look.separator = _separator(parent, look, name, style)
-    return _shared(*msgspec.structs.astuple(look))
+    return _shared(*msgspec.structs.astuple(look)), _separator(parent, look, name, style)
 
 
 def _has_wide_margin(style: Style) -> bool:
@@ -84,8 +78,8 @@ def _has_wide_margin(style: Style) -> bool:
 
 def _separator(parent: Look, look: Look, name: str, style: Style) -> str:
     display = style.get("display", "")
-    out_of_flow = display == "none" or style.get("position") in ("absolute", "fixed")
-    if out_of_flow and look.hidden and not parent.hidden:
+    lifted = style.get("position") in ("absolute", "fixed")
+    if display == "none" or (lifted and look.hidden and not parent.hidden):
         return ""
     if display in _BLOCK_DISPLAYS:
         return LINE_BREAK

@@ -17,6 +17,7 @@ from hamsift_filters.message.markup.looks import PLAIN, Look, restyle
 MAX_LINKS = 1000
 # Anchors can nest, so each takes only the beginning of what it holds.
 _LABEL_PIECES, _LABEL_CHARS = 100, 2000
+_HIDDEN_WORDS = 750
 
 
 class HtmlPage(msgspec.Struct, gc=False):
@@ -25,6 +26,8 @@ class HtmlPage(msgspec.Struct, gc=False):
     hidden_text: str
     links: list[tuple[str, str]]
     """Each link is a target with its label, in the order of the document."""
+    tags: set[str]
+    """These are the names of the page's elements."""
 
     def text(self) -> str:
         """Give the visible text, with one line for each paragraph."""
@@ -32,78 +35,114 @@ class HtmlPage(msgspec.Struct, gc=False):
         return "\n".join(filter(None, map(str.strip, lines)))
 
 
-def walk(tree: LexborHTMLParser, cascade: Cascade | None, names: set[str]) -> HtmlPage:  # noqa: C901
-    """Read a tree, and add its elements' names to `names`. With no cascade, all text is visible.
+def walk(tree: LexborHTMLParser, cascade: Cascade | None) -> HtmlPage:  # noqa: C901
+    """Read a tree. With no cascade, all its text is visible.
 
+    An element is styled only once it turns out to hold a word, or could part two words on a line.
     It is one loop without recursion, since trees can be deep and calls are costly.
     """
     shown: list[str] = []
     hidden: list[str] = []
     links: list[tuple[str, str]] = []
     base = ""
-    # For each open element: the node, its parent's look, its separator, and if it is a link,
-    # the link's number and where its label begins.
-    stack: list[tuple[LexborNode, Look, str, tuple[int, int] | None]] = []
-    node, look = tree.root, PLAIN
+    # Asking lexbor for a name costs more than looking up its number.
+    names: dict[int, str] = {}
+    # The open elements are those in `styled` and then those in `waiting`. A waiting one has its
+    # name and its number among the links. A styled one also has its parent's look, its separator
+    # and the place where its text begins.
+    styled: list[tuple[LexborNode, str, int | None, Look, str, int]] = []
+    waiting: list[tuple[LexborNode, str, int | None]] = []
+    node, look, in_line = tree.root, PLAIN, False
     while True:
-        while node is not None:
-            if (text := node.text_content) is not None:
-                if not look.hidden:
-                    shown.append(text.replace("\n", LINE_BREAK) if look.keeps_lines else text)
-                else:
-                    hidden.append(text)
-                    if look.takes_room and text != text.strip():
-                        shown.append(" ")
+        if node is None:
+            if waiting:
+                node, name, _ = waiting.pop()
+                if look.removed and name in SEPARATORS:
+                    hidden.append(" ")
                 node = node.next
                 continue
-            name = node.tag or ""
-            names.add(name)
-            link, attributes = None, node.attributes
-            if name in LINKING and (target := target_of(name, attributes)):
+            if not styled:
+                break
+            inner = look
+            node, name, link, look, separator, start = styled.pop()
+            if link is not None:
+                label = "".join(shown[start : start + _LABEL_PIECES])
+                links[link] = links[link][0], _one_line(label[:_LABEL_CHARS])
+            if separator and in_line:
+                shown.append(separator)
+                in_line = separator != LINE_BREAK
+            if inner.hidden and (not look.hidden or name in SEPARATORS or separator == LINE_BREAK):
+                hidden.append(" ")
+            node = node.next
+            continue
+        if (text := node.text_content) is not None:
+            node = node.next
+            if look.removed:
+                hidden.append(text)
+                continue
+            if not in_line and text.isspace():
+                continue
+        else:
+            if (name := names.get(node.tag_id)) is None:
+                name = names[node.tag_id] = node.tag or ""
+            link = None
+            if name in LINKING and (target := target_of(name, node.attributes)):
                 if name == "base":
                     base = base or target
                 elif len(links) < MAX_LINKS:
-                    link = (len(links), len(shown)) if name == "a" else None
+                    link = len(links) if name == "a" else None
                     links.append((target, ""))
             child = node.first_child
-            separator = SEPARATORS.get(name, "")
-            if (child is None and not separator) or name in UNREAD:
+            if name in UNREAD or (child is None and name not in SEPARATORS):
                 node = node.next
                 continue
-            own = None
-            if cascade and not look.removed:
-                own = cascade.look(node, name, attributes, look)
+            waiting.append((node, name, link))
+            node = child
+            if look.removed:
+                if name in SEPARATORS:
+                    hidden.append(" ")
+                continue
+            if not in_line and name != "br":
+                continue
+        for element, name, link in waiting:
+            if look.removed:
+                own, separator = look, ""
+            elif cascade:
+                if look.indent and name == "br":  # Only a first line is indented.
+                    look, _ = restyle(look, "p", ("text-indent:0",))
+                own, separator = cascade.style(element, name, look)
+            else:
+                own, separator = look, SEPARATORS.get(name, "")
             if look.hidden:
-                hidden.append(separator)
-                if name == "br" and look.indent:  # Only a first line is indented.
-                    look = restyle(look, "p", "text-indent:0")
-            if look.removed or look.cropped:
-                separator = ""
-            elif own:
-                separator = own.separator
-            if separator:
+                separator = "" if look.cropped else separator
+                if name in SEPARATORS or separator == LINE_BREAK:
+                    hidden.append(" ")
+            if in_line and separator:
                 shown.append(separator)
-            if child is None:
-                node = node.next
-                continue
-            stack.append((node, look, separator, link))
-            node, look = child, own or look
-        if not stack:
-            break
-        inner = look
-        node, look, separator, link = stack.pop()
-        if link:
-            number, start = link
-            if label := "".join(shown[start : start + _LABEL_PIECES]):
-                links[number] = links[number][0], _one_line(label[:_LABEL_CHARS])
-        if separator:
-            shown.append(separator)
-        if inner.hidden:
-            hidden.append("" if look.hidden and node.tag not in SEPARATORS else " ")
-        node = node.next
+                in_line = separator != LINE_BREAK
+            styled.append((element, name, link, look, separator, len(shown)))
+            look = own
+        waiting.clear()
+        if text is None:
+            continue
+        in_line = True
+        if not look.hidden:
+            shown.append(text.replace("\n", LINE_BREAK) if look.keeps_lines else text)
+        else:
+            hidden.append(text)
+            if look.takes_room and text != text.strip():
+                shown.append(" ")
     if base:
         resolve(links, base)
-    return HtmlPage("".join(shown), _one_line("".join(hidden)), links)
+    return HtmlPage("".join(shown), _ends("".join(hidden)), links, {*names.values()})
+
+
+def _ends(text: str) -> str:
+    """Give the first and last words. Hidden padding can be huge, and only its ends are kept."""
+    words = text.split(maxsplit=_HIDDEN_WORDS)
+    if len(words) > _HIDDEN_WORDS:
+        words += words.pop().rsplit(maxsplit=_HIDDEN_WORDS)[-_HIDDEN_WORDS:]
+    return " ".join(words)
 
 
 def _one_line(text: str) -> str:

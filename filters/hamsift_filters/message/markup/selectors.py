@@ -5,7 +5,6 @@ followed here, because a search that backtracks must be one that a deadline can 
 """
 
 import re
-from functools import lru_cache
 
 import msgspec
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
@@ -21,6 +20,10 @@ _STEP = re.compile(rf"(^|\s*+[>+~]\s*+|\s++)((?:\*|{_NAME}|{_PART})(?:{_PART})*+
 _IDLE = re.compile(r"::|:(?:before|after|hover|active|focus|visited|checked|target)(?![^(]*\))")
 _BRACKETED = re.compile(r"\[[^\[\]]*+\]|\([^()]*+\)")
 _KEY = re.compile(rf"[.#]{_NAME}|^{_NAME}")
+# A selector's cue is its first class or id, or else its first tag. A sibling gives no cue, and nor
+# does what follows a bracket or an escape.
+_CUE = re.compile(rf"(?![^+~\\]*+[+~\\])\s*+(?:[\w\s>*-]*+([.#]{_NAME})|({_NAME}))")
+_ONLY_KEYS = re.compile(rf"(?:\*|[.#]?{_NAME})(?:[.#]{_NAME})*+")
 _TYPE = re.compile(rf"(?:^|:not\(){_NAME}")
 _COMMA = re.compile(r",(?![^\[\](),]*+[\])])")
 
@@ -28,33 +31,42 @@ Steps = tuple[tuple[str, str], ...]
 """Each step is a combinator and the compound selector that follows it."""
 
 
-class Selector(msgspec.Struct, frozen=True, gc=False):
+class Selector(msgspec.Struct, frozen=True, order=True, gc=False):
     key: str
-    """The key is a tag, .class or #id that each picked element must have, or else *."""
+    """The key is a tag, .class or #id that each picked element must have, or else *.
+
+    It is in lower case, since a page with quirks ignores case.
+    """
     specificity: int
+    keys: tuple[str, ...] = ()
+    """A selector such as p.note is only keys, and has no steps."""
     steps: Steps = ()
-    """A selector has no steps if its key says it all."""
 
 
-def read_selectors(source: str) -> tuple[bool, list[Selector]]:
+def cues(source: str) -> set[str]:
+    """Give keys in lower case, of which a picked element or an ancestor must have at least one."""
+    return {
+        (found[1] or found[2]).lower() if (found := _CUE.match(text)) else "*"
+        for text in source.split(",")
+    }
+
+
+def read_selectors(source: str, quirks: bool) -> tuple[bool, list[Selector]]:
     """Say whether a whole list of selectors was understood, and give its selectors."""
-    return (_cached if len(source) < _MAX_CHARS else _read)(source)
-
-
-def _read(source: str) -> tuple[bool, list[Selector]]:
     understood, selectors = True, []
     for text in _COMMA.split(source):
         text = text.strip()
-        if _KEY.fullmatch(text) or text == "*":
-            selectors.append(Selector(_key(text), _specificity(text)))
-        elif len(text) > _MAX_CHARS:
+        if len(text) > _MAX_CHARS:
             understood = False
+        elif _ONLY_KEYS.fullmatch(text):
+            keys = tuple(map(str.lower, _keys(text))) if quirks else _keys(text)
+            selectors.append(Selector(_key(text), _specificity(text), keys))
         elif not _IDLE.search(text):
             steps = _STEP.findall(text)
             if 0 < len(steps) <= _MAX_COMPOUNDS and "".join(map("".join, steps)) == text:
                 specificity = sum(_specificity(compound) for _, compound in steps)
                 path = tuple((combinator.strip(), compound) for combinator, compound in steps)
-                selectors.append(Selector(_key(steps[-1][1]), specificity, path))
+                selectors.append(Selector(_key(steps[-1][1]), specificity, steps=path))
             else:
                 understood = False
                 # It may outrank any other, and pick whatever its last part could.
@@ -63,12 +75,12 @@ def _read(source: str) -> tuple[bool, list[Selector]]:
     return understood, selectors
 
 
-_cached = lru_cache(maxsize=1024)(_read)
-
-
 def _key(compound: str) -> str:
-    keys = _KEY.findall(_BRACKETED.sub("", compound))
-    return "*" if not keys else keys[-1] if keys[-1][0] in ".#" else keys[-1].lower()
+    return ("*", *_keys(_BRACKETED.sub("", compound)))[-1].lower()
+
+
+def _keys(compound: str) -> tuple[str, ...]:
+    return tuple([key if key[0] in ".#" else key.lower() for key in _KEY.findall(compound)])
 
 
 def _specificity(compound: str) -> int:
@@ -84,7 +96,7 @@ class Matcher:
 
     def may_pick(self, steps: Steps) -> bool:
         """Most rules are for templates' other pages, and have a step that picks nothing here."""
-        return all(self._find(compound) for _, compound in steps)
+        return not steps or all(self._find(compound) for _, compound in steps)
 
     def picks(self, steps: Steps, node: LexborNode) -> bool:
         return node.mem_id in self._find(steps[-1][1]) and self._follows(

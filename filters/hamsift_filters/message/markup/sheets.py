@@ -5,7 +5,7 @@ anything, so the rule can show text again and never hide it.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 import msgspec
@@ -16,10 +16,10 @@ from hamsift_filters.message.markup.declarations import (
     STRING,
     bearing_declarations,
 )
-from hamsift_filters.message.markup.selectors import Selector, read_selectors
+from hamsift_filters.message.markup.selectors import Selector, cues, read_selectors
 from hamsift_filters.message.markup.values import HEIGHT, WIDTH, length
 
-_CACHED_CHARS = 32 * 1024
+_CACHED_CHARS, _CACHED_BLOCK_CHARS = 32 * 1024, 1000
 _NOISE = re.compile(rf"{COMMENT}|<!--|-->|{STRING}|\\[{{}}\"']", re.DOTALL)
 _BLOCK = re.compile(r"([^{}]*+)(?:\{([^{}]*+)(?:\}|\Z)|(\{)|\}|\Z)")
 _STATEMENTS = re.compile(r"(?:\s*+@[^;]*+;)*+\s*+")
@@ -30,6 +30,13 @@ _MEDIA = {
 }
 
 
+class Block(msgspec.Struct, frozen=True, gc=False):
+    position: int
+    selectors: str
+    declarations: str
+    surely_holds: bool
+
+
 class Rule(msgspec.Struct, frozen=True, order=True, gc=False):
     specificity: int
     position: int
@@ -37,45 +44,55 @@ class Rule(msgspec.Struct, frozen=True, order=True, gc=False):
     css: str
 
 
-Sheets = dict[str, list[Rule]]
-"""The rules of a page's sheets are filed by their selector's key."""
+Sheets = tuple[tuple[str, str], ...]
+"""Each sheet is its text and the media that it is for."""
 
 
-def read_sheets(tree: LexborHTMLParser, quirks: bool) -> Sheets:
-    sources = []
-    chars = 0
-    for node in tree.tags("style"):
-        attributes, text = node.attributes, node.text(deep=False)
-        if (attributes.get("type") or "text/css").lower() == "text/css":
-            media = attributes.get("media") or ""
-            sources.append((text, media))
-            chars += len(text) + len(media)
-    return (_cached if chars < _CACHED_CHARS else _read)(tuple(sources), quirks)
+def find_sheets(tree: LexborHTMLParser) -> Sheets:
+    return tuple(
+        (node.text(deep=False), attributes.get("media") or "")
+        for node in tree.tags("style")
+        if ((attributes := node.attributes).get("type") or "text/css").lower() == "text/css"
+    )
 
 
-def _read(sources: tuple[tuple[str, str], ...], quirks: bool) -> Sheets:
-    sheets: Sheets = {}
+def file_blocks(sheets: Sheets) -> Mapping[str, list[Block]]:
+    """File the blocks under their selectors' cues, unread, since most will never be needed."""
+    chars = sum(len(text) + len(media) for text, media in sheets)
+    return (_cached_file if chars < _CACHED_CHARS else _file)(sheets)
+
+
+def _file(sheets: Sheets) -> Mapping[str, list[Block]]:
+    filed: dict[str, list[Block]] = {}
     position = 0
-    for text, media in sources:
-        for source, block, surely in _blocks(_NOISE.sub(_quieten, text), _media_holds(media)):
-            if not (declarations := bearing_declarations(block)):
-                continue
-            understood, selectors = read_selectors(source)
-            if not (surely and understood):
-                declarations = [
-                    f"{text.partition(':')[0]}:?{'!important' * ('!' in text)}"
-                    for text in declarations
-                ]
-            css = ";".join(declarations) + ";"
-            for selector in selectors:
-                position += 1
-                key = selector.key.lower() if quirks else selector.key
-                rule = Rule(selector.specificity, position, selector, css)
-                sheets.setdefault(key, []).append(rule)
-    return sheets
+    for text, media in sheets:
+        for found in _blocks(_NOISE.sub(_quieten, text), _media_holds(media)):
+            position += 1
+            block = Block(position, *found)
+            for cue in cues(block.selectors):
+                filed.setdefault(cue, []).append(block)
+    return filed
 
 
-_cached = lru_cache(maxsize=64)(_read)
+def read_rules(block: Block, quirks: bool) -> list[Rule]:
+    is_short = len(block.selectors) + len(block.declarations) < _CACHED_BLOCK_CHARS
+    return (_cached_rules if is_short else _rules)(block, quirks)
+
+
+def _rules(block: Block, quirks: bool) -> list[Rule]:
+    if not (declarations := bearing_declarations(block.declarations, with_measures=True)):
+        return []
+    understood, selectors = read_selectors(block.selectors, quirks)
+    if not (block.surely_holds and understood):
+        declarations = tuple(
+            f"{text.partition(':')[0]}:?{'!important' * ('!' in text)}" for text in declarations
+        )
+    css = ";".join(declarations) + ";"
+    return [Rule(selector.specificity, block.position, selector, css) for selector in selectors]
+
+
+_cached_file = lru_cache(maxsize=64)(_file)
+_cached_rules = lru_cache(maxsize=2048)(_rules)
 
 
 def _quieten(noise: re.Match[str]) -> str:

@@ -5,26 +5,21 @@ import re
 from hamsift_filters.message.markup.elements import LINKING, SEPARATORS
 
 _SPACE = r"\t\n\f\r "
-NAME_END = rf"(?![^{_SPACE}/>])"
-ATTRIBUTE = (
+_NAME_END = rf"(?![^{_SPACE}/>])"
+_ATTRIBUTE = (
     rf"[{_SPACE}/]*+[^{_SPACE}/>][^{_SPACE}/>=]*+"
     rf"""(?:[{_SPACE}]*+=[{_SPACE}]*+(?:"[^"]*+"?|'[^']*+'?|[^{_SPACE}>]*+))?+"""
 )
-TAG_NAME = rf"[a-zA-Z][^{_SPACE}/>]*+"
-# What follows the name in a tag with few attributes, which holds no other tag's beginning.
-PLAIN_REST = (
-    rf"(?:[{_SPACE}/]*+[^{_SPACE}/<>=]++"
-    rf"""(?:=(?:"[^"<]*+"|'[^'<]*+'|(?!["'{_SPACE}])[^{_SPACE}<>]*+))?+){{0,32}}+[{_SPACE}/]*+>"""
-)
+_TAG_NAME = rf"[a-zA-Z][^{_SPACE}/>]*+"
 
 _FLAGS = re.ASCII | re.IGNORECASE | re.DOTALL
 # Every branch consumes what it scans, even if its end is missing, so nothing is scanned twice.
 _MARKUP = re.compile(
-    rf"<(?:!--(?:-?>|.*?(?:--!?>|\Z))|(style|script|title){NAME_END}.*?(?:</\1[^>]*+>?|\Z)"
-    rf"|(/?)({TAG_NAME})((?:{ATTRIBUTE})*+)[^>]*+>?|[!?/][^>]*+>?|)",
+    rf"<(?:!--(?:-?>|.*?(?:--!?>|\Z))|(style|script|title){_NAME_END}.*?(?:</\1[^>]*+>?|\Z)"
+    rf"|(/?)({_TAG_NAME})((?:{_ATTRIBUTE})*+)[^>]*+>?|[!?/][^>]*+>?|)",
     _FLAGS,
 )
-_ATTRIBUTE = re.compile(ATTRIBUTE)
+_EACH_ATTRIBUTE = re.compile(_ATTRIBUTE)
 _LINKING_ATTRIBUTE = re.compile(r"[\s/]*+(?:(?:xlink:)?href|src|action|content|http-equiv)", _FLAGS)
 _STANDARD_DOCTYPE = re.compile(
     r"""\s*+<!doctype\s++html\s*+(?:>|public\s*+["']-//w3c//dtd\ (?:xhtml|html\ 4\.01[^>]*http))""",
@@ -51,5 +46,7 @@ def _flat(markup: re.Match[str]) -> str:
         return "<br>" if name in SEPARATORS else ""
     if slash:
         return f"</{name}>"
-    kept = [found for found in _ATTRIBUTE.findall(attributes) if _LINKING_ATTRIBUTE.match(found)]
+    kept = [
+        found for found in _EACH_ATTRIBUTE.findall(attributes) if _LINKING_ATTRIBUTE.match(found)
+    ]
     return f"<{name} {' '.join(kept[:8])}>" + ("" if name == "a" else f"</{name}>")

@@ -15,6 +15,7 @@ NAMED_COLOURS = frozenset(color3._COLOR_KEYWORDS) - {"currentcolor"}
 
 _LENGTH = re.compile(r"([+-]?(?:[0-9]{1,20}(?:\.[0-9]+)?|\.[0-9]+)(?:e[+-]?[0-9]{1,2})?)([a-z%]*)")
 _SIX_DIGITS = re.compile("#[0-9a-f]{6}")
+_RGB = re.compile(r"rgb\(([0-9]{1,3}), ?([0-9]{1,3}), ?([0-9]{1,3})\)")
 _PIXELS = {
     "px": 1,
     "pt": 4 / 3,
@@ -30,9 +31,12 @@ _PIXELS = {
 
 @lru_cache(maxsize=2048)
 def colour(value: str) -> Colour | None:
-    # Nearly all are written like this, and tinycss2 takes 50 µs over each.
+    # Nearly all are written in these two ways, and tinycss2 takes 50 µs over each.
     if _SIX_DIGITS.fullmatch(value):
         return int(value[1:3], 16) / 255, int(value[3:5], 16) / 255, int(value[5:], 16) / 255, 1
+    if rgb := _RGB.fullmatch(value):
+        red, green, blue = (min(int(part) / 255, 1) for part in rgb.groups())
+        return red, green, blue, 1
     try:
         found = color4.parse_color(value)
         red, green, blue = (min(max(part, 0), 1) for part in found.to("srgb").coordinates)
