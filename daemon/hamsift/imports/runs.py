@@ -69,21 +69,22 @@ class Import(NamedTuple):
 
 
 class Run:
-    """A run is an import while it is being learned."""
+    """A run is an import while it is being learned. One that brings no message is not recorded."""
 
     def __init__(self, learner: Learner, source: str) -> None:
-        self._learner = learner
+        self._learner, self._source = learner, source[:SOURCE_CHARS]
         self._counts: dict[str, Counter[str]] = {}
         self._parts = 0
-        with learner.transaction() as begun:
-            # Expiry spares the latest import, so that no number is given twice.
-            self.number = int(begun.db.value("SELECT max(number) FROM imports") or 0) + 1
-            row = self.number, begun.now, source[:SOURCE_CHARS], "{}", 0
-            begun.db.insert("imports (number, at, source, counts, is_finished)", [row])
+        self.number = 0
 
     def learn(self, batch: Sequence[Report]) -> list[Receipt]:
         """The record is written with the lessons, so a run that is cut short can be undone."""
         with self._learner.transaction() as begun:
+            if not self.number:
+                # Expiry spares the latest import, so that no number is given twice.
+                self.number = int(begun.db.value("SELECT max(number) FROM imports") or 0) + 1
+                row = self.number, begun.now, self._source, "{}", 0
+                begun.db.insert("imports (number, at, source, counts, is_finished)", [row])
             receipts = self._learner.teach(begun, batch)
             for receipt in receipts:
                 self._counts.setdefault(receipt.label, Counter())[receipt.outcome.value] += 1

@@ -68,6 +68,13 @@ def test_a_bad_import_among_good_ones_is_undone_alone(site):
     assert site.digest() == before[0]
 
 
+def test_a_run_that_brought_no_message_is_not_listed(site):
+    (empty := site.folder / "empty").mkdir()
+    site.run("train", "--spam", empty)
+    site.run("train", "--spam", site.folder / "missing", status=1)
+    assert [each["import"] for each in listed(site.train())] == [1]
+
+
 def test_half_of_an_import_can_be_undone(site):
     spam, ham = (write_mailbox(site.folder / each, each, range(12)) for each in ("spam", "ham"))
     site.run("train", "--spam", spam, "--ham", ham)
