@@ -81,8 +81,8 @@ def count(db: Database, kind: int) -> int:
 
 
 def oldest(db: Database, kind: int, limit: int) -> list[tuple[int, float]]:
-    """Give the key and time of the facts that have been unchanged for longest."""
-    sql = "SELECT key, at FROM facts WHERE kind = ? AND value IS NOT NULL ORDER BY serial LIMIT ?"
+    """Give the key and time of the oldest facts. An imported fact can be old and newly stored."""
+    sql = "SELECT key, at FROM facts WHERE kind = ? AND value IS NOT NULL ORDER BY at LIMIT ?"
     return db.run(sql, int(kind), limit)
 
 

@@ -126,6 +126,7 @@ CREATE TABLE import_parts (
 );
 
 CREATE INDEX reports_in_order ON reports (reporter, id);
+CREATE INDEX facts_by_age ON facts (kind, at) WHERE value IS NOT NULL;
 ALTER TABLE reports ADD COLUMN undone_at DOUBLE PRECISION;
 ALTER TABLE reports ADD COLUMN undone_by TEXT;
 ALTER TABLE facts ADD COLUMN changed_by TEXT;
