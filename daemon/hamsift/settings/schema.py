@@ -1,4 +1,4 @@
-"""Every setting, with its type and default. docs/settings.md explains them."""
+"""Every setting, with its type and default. docs/reference/settings.md explains them."""
 
 import re
 from functools import cached_property
