@@ -294,7 +294,7 @@ class Service:
             return
         with contextlib.suppress(LedgerError, TimeoutError):
             async with asyncio.timeout(CATCH_UP_SECONDS):
-                # Asked first, since following has to queue behind this process's writes.
+                # This is asked first, since following has to queue behind this process's writes.
                 if await self.read(is_behind):
                     await self._learner.read(Learner.follow)
 

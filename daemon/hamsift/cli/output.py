@@ -5,7 +5,6 @@ import sys
 
 import msgspec
 
-from hamsift.core.times import format_moment
 from hamsift.core.view import View
 from hamsift.quality.next_step import NARROW_HAM, is_held_by_narrow_ham
 from hamsift.quality.what_if import WhatIf
@@ -24,10 +23,6 @@ def percent(share: float, digits: int = 2) -> str:
 def share(budget: float) -> str:
     """Shows a budget as a percentage, with as many digits as it has."""
     return f"{100 * budget:g} %"
-
-
-def local_time(at: float) -> str:
-    return format_moment(at)
 
 
 def print_json(value: object) -> None:

@@ -15,7 +15,7 @@ FORGET = "forget"
 
 # A bounce can leak an id and a sender address proves nothing, so the public is one reporter.
 PUBLIC = "(public)"
-# The reporter of the reports that a purged user made on other people's mail.
+# A purged user's reports on other people's mail go under this name.
 NOBODY = "(purged)"
 
 MAX_REPORTER_LENGTH = 254

@@ -8,8 +8,7 @@ import msgspec
 from msgspec import Meta
 
 from hamsift_filters.message import Excerpt
-
-UNSURE = "unsure"
+from hamsift_filters.quality.confusion import UNSURE as UNSURE
 
 
 class Note(StrEnum):

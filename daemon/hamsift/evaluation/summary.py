@@ -75,7 +75,7 @@ def _recommend(run: Replayed, settings: Settings, ham_loss: float) -> dict[str, 
     spam = probability_of(threshold_for(scores, is_junk, budget))
     mirrored = [-score for score in scores], [not junk for junk in is_junk]
     ham = probability_of(-threshold_for(*mirrored, SPAM_CALLED_HAM))
-    # Rounded up, past the ham that sets it. A threshold is never under even odds, nor certainty.
+    # The threshold is rounded up, past the ham that sets it. It lies between even odds and 1.
     spam = min(max(0.5, (math.floor(spam * 1e6) + 1) / 1e6), 1 - 1e-6)
     probabilities = [
         (probability_of(score), junk) for score, junk in zip(scores, is_junk, strict=True)

@@ -14,13 +14,11 @@ from hamsift.core.scoring.counts import FactChanges, Known, Memory
 from hamsift.core.scoring.policy import Policy
 from hamsift.quality import evidence, held_out
 from hamsift.quality.held_out import HeldOut, stored_held_out
+from hamsift.store.fact_kinds import FactKind
 from hamsift_filters.features.kinds import MessageKind
 from hamsift_filters.message import Excerpt
 from hamsift_filters.quality import calibration
 from hamsift_filters.quality.calibration import Calibration
-
-# One fact of this kind holds the calibration. Ledgers store the number, so it must not change.
-CALIBRATION = 8
 
 # Every node offers an update each minute, and one of them is enough.
 LEAST_SECONDS_APART = 0.8 * MINUTE
@@ -41,7 +39,7 @@ class Calibrations(msgspec.Struct, frozen=True):
 
 
 class KnownCalibration(Memory):
-    kinds = (CALIBRATION,)
+    kinds = (FactKind.CALIBRATION,)
 
     def __init__(self) -> None:
         self.site = Calibration()
@@ -148,4 +146,4 @@ def _calibrate(learner: Learner, imports: HeldOut, *, are_new: bool) -> None:
             held_out.store(begun.db, imports)
         elif not learner.believes_clock(begun) or stored_held_out(begun.db) != imports:
             return
-        begun.set_fact(Fact(CALIBRATION, 0, msgspec.msgpack.encode(result)))
+        begun.set_fact(Fact(FactKind.CALIBRATION, 0, msgspec.msgpack.encode(result)))

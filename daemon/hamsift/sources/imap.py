@@ -45,7 +45,7 @@ class ImapAccount:
 def parse_url(url: str) -> tuple[ImapAccount, str]:
     """Give the account and the folder's name that a URL holds."""
     scheme, _, rest = url.partition("://")
-    # Split by hand, since # and ? are ordinary in the name of a folder.
+    # The URL is split by hand, since # and ? are ordinary in the name of a folder.
     authority, _, folder = rest.partition("/")
     try:
         parts = urlsplit(f"//{authority}")
@@ -91,7 +91,7 @@ class _Session:
 
     def uids(self, folder: str) -> list[int]:
         found: set[int] = set()
-        # From the top, so that a deletion meanwhile repeats a message and never skips one.
+        # The search starts at the top, so a deletion meanwhile repeats a message and skips none.
         for last in range(self._examine(folder), 0, -SEARCH_MESSAGES):
             # Some clients move a message by copying it and marking the original deleted.
             window = f"{max(last - SEARCH_MESSAGES, 0) + 1}:{last}"
@@ -154,7 +154,7 @@ class _Session:
 @cache
 def _session(account: ImapAccount) -> _Session:
     """An account's folders share a session, since servers limit connections and users type once."""
-    # Asked first, since a server does not wait long for a login.
+    # The password is asked for first, since a server does not wait long for a login.
     password = _password(account)
     context, timeout = ssl.create_default_context(), SocketTimeout(CONNECT_SECONDS, READ_SECONDS)
     client = IMAPClient(

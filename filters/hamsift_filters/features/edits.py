@@ -46,7 +46,7 @@ def _deletion_hashes(words: Sequence[str]) -> NDArray[np.uint64]:
 class EditIndex:
     def __init__(self) -> None:
         self.size = 0
-        """How many words have been added."""
+        """This many words have been added."""
         self._settled = self._recent = np.empty(0, np.uint64)
 
     def add(self, words: Sequence[str], rows: Rows) -> None:

@@ -23,13 +23,13 @@ Owner = Callable[[str], str]
 
 
 class LinkFact(str):
-    """A fact that names a part of a link."""
+    """This fact names a part of a link."""
 
     __slots__ = ()
 
 
 class AttachmentFact(str):
-    """A fact about an attachment."""
+    """This fact is about an attachment."""
 
     __slots__ = ()
 

@@ -36,9 +36,9 @@ GRAM_RUNS, WORD_RUNS = 5, 4
 _FOLD = bytes.maketrans(b"123456789", b"0" * 9).lower()
 # Enough spaces lead each run that the n-grams of the one before end in them.
 _LEAD = b"    "
-# A word that starts every run, so that no pair of words spans two.
+# This word starts every run, so that no pair of words spans two.
 _DIVIDER = b" $$$$$ "
-# Keeps the words of a header apart from the same words in the text.
+# The salt keeps the words of a header apart from the same words in the text.
 _HEADER_SALT = 0x05A5A5
 _TO_BUCKET = np.array(32 - _HASH_BITS, np.uint32)
 _BUCKET_MASK = np.array(BUCKETS - 1, np.uint32)
@@ -51,7 +51,7 @@ _WINDOW_BYTES = 8
 # Every text ends with this, so that a window at its last byte stays inside it.
 _TAIL = b" " * _WINDOW_BYTES
 
-# Arrays, since numpy converts a scalar anew at every call.
+# These are arrays, since numpy converts a scalar anew at every call.
 _GRAM_MULTIPLIER = np.array(0x9E3779B1, np.uint32)
 _NEXT_MULTIPLIER = np.array(0x85EBCA6B, np.uint32)
 _WORD_MULTIPLIER = np.array(0x9E3779B97F4A7C15, np.uint64)

@@ -17,7 +17,7 @@ from hamsift_filters.features.words import UNKNOWN, Vocabulary, prose_words
 from hamsift_filters.message.excerpt import Excerpt
 from hamsift_filters.message.reader import as_excerpt, as_excerpts
 
-# Bounds the work for one word when thousands of learned words share its prefix.
+# This bounds the work for one word when thousands of learned words share its prefix.
 _CANDIDATES = 2000
 
 _PUNCTUATION_INSIDE = re.compile(r"(?<=\w)[.*_/~+-](?=\w)")

@@ -26,7 +26,7 @@ def plain(address: str) -> str:
 
 
 def distinct(address: str) -> str:
-    """As `plain`, but a +tag stays if it holds an address, as in `alias+ann=example.org@relay`."""
+    """Give the plain form, but keep a +tag that holds an address, as in `a+ann=b.org@relay`."""
     bare = plain(address)
     tag = "=" in address and _CARRIED.search(address.replace('"', "").lower())
     return f"{bare.partition('@')[0]}{tag[0]}{domain_of(bare)}" if tag else bare

@@ -4,6 +4,7 @@ import re
 from itertools import islice
 
 from hamsift_filters.message.hosts import public_suffix
+from hamsift_filters.message.url_secrets import PUNCTUATION
 
 MAX_CANDIDATES = 1000
 
@@ -13,7 +14,6 @@ _REST = r"""(?:[^\s<>"\[\]]++|\[[^\s<>"\[\]/]*+\](?!\())"""
 _AFTER_SCHEME = re.compile(rf"(://{_REST}++)")
 _WWW = re.compile(rf"www\.(?<![\w/.@-]www\.){_REST}++")
 _SCHEME = re.compile(r"(?:https?|ftp)\Z")
-_PUNCTUATION = ".,;:!?)]}'*"
 
 # Chinese and Japanese put no space around a host.
 _LETTER = r"[^\W_\u3000-\u9fff]"
@@ -44,7 +44,7 @@ def find_links(text: str) -> list[tuple[str, str]]:
         targets += _WWW.findall(text)[:MAX_CANDIDATES]
         prose = _WWW.sub(" ", prose)
     targets += _without_scheme(prose)
-    return [(target.rstrip(_PUNCTUATION), "") for target in targets]
+    return [(target.rstrip(PUNCTUATION), "") for target in targets]
 
 
 def _without_scheme(text: str) -> list[str]:

@@ -26,7 +26,7 @@ class Excerpt(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """
 
     fingerprint: int
-    """A signed 64-bit hash of the sender, subject and whole body, which copies share.
+    """This is a signed 64-bit hash of the sender, subject and whole body, which copies share.
 
     It is taken from the message itself, so it stays the same when the reader changes.
     """
@@ -39,9 +39,9 @@ class Excerpt(msgspec.Struct, frozen=True, array_like=True, gc=False):
     marks: tuple[str, ...] = ()
     """Marks note the form of the message, such as its MIME structure or invisible characters."""
     reader: int = 1
-    """The version of the reader that made this excerpt."""
+    """This version of the reader made the excerpt."""
     owners: tuple[tuple[str, str], ...] = ()
-    """Hosts with their owners, where the Public Suffix List differed from the rule of thumb."""
+    """These hosts have other owners by the Public Suffix List than by the rule of thumb."""
 
     def header(self, name: str) -> str:
         """Give the first value of a header, or an empty string."""

@@ -25,13 +25,13 @@ _OUTLOOK_STRING_TYPES = {"001F": "utf-16le", "001E": "utf-8"}
 
 class Forward(msgspec.Struct, frozen=True, gc=False):
     messages: tuple[bytes, ...]
-    """The outermost attached messages. Any that are nested in them stay inside them."""
+    """These are the outermost attached messages. Any nested in them stay inside them."""
     headers: tuple[bytes, ...]
-    """The headers of attached messages that came without their bodies."""
+    """These headers of attached messages came without their bodies."""
     outlook_headers: tuple[bytes, ...]
-    """The header of each attached .msg file, which is empty if the file could not be read."""
+    """Each attached .msg file has its header here, which is empty if it could not be read."""
     text: str
-    """The wrapper's own text, with its line breaks."""
+    """This is the wrapper's own text, with its line breaks."""
     complete: bool
     """A forward is incomplete if a limit cut its messages or its text short."""
 

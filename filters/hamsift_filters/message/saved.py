@@ -24,7 +24,7 @@ File = TypeVar("File", bound=bytes | bytearray)
 class Saved(Generic[File]):
     raw: File | bytes
     properties: bytes | None = None
-    """The property list of an .emlx file. It is None for a file in any other form."""
+    """An .emlx file has a property list. It is None for a file in any other form."""
     is_cut_short: bool = False
 
 

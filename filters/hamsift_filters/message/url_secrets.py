@@ -34,7 +34,7 @@ _QUERY = re.compile(
 _ESCAPED_QUERY = re.compile("%(?:3[Ff]|23)")
 _LOGIN = re.compile(r'://[^\s<>"/?#]*@')
 _ESCAPED_LOGIN = re.compile(r"(%2F%2F)(?:(?!%2F)[^/]){1,500}%40", re.IGNORECASE)
-_PUNCTUATION = ".,;:!?)]}'*"
+PUNCTUATION = ".,;:!?)]}'*"
 
 
 def bare_target(target: str) -> str:
@@ -88,7 +88,7 @@ def _cut_word(word: str) -> str:
 def _its_ends(query: re.Match[str]) -> str:
     """Keep only a query's first mark, and the punctuation that belongs to the sentence."""
     rest = query[0][len(query[1]) :]
-    return query[1] + rest[len(rest.rstrip(_PUNCTUATION)) :]
+    return query[1] + rest[len(rest.rstrip(PUNCTUATION)) :]
 
 
 def _without_escaped_login(url: str) -> str:

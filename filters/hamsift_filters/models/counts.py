@@ -43,11 +43,12 @@ class _Smoothing(NamedTuple):
     def correction(self, totals: list[int], pro: Columns, con: Columns) -> _Correction:
         head_start = self.head_start * self.unit
         skew = math.sqrt(
-            (max(_total(totals, con), 0) + head_start) / (max(_total(totals, pro), 0) + head_start)
+            (max(total_of(totals, con), 0) + head_start)
+            / (max(total_of(totals, pro), 0) + head_start)
         )
         smoothing = self.unit * self.smoothing * max(skew, 1 / skew) ** self.caution
         scale = skew**self.balance
-        site_count = self.site_share * (_total(totals, pro) + self.site_head_start * self.unit)
+        site_count = self.site_share * (total_of(totals, pro) + self.site_head_start * self.unit)
         return _Correction(
             np.array(complex(smoothing * scale, smoothing / scale), np.complex64),
             np.array(scale * scale, np.float32),
@@ -90,7 +91,7 @@ class CountTable:
 
     def lessons(self, columns: Columns) -> float:
         """Estimate how many lessons these columns have had."""
-        return max(_total(self._word_totals, columns), 0) / WORD_UNIT
+        return max(total_of(self._word_totals, columns), 0) / WORD_UNIT
 
     def change(self, features: Features, column: int, grams: int, words: int) -> None:
         """Add to each of one message's buckets, once even if several runs have it."""
@@ -178,7 +179,7 @@ def _mute_site(
                 header *= junk_counts[start:end] <= limit
 
 
-def _total(totals: list[int], columns: Columns) -> int:
+def total_of(totals: list[int], columns: Columns) -> int:
     total = 0
     for column in columns:
         total += totals[column]

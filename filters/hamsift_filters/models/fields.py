@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from hamsift_filters.features.metadata import Field
 from hamsift_filters.features.sections import encode
 from hamsift_filters.features.words import UNKNOWN, Vocabulary
-from hamsift_filters.models.counts import WORD_UNIT, Columns
+from hamsift_filters.models.counts import WORD_UNIT, Columns, total_of
 
 _BUCKETS = 1 << 20
 
@@ -44,14 +44,14 @@ class FieldTable:
         if row == UNKNOWN:
             return 0.0
         lessons = self._names.counts[row].tolist()
-        having_pro, having_con = _total(lessons, pro), _total(lessons, con)
+        having_pro, having_con = total_of(lessons, pro), total_of(lessons, con)
         if (fewest := min(having_pro, having_con)) <= 0:
             return 0.0
         # The side with fewer lessons cannot tell a share below one of them from none.
         unseen, pull = WORD_UNIT / fewest, 0.0
         for counts in self._values[_buckets(field)].tolist():
-            share_pro = _share(_total(counts, pro), having_pro)
-            share_con = _share(_total(counts, con), having_con)
+            share_pro = _share(total_of(counts, pro), having_pro)
+            share_con = _share(total_of(counts, con), having_con)
             pull += math.log((share_pro + unseen) / (share_con + unseen))
         # The words of one subject are far from independent.
         return pull / math.sqrt(len(field.values))
@@ -73,10 +73,6 @@ class FieldTable:
 
 def _buckets(field: Field) -> list[int]:
     return [crc32(encode(f"{field.name}\n{value}")) % _BUCKETS for value in field.values]
-
-
-def _total(counts: list[int], columns: Columns) -> int:
-    return sum(counts[column] for column in columns)
 
 
 def _share(count: int, having: int) -> float:

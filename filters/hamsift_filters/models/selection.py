@@ -19,7 +19,7 @@ _DECIMALS = 12
 class InformativeWord:
     word: str
     bits: float
-    """Mutual information between the word's presence and having the label."""
+    """This is the mutual information between the word's presence and having the label."""
     counts: tuple[int, ...]
     """The counts say how many messages have the word, for each label in order."""
 

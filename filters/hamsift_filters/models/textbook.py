@@ -29,7 +29,7 @@ Floats = NDArray[np.floating[Any]]
 
 # Counts are kept in thousandths of a lesson.
 UNIT = 1000
-# Bounds the memory. New words are ignored while the vocabulary is full.
+# This bounds the memory. New words are ignored while the vocabulary is full.
 _CAPACITY = 250_000
 # An increment is the weight, then the vocabulary's admission.
 _WEIGHT_BYTES = 2

@@ -1,4 +1,4 @@
-"""How good the verdicts were."""
+"""Measures how good the verdicts were."""
 
 from hamsift_filters.quality.audit import AuditEstimate, audited
 from hamsift_filters.quality.confusion import Audit, Cell, Confusion, assumed, labelled

@@ -21,15 +21,15 @@ from hamsift_filters.quality.figures import DRAWS, UNKNOWN, Figures, interval_of
 # With fewer answered reviews on one side of the threshold, its figures are mostly the prior's.
 LEAST_REVIEWS = 3
 STEP = 0.1
-# The log of hidden mistakes per reported one: about a third are reported, but anything may be.
+# The factor is the log of hidden mistakes per reported one. About a third are reported, as a rule.
 FACTOR_MEAN, FACTOR_SPREAD = 0.7, 2.0
-# How far one stratum's log factor may stray from the common one.
+# One stratum's log factor may stray this far from the common one.
 STRATUM_SPREAD = 0.6
-# Added to each stratum's reported mistakes, so that one with none may still hide some.
+# This is added to each stratum's reported mistakes, so that one with none may still hide some.
 PSEUDO_REPORTS = 0.3
 # Even where nearly all verdicts are wrong, one review may find a right one.
 HIGHEST_RATE = 0.99
-# Keeps the weight of the highest rates finite.
+# This keeps the weight of the highest rates finite.
 HIGH_RATE_MARGIN = 0.03
 
 _LOG_RATES = np.arange(-200, 1, dtype=np.float64) * STEP
@@ -56,9 +56,9 @@ class AuditEstimate(Figures):
     """A figure is NaN until enough reviews bear on it, and the matrix is empty before any."""
 
     junk_reviews: int = 0
-    """The number of answered reviews of junk verdicts."""
+    """This many reviews of junk verdicts were answered."""
     other_reviews: int = 0
-    """The number of answered reviews of all other verdicts."""
+    """This many reviews of all other verdicts were answered."""
     response_rate: float = math.nan
 
     @property
@@ -73,7 +73,7 @@ class _Stratum:
     reported_mistakes: int = 0
     answered: int = 0
     reviewed: int = 0
-    """The number of answered reviews of messages that nobody reported."""
+    """This many reviews of messages that nobody reported were answered."""
     found_mistakes: int = 0
 
     def add(self, cell: Cell, count: int, wrong: bool) -> None:
@@ -103,7 +103,7 @@ def audited_by_period(
     response_rate = ratio(junk_reviews + other_reviews, drawn)
     if not (junk_reviews or other_reviews):
         return AuditEstimate(Confusion(), response_rate=response_rate)
-    # Seeded, so that the same tallies give the same figures at every scrape and on every node.
+    # The draws are seeded, so that every scrape and every node gives the same figures.
     chance = np.random.default_rng(0)
     # The two sides are apart, since people see missed spam far more readily than lost ham.
     lost, missed = _draw_mistakes(caught, chance), _draw_mistakes(passed, chance)

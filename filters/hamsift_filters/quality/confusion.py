@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, Self
 
+UNSURE = "unsure"
+
 
 def ratio(part: float, whole: float) -> float:
     """Divide, or give NaN when there is nothing to measure, which is not the same as zero."""
@@ -67,11 +69,11 @@ class Cell(NamedTuple):
     """A cell is all that is known of a verdict. Verdicts are counted by cell."""
 
     said: str
-    """The label given at the time."""
+    """This label was given at the time."""
     stratum: int = 0
     """The stratum is the band of scores that the verdict fell in."""
     truth: str = ""
-    """The label that a person gave, if any did."""
+    """The truth is the label that a person gave, if any did."""
     reported: bool = False
     """A verdict is reported if someone labelled it other than by answering the audit."""
     audit: Audit = Audit.NOT_DRAWN

@@ -13,11 +13,9 @@ import numpy as np
 
 from hamsift_filters.quality.bands import Floats
 from hamsift_filters.quality.calibration import Calibration, Side, share_arrived
-from hamsift_filters.quality.confusion import Audit, Cell, Confusion, ratio
+from hamsift_filters.quality.confusion import UNSURE, Audit, Cell, Confusion, ratio
 from hamsift_filters.quality.curve import REPORT_RATES, RESCUE_RATES
 from hamsift_filters.quality.figures import DRAWS, UNKNOWN, Figures, Interval, interval_of
-
-UNSURE = "unsure"
 
 # The curve's expectation weighs as much as this many found mistakes.
 _CURVE_WEIGHT = 1.5

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 class Belief:
     posterior: tuple[float, ...]
     most_probable: float
-    """The hypothesis with the highest posterior probability."""
+    """This hypothesis has the highest posterior probability."""
     most_likely: float | None
     """The maximum-likelihood hypothesis ignores the prior. It is None with no evidence."""
     predicted: float
-    """The chance that the next report is right, averaged over all the hypotheses."""
+    """This is the chance that the next report is right, averaged over all the hypotheses."""
 
 
 def belief(hypotheses: Sequence[float], prior: Sequence[float], right: int, wrong: int) -> Belief:

@@ -64,7 +64,7 @@ def test_help_explains_every_argument_and_has_examples_that_parse(said, name):
 
 
 def test_the_command_lines_in_the_docs_parse():
-    text = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    text = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
     lines = re.findall(rf"(?m)^    +(hamsift (?:{'|'.join(COMMANDS)})\b[^|&;<\\\n]*)", text)
     assert len(lines) > 50
     for line in lines:
@@ -82,7 +82,7 @@ def test_a_mistyped_command_gets_a_suggestion(said, typed, advice):
 def test_config_goes_before_or_after_the_command():
     for line in ("--config a token list", "token --config a list", "token list --config a"):
         assert parse(line.split()).config == "a"
-    assert parse(["search", "--", "--config"]).words == ["--config"]
+    assert parse(["search", "--", "--config"]).q == ["--config"]
 
 
 @pytest.mark.parametrize(("line", "wanted"), [("--help", set()), ("score --help", {"scoring"})])

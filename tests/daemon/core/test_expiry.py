@@ -10,13 +10,14 @@ from hamsift.core.learning import clock, retention
 from hamsift.core.ledger import verdicts
 from hamsift.features import EXPIRIES
 from hamsift.quality import reviews
-from hamsift.quality.threshold import CALIBRATION, calibration_in
+from hamsift.quality.threshold import calibration_in
+from hamsift.store.fact_kinds import FactKind
 from hamsift_filters import read_text
 from tests.support.people import write_to
 from tests.support.waiting import wait_for
 
 YEARS = 3 * 365 * DAY
-FACTS = f"facts WHERE value IS NOT NULL AND kind <> {CALIBRATION}"
+FACTS = f"facts WHERE value IS NOT NULL AND kind <> {FactKind.CALIBRATION}"
 TABLES = ("verdicts", "reports", "tallies", "bands", FACTS)
 
 

@@ -33,7 +33,7 @@ def test_a_pattern_may_be_typed_as_people_do(typed, pattern):
     "typed", ["", "bob", "@", "*", "bob@", "a@b.c, d@e.f", "b*@far.example", "https://far.example/"]
 )
 def test_what_is_no_pattern_is_refused(typed):
-    with pytest.raises(ValueError, match="expected an address or @domain"):
+    with pytest.raises(ValueError, match=r"expected (an|one) address or @domain"):
         parse_pattern(typed)
 
 

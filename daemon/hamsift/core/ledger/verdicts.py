@@ -16,7 +16,7 @@ from hamsift_filters.message import Excerpt
 
 COLUMNS = ", ".join(StoredVerdict._fields)
 PAGE_ROWS = 500
-# Columns other than the excerpt, and index entries.
+# This allows for the columns other than the excerpt, and for index entries.
 ROW_OVERHEAD_BYTES = 400
 _SIZE = f"length(excerpt) + coalesce(length(envelope), 0) + {ROW_OVERHEAD_BYTES}"
 _EXCERPT = StoredVerdict._fields.index("excerpt")

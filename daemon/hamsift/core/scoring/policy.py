@@ -18,7 +18,7 @@ from hamsift_filters.features.kinds import MessageKind, kind_of
 from hamsift_filters.message import Excerpt
 from hamsift_filters.message.addresses import patterns_for, plain
 
-# How far past its threshold the score of a reported message is put, in log-odds.
+# The score of a reported message is put this far past its threshold, in log-odds.
 REPORTED_MARGIN = 2.0
 MOST_PASSED_OVER = 10
 

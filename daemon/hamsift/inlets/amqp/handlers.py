@@ -35,7 +35,7 @@ from hamsift.system.errors import LedgerError, UnreadableError
 
 T = TypeVar("T")
 
-# Well short of the 20 after which RabbitMQ 4 drops a message from a quorum queue by default.
+# This is short of the 20 after which RabbitMQ 4 drops a message from a quorum queue by default.
 RENEW_AFTER_RETURNS = 12
 
 

@@ -10,7 +10,7 @@ import msgspec
 from hamsift.inlets.shared.payloads import CLOUD_EVENT, JSON, PayloadError
 
 T = TypeVar("T")
-# The escape for one half of a surrogate pair, without the other half.
+# This matches the escape for one half of a surrogate pair, without the other half.
 _HALF_CHARACTER = re.compile(
     rb"\\u(d[89ab]\w\w(?!\\ud[c-f])|(?<!\\ud[89ab]\w\w\\u)d[c-f]\w\w)", re.IGNORECASE
 )

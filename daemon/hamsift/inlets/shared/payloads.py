@@ -10,14 +10,14 @@ from hamsift.sources.compression import is_compressed
 
 MAIL, TEXT, JSON = "message/rfc822", "text/plain", "application/json"
 CLOUD_EVENT = "application/cloudevents+json"
-# What HTTP and AMQP clients send when they were given no type.
+# HTTP and AMQP clients send these when they were given no type.
 UNSTATED = ("", "application/octet-stream", "application/x-www-form-urlencoded")
 OPENING_BYTES = 4096
 _PARAMETER = re.compile(r';\s*([^\s;=]+)\s*=\s*("[^"]*"|[^\s;]*)')
 _JSON_TYPE = re.compile(r"(application|text)/([^/]+\+)?json")
 # On a queue, a content_encoding may also be a charset.
 _COMPRESSION = re.compile(r"(?i)\b(gzip|deflate|zlib|br|zstd|bzip2|compress|lz4|snappy|xz|lzma)\b")
-# How JSON starts, even with the wrong quotes or none. No mail does, nor a text such as "[Ad] Win".
+# JSON starts so, even with the wrong quotes or none. No mail does, nor a text such as "[Ad] Win".
 _LIKE_JSON = re.compile(rb"""(\xef\xbb\xbf)?\s*+(\[\s*+["{]|\{\s*+(["'}]|\w++\s*+:))""")
 _JSON_IN_UTF_16 = (b"\xff\xfe{\0", b"\xfe\xff\0{", b"{\0")
 

@@ -41,7 +41,7 @@ NAME_FIELDS = ("message_id", "publisher")
 RANKS = {"user": Rank.USER, "reviewer": Rank.REVIEWER}
 # The names of ignored fields have to fit in a header.
 MAX_IGNORED, MAX_NAME_CHARS = 20, 60
-# Far more than the reader reads of each end of a text.
+# This is far more than the reader reads of each end of a text.
 END_CHARS = 2**20
 
 
