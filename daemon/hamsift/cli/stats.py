@@ -12,9 +12,8 @@ from hamsift.cli.output import (
     share,
 )
 from hamsift.core.ids import MINUTE
-from hamsift.core.ledger import verdicts
 from hamsift.core.times import format_moment
-from hamsift.core.view import View, model_state
+from hamsift.core.view import View, model_state, verdict_count
 from hamsift.features import open_view
 from hamsift.quality import shadow
 from hamsift.quality.claims import budget_standing
@@ -62,7 +61,7 @@ def declare_stats(command: ArgumentParser) -> None:
 
 def stats(args: Namespace, settings: Settings) -> None:
     view = open_view(settings)
-    model, stored = model_state(view.policy), verdicts.count(view.db)
+    model, stored = model_state(view.policy), verdict_count(view)
     kind = _chosen_kind(args, view)
     windows, today = by_window(view, kind), WhatIf(view, kind).today()
     standings, advice = (

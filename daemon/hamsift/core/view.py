@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from hamsift.core.learning import following
-from hamsift.core.ledger import journal, verdicts
+from hamsift.core.ledger import journal, reports, verdicts
 from hamsift.core.message import Incoming, origin_for, storable
 from hamsift.core.records import StoredVerdict
 from hamsift.core.scoring.counts import Counts
@@ -54,6 +54,14 @@ def has_another_model(view: View) -> bool:
     """Say whether the ledger and the settings name different models, whatever their versions."""
     wanted = view.settings.spec
     return replace(view.counts.model.spec, version=wanted.version) != wanted
+
+
+def verdict_count(view: View) -> int:
+    return verdicts.count(view.db)
+
+
+def receipt_totals(view: View) -> dict[tuple[str, str], int]:
+    return reports.receipt_totals(view.db)
 
 
 def has_message_id(view: View, message_id: str, publisher: str = "") -> bool:

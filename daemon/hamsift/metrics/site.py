@@ -9,10 +9,9 @@ from operator import attrgetter, methodcaller
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from hamsift.campaigns import queries
-from hamsift.core.ledger import reports
 from hamsift.core.report import Outcome, Source
 from hamsift.core.verdict import probability_of
-from hamsift.core.view import ModelState, View
+from hamsift.core.view import ModelState, View, receipt_totals
 from hamsift.quality import desk, shadow
 from hamsift.quality.next_step import Step, next_step
 from hamsift.quality.threshold import ThresholdState
@@ -58,7 +57,7 @@ def ledger_metrics(view: View) -> list[Metric]:
     receipts = CounterMetricFamily(
         "hamsift_reports", "Reports handled, commands' included.", labels=("source", "outcome")
     )
-    totals = reports.receipt_totals(view.db)
+    totals = receipt_totals(view)
     for key in product(Source, Outcome):
         receipts.add_metric(key, totals.get(key, 0))
     windows = by_window(view)
