@@ -21,6 +21,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
+import msgspec
+
 from hamsift.system.allocator import release_free_memory
 from hamsift.system.errors import UnreadableError
 from hamsift.system.log import places_of
@@ -43,7 +45,7 @@ DONE = 0
 _NOT_BEGUN = 255
 
 
-class Job(NamedTuple):
+class Job(msgspec.Struct, frozen=True):
     function: Callable[..., Any]
     """The function is called with the arguments, and then the helper's context."""
     arguments: tuple[Any, ...]

@@ -26,8 +26,9 @@ LONG_NICENESS = 10
 HANG_SECONDS = 300
 POLL_SECONDS = 0.001
 BATCH_JOBS = 64
-# A job that is larger than this gets a helper of its own, which inherits it without a copy.
 BATCH_BYTES = 2 * 2**20
+# Above this size a fork costs less than a copy, so the job gets a helper that inherits it.
+INHERITED_BYTES = 4 * 2**20
 # A busy inlet brings a message every few turns of the event loop. Idle turns take microseconds.
 QUIET_TURNS = 5
 # A further helper costs a fork and memory, so two that are slow get this long to finish first.
@@ -157,7 +158,7 @@ class Helpers:
         """Raises what the function raises, or UnreadableError if it passes the bound."""
         short = _Request(Job(function, arguments, SHORT_SECONDS), size, asyncio.Future())
         try:
-            if size > BATCH_BYTES:
+            if size > INHERITED_BYTES:
                 self._start(self._run_alone(short, self._short_places, niceness=0))
             else:
                 self._queue([short])

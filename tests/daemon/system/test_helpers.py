@@ -87,7 +87,7 @@ async def test_short_jobs_finish_while_more_long_ones_wait_than_have_a_place(poo
     assert await long == ["released"] * count
 
 
-@pytest.mark.parametrize("size", [1, helpers.BATCH_BYTES + 1])
+@pytest.mark.parametrize("size", [1, helpers.INHERITED_BYTES + 1])
 async def test_a_job_is_not_blamed_for_one_death(pool, size):
     assert await pool.run(killed_once, size=size) == "done"
 
