@@ -2,7 +2,7 @@
 
 import time
 
-from tests.bench.meter import cpu_seconds, megabytes, show
+from tests.bench.meter import cpu_seconds, megabytes_together, show
 from tests.peers.rabbitmq import running_broker
 
 BACKLOG = 100_000
@@ -20,7 +20,7 @@ def measure(corpus, folder):
             client.publish_safely("messages", batch, "text/plain")
         pid, sizes = site.set({"amqp.url": broker.url}).start().process.pid, {}
         while (done := client.depth(*SORTED)) < BACKLOG:
-            sizes[done * 5 // BACKLOG] = f"{megabytes(pid):.0f}"
+            sizes[done * 5 // BACKLOG] = f"{megabytes_together(pid):.0f}"
             time.sleep(0.5)
         show("sorted", f"{BACKLOG / cpu_seconds(pid):,.0f} a CPU-second, start-up included")
         show("MB after each fifth", ", ".join(sizes.values()))

@@ -16,7 +16,7 @@ from hamsift.quality.audit import Sampler
 from hamsift.settings import load_settings
 from hamsift.store import open_database
 from hamsift_filters import read_mail
-from tests.bench.meter import megabytes, milliseconds, show
+from tests.bench.meter import megabytes, megabytes_together, milliseconds, show
 from tests.bench.next_hop import running_next_hop
 from tests.bench.smtp import full_load
 from tests.support.site import Site
@@ -31,8 +31,8 @@ def memory(corpus, folder):
         for _ in range(6):
             full_load(site, corpus.wires * (MEMORY_MESSAGES // 6 // len(corpus.wires)))
             site.get("/metrics")
-            sizes.append(f"{megabytes(pid):.0f}")
-        show("MB after each 50,000", f"{', '.join(sizes)}; peak {megabytes(pid, 'VmHWM'):.0f}")
+            sizes.append(f"{megabytes_together(pid):.0f}")
+        show("MB after each 50,000", f"{', '.join(sizes)}, with helpers")
 
 
 def fill(site, corpus, count):

@@ -80,4 +80,4 @@ def stalls(corpus, folder):
                 disturbance = pool.submit(disturb)
                 show(f"with {name}", milliseconds(send(port, corpus.wires[:2000], rate=200)))
                 disturbance.result()
-        show("peak memory", f"{megabytes(site.process.pid, 'VmHWM'):.0f} MB")
+        show("peak of one process", f"{megabytes(site.process.pid, 'VmHWM'):.0f} MB")
