@@ -34,6 +34,8 @@ def read_html(html: str, marks: set[str], deadline: Deadline | None = None) -> H
     except (TooTangledError, SelectolaxError):  # lexbor fails only for want of memory.
         marks.add(TOO_TANGLED)
         page = walk(LexborHTMLParser(flatten(html), options=_NO_EVENTS), None)
-    implied = [name for name, written in _IMPLIED.items() if not written.search(html)]
-    marks.update(TAGS[name] for name in page.tags.intersection(TAGS).difference(implied))
+    for name, written in _IMPLIED.items():
+        if not written.search(html):
+            page.tags.discard(name)
+    marks.update(filter(None, map(TAGS.get, page.tags)))
     return page

@@ -31,18 +31,22 @@ _REVEALERS = (
     re.compile(rb"\\\w"),
 )
 
+Candidates = str | list[Rule]
+"""Candidates are the rules that may apply, or their declarations if they all surely do."""
+
 
 class Cascade:
     def __init__(self, tree: LexborHTMLParser, quirks: bool, deadline: Deadline) -> None:
         self._quirks, self._deadline = quirks, deadline
         self._sheets = find_sheets(tree)
-        self._unread = dict(file_blocks(self._sheets))
-        # Most elements have none of the keys that the cues and the rules read so far name.
-        self._named = set(self._unread)
+        self._unread = dict(file_blocks(self._sheets)) if self._sheets else {}
         self._read_positions: set[int] = set()
         self._rules: dict[str, list[Rule]] = {}
         self._matcher = Matcher(tree, deadline)
-        self._candidates: dict[tuple[str, str | None, str | None], str | list[Rule]] = {}
+        # Spam gives each element a class of its own, so only the keys that a rule names count.
+        self._named: set[str] = set()
+        self._by_element: dict[tuple[str, str | None, str | None], Candidates] = {}
+        self._by_keys: dict[tuple[str, ...], Candidates] = {}
 
     def style(self, node: LexborNode, name: str, parent: Look) -> tuple[Look, str]:
         """Give an element's look and separator. Its ancestors must have been styled before it."""
@@ -53,8 +57,8 @@ class Cascade:
             css = "font-size:medium;color:?;" + css
         if self._sheets:
             key = (name, attributes.get("class"), attributes.get("id"))
-            if (rules := self._candidates.get(key)) is None:
-                rules = self._candidates[key] = self._look_up(*key)
+            if (rules := self._by_element.get(key)) is None:
+                rules = self._by_element[key] = self._look_up(*key)
             if rules:
                 css += rules if isinstance(rules, str) else self._matching(rules, node)
         if inline := attributes.get("style"):
@@ -81,24 +85,27 @@ class Cascade:
     def _sheets_reveal(self) -> bool:
         return any(_reveals(text) for text, _ in self._sheets)
 
-    def _look_up(self, name: str, classes: str | None, identity: str | None) -> str | list[Rule]:
-        """Give the rules that may apply, or their declarations if they all surely do."""
+    def _look_up(self, name: str, classes: str | None, identity: str | None) -> Candidates:
         keys = ["*", name]
         if identity:
             keys.append(f"#{identity}")
         if classes:
             keys += map(".".__add__, classes.split())
-        lowered = [*map(str.lower, keys)]
-        if self._named.isdisjoint(lowered):
-            return ""
-        self._deadline.check()
-        for cue in lowered:
+        for cue in map(str.lower, keys):
             if cue in self._unread:
                 self._read(self._unread.pop(cue))
-        has = set(lowered if self._quirks else keys)
+        named = tuple([key for key in keys if key.lower() in self._named])
+        if named not in self._by_keys:
+            self._by_keys[named] = self._candidates(named)
+        return self._by_keys[named]
+
+    def _candidates(self, keys: tuple[str, ...]) -> Candidates:
+        self._deadline.check()
+        lowered = set(map(str.lower, keys))
+        has = lowered if self._quirks else set(keys)
         rules = sorted(
             rule
-            for key in set(lowered)
+            for key in lowered
             for rule in self._rules.get(key, ())
             if has.issuperset(rule.selector.keys) and self._matcher.may_pick(rule.selector.steps)
         )
@@ -112,10 +119,12 @@ class Cascade:
                 self._deadline.check()
                 self._read_positions.add(block.position)
                 for rule in read_rules(block, self._quirks):
-                    self._rules.setdefault(rule.selector.key, []).append(rule)
-                    self._named.add(rule.selector.key)
-                    if not rule.selector.keys:  # It may pick elements like those already seen.
-                        self._candidates.clear()
+                    key, keys = rule.selector.key, rule.selector.keys
+                    self._rules.setdefault(key, []).append(rule)
+                    self._named.update((key,), map(str.lower, keys))
+                    if not keys:  # The rule may pick elements like those already looked up.
+                        self._by_element.clear()
+                        self._by_keys.clear()
 
     def _matching(self, rules: list[Rule], node: LexborNode) -> str:
         self._deadline.check()

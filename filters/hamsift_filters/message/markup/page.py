@@ -83,9 +83,9 @@ def walk(tree: LexborHTMLParser, cascade: Cascade | None) -> HtmlPage:  # noqa: 
             if not in_line and text.isspace():
                 continue
         else:
-            if (name := names.get(node.tag_id)) is None:
-                name = names[node.tag_id] = node.tag or ""
-            link = None
+            if (tag_id := node.tag_id) not in names:
+                names[tag_id] = node.tag or ""
+            name, link = names[tag_id], None
             if name in LINKING and (target := target_of(name, node.attributes)):
                 if name == "base":
                     base = base or target
@@ -102,7 +102,8 @@ def walk(tree: LexborHTMLParser, cascade: Cascade | None) -> HtmlPage:  # noqa: 
                 if name in SEPARATORS:
                     hidden.append(" ")
                 continue
-            if not in_line and name != "br":
+            # A break at the start of a line matters only if something around it is indented.
+            if not in_line and (name != "br" or (len(waiting) == 1 and not look.indent)):
                 continue
         for element, name, link in waiting:
             if look.removed:
