@@ -195,6 +195,11 @@ def version_of(db: Database, listed: Listed) -> Version:
     return _version(kind, stored) if (stored := facts.stored(db, kind, key)) else Version()
 
 
+def joint_version(db: Database, chosen: list[Listed]) -> Version:
+    """Each new entry has a higher number than any before, so it changes this one."""
+    return Version(max(version_of(db, each).number for each in chosen))
+
+
 def add_listings(learner: Learner, listings: Iterable[AnyListing]) -> None:
     """A listing takes the place of any other for the same scope and sender, or the same author."""
     with learner.transaction() as begun:

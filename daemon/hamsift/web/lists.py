@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from hamsift.access.roles import Visitor
-from hamsift.core.acts import Act, ChangedError, Version
+from hamsift.core.acts import Act, ChangedError
 from hamsift.core.author import Author
 from hamsift.core.paging import slice_of
 from hamsift.core.view import View
@@ -12,7 +12,6 @@ from hamsift.senders import lists
 from hamsift.senders.lists import Listed
 from hamsift.service import Service
 from hamsift.settings.schema import SITE
-from hamsift.store.database import Database
 from hamsift.web.actions import Done, Question, as_shown, what_befell
 from hamsift.web.exchange import FORM_BYTES, PAGE_ROWS, Fields, Page, PageError, place_parts
 from hamsift.web.notices import Notice, Offer
@@ -35,7 +34,7 @@ async def add(service: Service, fields: Fields, visitor: Visitor) -> Page | Done
     action, chosen = fields.choice("action", ("allow", "block")), _typed(service, fields)
     if fields.mistakes:
         return await show(service, fields, visitor)
-    read_version = partial(_joint_version, chosen=chosen)
+    read_version = partial(lists.joint_version, chosen=chosen)
     seen = await service.read(lambda view: read_version(view.db))
     warnings = await service.read(lambda view: list(_doubts(view, chosen, action, visitor)))
     question = Question(f"{action.title()} {_named(chosen)}?", action.title(), warnings)
@@ -75,11 +74,6 @@ def _typed(service: Service, fields: Fields) -> list[Listed]:
     if not (senders := fields.parsed("sender", parse_patterns, longest=FORM_BYTES)):
         fields.mistakes.setdefault("sender", "Give an address or an @domain.")
     return [(scope, sender) for sender in senders or ()]
-
-
-def _joint_version(db: Database, chosen: list[Listed]) -> Version:
-    """Each new entry has a higher number than any before, so it changes this one."""
-    return Version(max(lists.version_of(db, each).number for each in chosen))
 
 
 def _doubts(view: View, chosen: list[Listed], action: str, visitor: Visitor) -> Iterator[str]:
