@@ -128,7 +128,7 @@ def test_search_correct_undo_and_sign_out_without_scripts(site, open_tab):
     assert tab.page.locator(".text mark.junk").count()
     tab.click("button", "This is ham")
     assert site.metric("model_lessons", label="ham") == before + 1
-    tab.click("link", "(web)")
+    tab.click("link", "an administrator")
     tab.click("button", "Undo all")
     tab.click("button", "Take back 1 lesson")
     assert (taught(site, verdict_id), site.metric("model_lessons", label="ham")) == (None, before)
