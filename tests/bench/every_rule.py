@@ -30,8 +30,8 @@ def site_with_every_rule(corpus, folder, next_hop):
         site.run("block", "foe.test")
         site.run("block", "--author", "foe")
         site.start()
-        sent = b"From: %b\r\nMessage-ID: <1@site.test>\r\n\r\nHello\r\n" % RECIPIENT.encode()
-        assert site.send(sent, "ann@friend.test", RECIPIENT, "outgoing")[0] == 250
+        sent = b"From: %b\r\nMessage-ID: <1@site.test>\r\n\r\nHello\r\n" % RECIPIENT
+        assert site.send(sent, "ann@friend.test", RECIPIENT.decode(), "outgoing")[0] == 250
         # Each comes twice, so that any corpus has campaigns.
         send(site.ports["smtp"], corpus.wires[:SEEN] * 2)
         _report_and_label(site)
@@ -48,7 +48,7 @@ def _usual_server(corpus):
 def _report_and_label(site):
     wait_for(lambda: len(site.events("message")) >= 2 * SEEN, "the verdicts")
     for event in site.events("message")[:REPORTS]:
-        report = {"id": event["id"], "label": "spam", "reporter": RECIPIENT}
+        report = {"id": event["id"], "label": "spam", "reporter": RECIPIENT.decode()}
         assert site.api("/v1/feedback", report)[0] == 200
     for campaign in site.api(f"/v1/campaigns?limit={CAMPAIGNS}", token="admin")[1]:
         path = f"/v1/campaigns/{campaign['id']}/label/spam"

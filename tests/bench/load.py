@@ -7,7 +7,7 @@ import time
 
 import uvloop
 
-RECIPIENT = "user@site.test"
+RECIPIENT = b"user@site.test"
 
 
 def on_the_wire(raw):
@@ -35,7 +35,7 @@ class Client:
             pass
         return line
 
-    async def send(self, wire, to=RECIPIENT.encode()):
+    async def send(self, wire, to=RECIPIENT):
         self.writer.write(b"MAIL FROM:<a@far.test>\r\nRCPT TO:<%b>\r\nDATA\r\n" % to)
         replies = [await self.reply() for _ in range(3)]
         if not replies[2].startswith(b"354"):

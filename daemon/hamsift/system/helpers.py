@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from hamsift.system import log
 from hamsift.system.backoff import Backoff
@@ -38,6 +38,9 @@ KEPT_HELPERS, SPARE_SECONDS = 2, 1.0
 # One death may be bad luck, such as `kill -9`.
 FATAL_DEATHS = 2
 
+_OVERRUN = object()
+"""This is the answer of a job that the bound on CPU time ended."""
+
 
 @dataclass(slots=True)
 class _Request:
@@ -47,16 +50,8 @@ class _Request:
     deaths: int = 0
 
     def settle(self, answer: Any) -> None:
-        if self.answer.done():
-            return
-        if isinstance(answer, Failure):
-            self.answer.set_exception(answer.error)
-        else:
+        if not self.answer.done():
             self.answer.set_result(answer)
-
-
-class _OverrunError(Exception):
-    pass
 
 
 class _Line(asyncio.Protocol):
@@ -115,17 +110,18 @@ class _Line(asyncio.Protocol):
             request = self._batch[place]
             request.deaths += 1
             if self.helper.overran:
-                request.settle(Failure(_OverrunError()))
+                request.settle(_OVERRUN)
             elif request.deaths >= FATAL_DEATHS:
                 request.settle(Failure(UnreadableError(DEADLY)))
         # A request that was in hand and is still open is tried again by whoever awaits the turn.
         self._settle(place or 0, rest=0 if place is None else place + 1)
         self.turn_over.set()
 
-    @property
-    def in_hand(self) -> list[_Request]:
-        """Returns the request that the helper died with, if that has another try."""
-        return [] if self.helper.place is None else self._batch[self.helper.place :][:1]
+    def let_go(self) -> list[_Request]:
+        """Forgets a turn that is over. Returns the request that the helper died with, if any."""
+        batch, place = self._batch, self.helper.place
+        self._begin_turn([])
+        return [] if place is None else batch[place:][:1]
 
     def _settle(self, count: int, rest: int) -> None:
         for request in self._batch[self._settled : count]:
@@ -156,23 +152,18 @@ class Helpers:
         seconds: float = JOB_SECONDS,
     ) -> T:
         """Raises what the function raises, or UnreadableError if it passes the bound."""
-        short = _Request(Job(function, arguments, SHORT_SECONDS), size, asyncio.Future())
+        answer = await self._try_briefly(Job(function, arguments, SHORT_SECONDS), size)
+        if answer is _OVERRUN:
+            answer = await self._try_fully(Job(function, arguments, seconds - SHORT_SECONDS), size)
+        if answer is _OVERRUN:
+            raise UnreadableError(TOO_COSTLY)
+        if not isinstance(answer, Failure):
+            return cast(T, answer)
         try:
-            if size > INHERITED_BYTES:
-                self._start(self._run_alone(short, self._short_places, niceness=0))
-            else:
-                self._queue([short])
-            result: T = await short.answer
-        except _OverrunError:
-            long = _Request(
-                Job(function, arguments, seconds - SHORT_SECONDS), size, asyncio.Future()
-            )
-            self._start(self._run_alone(long, self._long_places, LONG_NICENESS))
-            try:
-                result = await long.answer
-            except _OverrunError:
-                raise UnreadableError(TOO_COSTLY) from None
-        return result
+            raise answer.error
+        finally:
+            # The traceback holds this frame, and a cycle would keep the message in memory.
+            del answer
 
     async def close(self) -> None:
         for task in self._tasks:
@@ -182,6 +173,19 @@ class Helpers:
             line.close()
         # Transports close in the next turn of the loop.
         await asyncio.sleep(0)
+
+    def _try_briefly(self, job: Job, size: int) -> asyncio.Future[Any]:
+        request = _Request(job, size, asyncio.Future())
+        if size > INHERITED_BYTES:
+            self._start(self._run_alone(request, self._short_places, niceness=0))
+        else:
+            self._queue([request])
+        return request.answer
+
+    def _try_fully(self, job: Job, size: int) -> asyncio.Future[Any]:
+        request = _Request(job, size, asyncio.Future())
+        self._start(self._run_alone(request, self._long_places, LONG_NICENESS))
+        return request.answer
 
     def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -234,7 +238,7 @@ class Helpers:
         self._idle.append(line)
         if len(self._idle) > KEPT_HELPERS and self._idle[0].idle_since < now - SPARE_SECONDS:
             self._idle.pop(0).helper.kill()
-        self._queue(line.in_hand)
+        self._queue(line.let_go())
 
     async def _run_alone(self, request: _Request, places: asyncio.Semaphore, niceness: int) -> None:
         async with places:
@@ -242,6 +246,7 @@ class Helpers:
                 line = await self._new_line([request], niceness)
                 await line.finish()
                 line.helper.kill()
+                line.let_go()
 
     def _idle_line(self, batch: list[_Request]) -> _Line | None:
         while self._idle:

@@ -1,10 +1,13 @@
 """Jobs in helper processes: their bound, and that none holds up another."""
 
 import asyncio
+import contextlib
+import gc
 import os
 import re
 import signal
 import time
+import weakref
 from pathlib import Path
 
 import pytest
@@ -151,3 +154,25 @@ async def test_spare_helpers_are_dismissed_after_a_rush(pool, monkeypatch):
     ) > helpers.KEPT_HELPERS and time.monotonic() < end:
         await pool.run(process_id, size=1)
     assert left == helpers.KEPT_HELPERS
+
+
+def failing(_, job, context):
+    return job(context)
+
+
+@pytest.mark.parametrize("job", [summing, crashing, hoarding])
+@pytest.mark.parametrize("size", [1, helpers.INHERITED_BYTES + 1])
+async def test_a_failed_job_lets_go_of_its_message_without_a_collection(pool, job, size):
+    message = set()
+    still_held = weakref.ref(message)
+    gc.disable()
+    try:
+        with contextlib.suppress(UnreadableError):
+            await pool.run(failing, message, job, size=size, seconds=0.11)
+        del message
+        end = time.monotonic() + 5
+        while still_held() is not None and time.monotonic() < end:
+            await asyncio.sleep(0.01)
+        assert still_held() is None
+    finally:
+        gc.enable()
