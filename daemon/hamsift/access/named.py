@@ -38,12 +38,6 @@ class ListedToken(NamedTuple):
     """The token was made, or last replaced, at this time."""
 
 
-class Restored(NamedTuple):
-    working: list[str]
-    stopped: list[str]
-    """These names keep their roles, and need new tokens."""
-
-
 _COLUMNS = ", ".join(StoredToken._fields)
 
 
@@ -77,20 +71,10 @@ def revoke(settings: Settings, name: str) -> None:
         _remove(db, name)
 
 
-def settle_restored(settings: Settings, db: Database) -> Restored:
-    """Revokes again what was revoked since the backup, and stops what may have been.
-
-    A client's token is spared, since it reads and erases nothing, and messages wait for it.
-    """
+def settle_restored(settings: Settings, db: Database) -> list[str]:
+    """Revokes again what was revoked since the backup, and names the tokens that still work."""
     revocations.apply(db, revocations.on_disk(settings.data_dir))
-    restored, watched = Restored([], []), revocations.watched(settings.data_dir)
-    for token in _stored_tokens(db) if db.has_table("tokens") else ():
-        if token.hash in watched or token.role == Role.CLIENT.value:
-            restored.working.append(token.name)
-        else:
-            db.run("UPDATE tokens SET hash = ? WHERE name = ?", secrets.token_hex(32), token.name)
-            restored.stopped.append(token.name)
-    return restored
+    return [token.name for token in _stored_tokens(db)] if db.has_table("tokens") else []
 
 
 def listed(view: View) -> list[ListedToken]:

@@ -2,7 +2,6 @@
 
 The ledger cannot remember what happened after its copy was made, so each node also keeps the hashes
 of revoked tokens in `data_dir`, as the names of empty files. The ledger passes them between nodes.
-A node notes the hashes of working tokens too, since it would have heard only of their revocation.
 """
 
 from pathlib import Path
@@ -11,7 +10,6 @@ from hamsift.store.database import Database
 from hamsift.system.private_files import sync_folder
 
 FOLDER = "revoked"
-WATCHED = "watched"
 
 
 def add(db: Database, token_hash: str) -> None:
@@ -35,11 +33,13 @@ def revoke_again(db: Database, hashes: set[str]) -> None:
 def copy_to_disk(db: Database, data_dir: str) -> set[str]:
     """Copies the ledger's revocations to `data_dir`, and returns those that it has forgotten."""
     folder = Path(data_dir) / FOLDER
-    working = {token_hash for (token_hash,) in db.run("SELECT hash FROM tokens")}
     in_ledger = {token_hash for (token_hash,) in db.run("SELECT hash FROM revocations")}
     noted = on_disk(data_dir)
-    _note(folder, in_ledger - noted)
-    _note(folder, working - watched(data_dir), f".{WATCHED}")
+    if new := in_ledger - noted:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for token_hash in filter(str.isalnum, new):
+            (folder / token_hash).touch(mode=0o600)
+        sync_folder(folder)
     return noted - in_ledger
 
 
@@ -52,16 +52,4 @@ def forgotten(db: Database, data_dir: str) -> set[str]:
 
 
 def on_disk(data_dir: str) -> set[str]:
-    return {path.name for path in (Path(data_dir) / FOLDER).glob("*") if not path.suffix}
-
-
-def watched(data_dir: str) -> set[str]:
-    return {path.stem for path in (Path(data_dir) / FOLDER).glob(f"*.{WATCHED}")}
-
-
-def _note(folder: Path, hashes: set[str], suffix: str = "") -> None:
-    if hashes:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for token_hash in filter(str.isalnum, hashes):
-            (folder / f"{token_hash}{suffix}").touch(mode=0o600)
-        sync_folder(folder)
+    return {path.name for path in (Path(data_dir) / FOLDER).glob("*")}

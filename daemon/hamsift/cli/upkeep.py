@@ -56,14 +56,8 @@ def restore(args: Namespace, settings: Settings) -> None:
     ledger, tokens = backups.restore(settings, path, partial(named.settle_restored, settings))
     print(f"Copied {path} into {ledger}.")
     new_learner(settings).migrate()
-    if tokens.working:
-        print(printable(f"These named tokens work: {', '.join(tokens.working)}."))
-    if tokens.stopped:
-        print(
-            "This machine cannot tell whether these tokens were revoked after the backup, so they "
-            f"are stopped: {printable(', '.join(tokens.stopped))}. "
-            "`hamsift token replace NAME` gives a new one."
-        )
+    if tokens:
+        print(printable(f"These named tokens work: {', '.join(tokens)}."))
 
 
 def declare_migrate(command: ArgumentParser) -> None:

@@ -105,24 +105,10 @@ def test_two_products_do_not_share_a_database(site, other, postgresql):
 
 def test_a_restore_brings_back_no_revoked_token(site):
     for name in ("ann", "bob", "eve"):
-        site.run("token", "create", name, "--role", "helpdesk")
+        site.run("token", "create", name, "--role", "client")
     backup = site.run("backup", site.folder).stdout.strip()
     site.run("token", "revoke", "eve")
     site.run("token", "replace", "bob")
     remove_ledger(site)
     assert "tokens work: ann." in site.run("restore", backup).stdout
     assert site.sql("SELECT name FROM tokens") == [("ann",)]
-
-
-def test_a_new_machine_lets_no_old_token_read_mail(site, other):
-    def status(token):
-        return other.get("/v1/openapi.json", {"Authorization": f"Bearer {token.strip()}"})[0]
-
-    roles = {"blog": "client", "eve": "administrator"}
-    blog, eve = (site.run("token", "create", name, "--role", roles[name]).stdout for name in roles)
-    backup = site.run("backup", site.folder).stdout.strip()
-    said = other.run("restore", backup).stdout
-    assert ("work: blog." in said, "stopped: eve." in said) == (True, True)
-    renewed = other.run("token", "replace", "eve").stdout
-    other.start()
-    assert [status(token) for token in (blog, eve, renewed)] == [200, 401, 200]
