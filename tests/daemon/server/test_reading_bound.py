@@ -4,8 +4,6 @@ import base64
 import subprocess
 import sys
 
-import pytest
-
 from tests.support.flawed import DEADLY, ENDLESS, FLAWED_HAMSIFT
 from tests.support.mail import forward, header, mail, text, untagged, write_mailbox
 from tests.support.outlook import looping_msg_file
@@ -21,7 +19,6 @@ def test_a_mail_that_overruns_is_judged_on_its_words_and_delivered(site, sink):
     assert site.metric("poison_messages_total") == len(site.events("poison_message")) == 1
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux bounds a helper's memory.")
 def test_html_that_would_fill_the_memory_is_judged_on_its_words(site, sink):
     # The parser copies every <b> that is left open into every paragraph.
     left_open = "".join(f"<b id={number}>\r\n" for number in range(2000))

@@ -183,6 +183,12 @@ def numbered(pattern, count):
 
 
 HOSTILE = {
+    "nested": "<div>" * 50_000,
+    "reopened": f"<p>{numbered('<b id=N>', 2000)}{'<p>x' * 2000}",
+    "closed in a comment": f"<p>{numbered('<b id=N><!--</b>-->', 1000)}{'<p>x' * 2000}",
+    "reopened attributes": f"<p><b{numbered(' aN', 2000)}>{'<p>x' * 2000}",
+    "attributes": f"<p{numbered(' aN', 50_000)}>",
+    "shared attributes": numbered("<body aN bN cN dN eN fN>", 7000),
     "deep tables": "<table><td style=color:red>x" * 20_000,
     "sheet": f"<style>{numbered('p{color:#N}', 20_000)}</style>",
     "selectors": f"<style>{numbered('[aN]{opacity:0}', 2000)}</style>{'<p>x' * 4000}",

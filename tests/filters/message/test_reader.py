@@ -144,8 +144,9 @@ def test_fingerprint_covers_the_whole_body_and_no_trace():
         ),
         MIXED + b"--b\n\nx\n" * 100_000,
         b"Subject: " + b"x" * 1_000_000,
+        b"Content-Type: text/html\n\n" + b"<div>" * 50_000,
     ],
-    ids=["deep", "wide", "endless header"],
+    ids=["deep", "wide", "endless header", "nested HTML"],
 )
 def test_hostile_mail_is_marked(raw):
     assert "too-tangled" in read_mail(raw).marks

@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, Selectola
 
 from hamsift_filters.message.marks import TAGS, TOO_TANGLED
 from hamsift_filters.message.markup.cascade import Cascade
-from hamsift_filters.message.markup.limits import Deadline, TooTangledError
+from hamsift_filters.message.markup.limits import Deadline, TooTangledError, check_safe_to_parse
 from hamsift_filters.message.markup.page import HtmlPage, walk
 from hamsift_filters.message.markup.source import flatten, has_quirks
 
@@ -27,9 +27,11 @@ _NO_EVENTS = LexborDocumentOptions.WO_EVENTS.value
 def read_html(html: str, marks: set[str], deadline: Deadline | None = None) -> HtmlPage:
     """Read a page without ever raising. The parts of one message share a deadline."""
     deadline = deadline or Deadline()
+    source = html.encode(errors="replace")
     try:
         deadline.check()
-        tree = LexborHTMLParser(html.encode(errors="replace"), options=_NO_EVENTS)
+        check_safe_to_parse(source)
+        tree = LexborHTMLParser(source, options=_NO_EVENTS)
         page = walk(tree, Cascade(tree, has_quirks(html), deadline))
     except (TooTangledError, SelectolaxError):  # lexbor fails only for want of memory.
         marks.add(TOO_TANGLED)

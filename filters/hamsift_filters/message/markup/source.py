@@ -5,21 +5,26 @@ import re
 from hamsift_filters.message.markup.elements import LINKING, SEPARATORS
 
 _SPACE = r"\t\n\f\r "
-_NAME_END = rf"(?![^{_SPACE}/>])"
-_ATTRIBUTE = (
+NAME_END = rf"(?![^{_SPACE}/>])"
+ATTRIBUTE = (
     rf"[{_SPACE}/]*+[^{_SPACE}/>][^{_SPACE}/>=]*+"
     rf"""(?:[{_SPACE}]*+=[{_SPACE}]*+(?:"[^"]*+"?|'[^']*+'?|[^{_SPACE}>]*+))?+"""
 )
-_TAG_NAME = rf"[a-zA-Z][^{_SPACE}/>]*+"
+TAG_NAME = rf"[a-zA-Z][^{_SPACE}/>]*+"
+# What follows the name in a tag with few attributes, which holds no other tag's beginning.
+PLAIN_REST = (
+    rf"(?:[{_SPACE}/]*+[^{_SPACE}/<>=]++"
+    rf"""(?:=(?:"[^"<]*+"|'[^'<]*+'|(?!["'{_SPACE}])[^{_SPACE}<>]*+))?+){{0,32}}+[{_SPACE}/]*+>"""
+)
 
 _FLAGS = re.ASCII | re.IGNORECASE | re.DOTALL
 # Every branch consumes what it scans, even if its end is missing, so nothing is scanned twice.
 _MARKUP = re.compile(
-    rf"<(?:!--(?:-?>|.*?(?:--!?>|\Z))|(style|script|title){_NAME_END}.*?(?:</\1[^>]*+>?|\Z)"
-    rf"|(/?)({_TAG_NAME})((?:{_ATTRIBUTE})*+)[^>]*+>?|[!?/][^>]*+>?|)",
+    rf"<(?:!--(?:-?>|.*?(?:--!?>|\Z))|(style|script|title){NAME_END}.*?(?:</\1[^>]*+>?|\Z)"
+    rf"|(/?)({TAG_NAME})((?:{ATTRIBUTE})*+)[^>]*+>?|[!?/][^>]*+>?|)",
     _FLAGS,
 )
-_EACH_ATTRIBUTE = re.compile(_ATTRIBUTE)
+_ATTRIBUTE = re.compile(ATTRIBUTE)
 _LINKING_ATTRIBUTE = re.compile(r"[\s/]*+(?:(?:xlink:)?href|src|action|content|http-equiv)", _FLAGS)
 _STANDARD_DOCTYPE = re.compile(
     r"""\s*+<!doctype\s++html\s*+(?:>|public\s*+["']-//w3c//dtd\ (?:xhtml|html\ 4\.01[^>]*http))""",
@@ -46,7 +51,5 @@ def _flat(markup: re.Match[str]) -> str:
         return "<br>" if name in SEPARATORS else ""
     if slash:
         return f"</{name}>"
-    kept = [
-        found for found in _EACH_ATTRIBUTE.findall(attributes) if _LINKING_ATTRIBUTE.match(found)
-    ]
+    kept = [found for found in _ATTRIBUTE.findall(attributes) if _LINKING_ATTRIBUTE.match(found)]
     return f"<{name} {' '.join(kept[:8])}>" + ("" if name == "a" else f"</{name}>")
