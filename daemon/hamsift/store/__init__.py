@@ -19,9 +19,10 @@ def open_database(settings: Settings, *, create: bool = True) -> Database:
     try:
         from hamsift.store.postgresql import Postgresql
     except ImportError:
+        # The extra of the installed package names the versions that work.
         raise SettingsError(
             "setting ledger.url: needs a driver; "
-            f"run: {sys.executable} -m pip install 'psycopg[binary]'"
+            f"run: {sys.executable} -m pip install 'hamsift[postgresql]'"
         ) from None
     return Postgresql(settings.ledger.url)
 
