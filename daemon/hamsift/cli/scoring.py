@@ -162,7 +162,8 @@ def _not_applied(heading: str, entries: Sequence[PassedOver]) -> list[list[str]]
 
 
 def _rule(note: str, grounds: str | None) -> str:
-    return printable(": ".join(filter(None, (wording.RULES[note].name, grounds))))
+    name, grounds = wording.RULES[note].name, grounds or ""
+    return printable(grounds if grounds.startswith(name) else f"{name}: {grounds}".rstrip(": "))
 
 
 def _story(explanation: Explanation) -> Iterator[list[str]]:

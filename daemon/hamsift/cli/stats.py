@@ -39,30 +39,30 @@ KIND_NOTES = {
 }
 
 
-def _add_kind(command: ArgumentParser) -> None:
-    summary = "show this kind of message (default: mail, if both were judged in the last 30 days)"
+def add_shown_kind(command: ArgumentParser) -> None:
+    summary = "show this kind of message (default: mail if the site has both; with --json, both)"
     command.add_argument(
         "--kind", type=str.lower, choices=list(map(str, MessageKind)), help=summary
     )
 
 
-def _chosen_kind(args: Namespace, view: View) -> MessageKind | None:
-    """Each kind has its own threshold, so the two are never shown mixed."""
+def shown_kind(args: Namespace, view: View) -> MessageKind | None:
+    """Each kind has its own threshold, so people see one at a time. A program gets the site's."""
     if args.kind:
         return MessageKind(args.kind)
-    return MessageKind.MAIL if kinds_apart(view) else None
+    return MessageKind.MAIL if not args.json and kinds_apart(view) else None
 
 
 def declare_stats(command: ArgumentParser) -> None:
     flags.runs(command, stats, "", "--kind text")
-    _add_kind(command)
+    add_shown_kind(command)
     flags.add_json(command)
 
 
 def stats(args: Namespace, settings: Settings) -> None:
     view = open_view(settings)
     model, stored = model_state(view.policy), verdict_count(view)
-    kind = _chosen_kind(args, view)
+    kind = shown_kind(args, view)
     windows, today = by_window(view, kind), WhatIf(view, kind).today()
     standings, advice = (
         shadow.standings(view),

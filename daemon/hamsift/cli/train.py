@@ -45,6 +45,7 @@ from hamsift.sources.skipped import Skipped
 from hamsift.sources.table_text import place
 from hamsift.system.errors import UserError
 from hamsift.usage import mailboxes
+from hamsift_filters.features.kinds import MessageKind
 from hamsift_filters.message import decode_text, header_values
 from hamsift_filters.message.addresses import addresses_in
 
@@ -118,7 +119,9 @@ def train(args: Namespace, settings: Settings) -> int:
     taught = _teach(learner, args, streams, _imports(_references(streams, args.kind, settings)))
     lists.warn()
     # A folder with no files is no fault: a nightly import of Junk often finds one.
-    _conclude(learner, taught, skipped, in_vain=bool(skipped) and not taught.had_messages)
+    _conclude(
+        learner, taught, skipped, args.kind, in_vain=bool(skipped) and not taught.had_messages
+    )
     return 0
 
 
@@ -145,7 +148,7 @@ def _train_on_rows(args: Namespace, settings: Settings) -> int:
         learner = _importer(settings)
         taught = _teach(learner, args, streams, _imports(interleaved(streams)))
     warn_of_rows(reader)
-    _conclude(learner, taught, Skipped(), in_vain=False)
+    _conclude(learner, taught, Skipped(), "text", in_vain=False)
     return int(reader.has_bad_rows)
 
 
@@ -190,7 +193,9 @@ def _train_on_server(args: Namespace, settings: Settings, skipped: Skipped) -> N
         print(f"not learned: {count} {cause}")
     # A night that brings nothing new is no fault.
     is_quiet = unconfirmed or any(READ_BEFORE in folder.left_out for folder in plan.folders)
-    _conclude(learner, taught, skipped, in_vain=not (taught.had_messages or sent or is_quiet))
+    _conclude(
+        learner, taught, skipped, "mail", in_vain=not (taught.had_messages or sent or is_quiet)
+    )
 
 
 def _opened(files: list[Chosen], skipped: Skipped) -> Iterator[tuple[Chosen, Mail]]:
@@ -266,13 +271,15 @@ def _source(args: Namespace) -> str:
     return printable(shlex.join(words))
 
 
-def _conclude(learner: Learner, taught: Taught, skipped: Skipped, *, in_vain: bool) -> None:
+def _conclude(
+    learner: Learner, taught: Taught, skipped: Skipped, kind: Kind, *, in_vain: bool
+) -> None:
     warn_of(skipped)
     if in_vain:
         raise UserError("nothing was learned, since all of it was left out")
     print(f"The model is {readiness(learner.policy.scorer.lessons_needed())}.")
     if learner.policy.scorer.is_ready():
-        print(expectation(learner.view))
+        print(expectation(learner.view, MessageKind(kind)))
     if taught.changed_lessons:
         number = taught.number
         print(f"This is import {number}; `hamsift undo --import {number}` takes it back.")

@@ -9,7 +9,7 @@ from hamsift.cli.output import (
     print_table,
     share,
 )
-from hamsift.cli.stats import KIND_NOTES, _add_kind, _chosen_kind
+from hamsift.cli.stats import KIND_NOTES, add_shown_kind, shown_kind
 from hamsift.core.verdict import log_odds
 from hamsift.features import open_view
 from hamsift.quality.what_if import USUAL_BUDGETS, Point, WhatIf
@@ -37,13 +37,13 @@ def declare_what_if(command: ArgumentParser) -> None:
         command.add_argument(
             flag, action="extend", nargs="+", default=[], type=number, metavar=name, help=summary
         )
-    _add_kind(command)
+    add_shown_kind(command)
     flags.add_json(command)
 
 
 def what_if(args: Namespace, settings: Settings) -> None:
     view = open_view(settings)
-    kind = _chosen_kind(args, view)
+    kind = shown_kind(args, view)
     choices = WhatIf(view, kind)
     budgets = args.ham_loss or (() if args.spam else USUAL_BUDGETS)
     asked = [

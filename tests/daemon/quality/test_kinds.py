@@ -116,7 +116,8 @@ def test_stats_and_what_if_show_one_kind_at_a_time(site):
     site.stop()
 
     thresholds = {}
-    for kind, flags, labelled in ("mail", (), 0), ("text", ("--kind", "text"), 1):
+    for kind, labelled in ("mail", 0), ("text", 1), (None, 1):
+        flags = ("--kind", kind) if kind else ()
         stats = site.json("stats", *flags)
         row = next(each for each in stats["quality"] if each["basis"] == "labelled")
         assert (stats["kind"], row["false_positives"] + row["true_negatives"]) == (kind, labelled)
