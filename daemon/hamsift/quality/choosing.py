@@ -35,6 +35,8 @@ _FRESH, _KEPT = 300, 60
 _LEAST_USES, _EXPECTED_USES = 8, 5
 # A new kind is this share of the pool with this many new words each. This many of it are asked.
 _NEW_KIND_SHARE, _NEW_WORDS, _STRANGERS = 0.02, 2, 2
+# Sketching a whole pool at once takes tens of megabytes, which helpers forked meanwhile would keep.
+_SKETCHED_AT_ONCE = 64
 _WORD = re.compile(r"[^\W\d]{2,}")
 
 
@@ -50,13 +52,16 @@ class Chooser:
     ) -> None:
         """The `known` messages have been taught or asked already."""
         self._pool, self._scorer, self._chance = pool, scorer, chance
-        self._sketches = sketch(pool)
-        self._taught, self._known = known, sketch(known)
-        self._pieces = _pieces(self._sketches)
-        self._worth = np.bincount(self._pieces.ravel(), minlength=BINS << 16).astype(np.float32)
+        self._sketches = _in_steps(pool)
+        self._taught, self._known = known, _in_steps(known)
+        pieces, numbers, uses = np.unique(
+            _pieces(self._sketches).ravel(), return_inverse=True, return_counts=True
+        )
+        self._pieces = numbers.reshape(-1, BINS)
         # Wording that only one message has is no kind of message.
-        self._worth = (self._worth - 1).clip(0)
-        self._worth[EMPTY :: 1 << 16] = self._worth[_pieces(self._known)] = 0
+        self._worth = (uses - 1).astype(np.float32)
+        is_known = np.isin(pieces, _pieces(self._known), kind="sort")
+        self._worth[is_known | (pieces % (1 << 16) == EMPTY)] = 0
         self._gists = np.array([_gist(each) for each in pool], np.int64)
         self._is_open = ~np.isin(self._gists, [_gist(each) for each in known])
         self._best: list[int] = []
@@ -119,6 +124,11 @@ class Chooser:
             if len(taken) == count:
                 break
         return taken
+
+
+def _in_steps(excerpts: Sequence[Excerpt]) -> Sketches:
+    starts = range(0, max(len(excerpts), 1), _SKETCHED_AT_ONCE)
+    return np.concatenate([sketch(excerpts[at : at + _SKETCHED_AT_ONCE]) for at in starts])
 
 
 def _pieces(sketches: Sketches) -> NDArray[np.intp]:

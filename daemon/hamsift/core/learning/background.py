@@ -20,6 +20,7 @@ from hamsift.store import open_database
 from hamsift.store.bad_rows import store_apart
 from hamsift.store.thread import READ, WRITE, Store
 from hamsift.system import log
+from hamsift.system.allocator import release_free_memory
 from hamsift.system.errors import LedgerError, UserError
 from hamsift.system.tasks import every, in_background
 
@@ -197,6 +198,7 @@ class BackgroundLearner:
             for chore in await self.write(Learner.chores):
                 while await self._store.run(WRITE, chore):  # noqa: ASYNC110
                     await asyncio.sleep(CHORE_PAUSE_SECONDS)
+        release_free_memory()
 
     async def _catch_up(self, follower: Follower) -> None:
         if not self._store.healthy:
