@@ -30,9 +30,7 @@ def test_the_first_minute_of_the_readme(site):
     assert "10 more ham and 10 more spam" in site.run("stats").stdout
     train = ("train", "--spam", SAMPLES / "spam", "--ham", SAMPLES / "ham")
     assert site.run(*train).stdout.startswith(
-        "spam: 30 learned\nham: 30 learned\nThis is import 1; "
-        "`hamsift undo --import 1` takes it back."
-        "\nThe model is ready.\nOnly live messages can tell"
+        "spam: 30 learned\nham: 30 learned\nThe model is ready.\nOnly live messages can tell"
     )
     before = site.digest()
     assert "spam: 30 unchanged" in site.run(*train).stdout
