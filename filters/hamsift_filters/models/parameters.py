@@ -1,6 +1,6 @@
 """Every tuned number of the weighted model.
 
-tests/bench/parameters.py measures what each is worth, and docs/internals/models.md has the results. None
+tests/bench/parameters.py measures what each is worth, and docs/internals/models.md lists them.
 of them changes what a stored increment adds, so they can move without a new feature version.
 """
 
