@@ -7,9 +7,6 @@ import msgspec
 
 from hamsift.campaigns import membership
 from hamsift.store.database import Database
-from hamsift.store.fact_kinds import FactKind
-
-CAMPAIGN = FactKind.CAMPAIGN
 
 _WITH_REPORTS = "campaign_examples AS examples JOIN reports ON reports.id = report"
 _STANDS = "withdrawn_at IS NULL"

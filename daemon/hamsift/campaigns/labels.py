@@ -12,7 +12,7 @@ from typing import NamedTuple
 import msgspec
 
 from hamsift.campaigns import examples, membership
-from hamsift.campaigns.examples import CAMPAIGN, Example
+from hamsift.campaigns.examples import Example
 from hamsift.campaigns.grouping import sender_key
 from hamsift.campaigns.rule import origin_key
 from hamsift.core.ids import DAY, key_of
@@ -34,6 +34,7 @@ from hamsift.core.report import (
 from hamsift.senders.identity import sender_of
 from hamsift.settings import Settings
 from hamsift.store.database import Database
+from hamsift.store.fact_kinds import FactKind
 from hamsift_filters.copies import sketch, spread
 
 COPIES_READ = 300
@@ -77,7 +78,7 @@ class LabelChanges(Pending):
         for report_id in self._outdated:
             label = examples.of_report(self.transaction.db, report_id)
             value = msgspec.msgpack.encode(label) if label else None
-            self.transaction.set_fact(Fact(CAMPAIGN, report_id, value))
+            self.transaction.set_fact(Fact(FactKind.CAMPAIGN, report_id, value))
 
 
 def label_campaign(learner: Learner, name: str, label: str, reporter: str = "") -> Labelled | None:

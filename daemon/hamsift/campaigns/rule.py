@@ -9,7 +9,7 @@ from enum import StrEnum
 
 import msgspec
 
-from hamsift.campaigns.examples import CAMPAIGN, CampaignLabel
+from hamsift.campaigns.examples import CampaignLabel
 from hamsift.campaigns.sketching import sketch_and_keep
 from hamsift.core.ids import key_of
 from hamsift.core.scoring.case import Case, Ruling
@@ -17,6 +17,7 @@ from hamsift.core.scoring.counts import FactChanges, Memory
 from hamsift.core.verdict import Note
 from hamsift.senders.doubts import doubt_of, doubt_unless_proved
 from hamsift.senders.identity import Claim, sender_in
+from hamsift.store.fact_kinds import FactKind
 from hamsift_filters.copies import Examples, unpack
 from hamsift_filters.message import Excerpt
 
@@ -27,7 +28,7 @@ class Mismatch(StrEnum):
 
 
 class LabelledCampaigns(Memory):
-    kinds = (CAMPAIGN,)
+    kinds = (FactKind.CAMPAIGN,)
 
     def __init__(self) -> None:
         self.by_lesson: dict[int, CampaignLabel] = {}

@@ -6,6 +6,7 @@ import sys
 import msgspec
 
 from hamsift.core.view import View
+from hamsift.quality.claims import as_percent
 from hamsift.quality.next_step import NARROW_HAM, is_held_by_narrow_ham
 from hamsift.quality.what_if import WhatIf
 from hamsift_filters.features.kinds import MessageKind
@@ -17,7 +18,7 @@ def printable(text: str) -> str:
 
 
 def percent(share: float, digits: int = 2) -> str:
-    return "n/a" if math.isnan(share) else f"{100 * share:.{digits}f} %"
+    return "n/a" if math.isnan(share) else f"{as_percent(share, digits):.{digits}f} %"
 
 
 def share(budget: float) -> str:

@@ -124,3 +124,8 @@ def trends(before: dict[str, Figure], now: dict[str, Figure]) -> dict[str, Trend
         name: trend(compare(now[name], before[name]), higher_is_better=higher_is_better)
         for name, higher_is_better in HIGHER_IS_BETTER.items()
     }
+
+
+def as_percent(share: float, digits: int) -> float:
+    """Rounding to these digits must not turn "a few mistakes" into "none"."""
+    return 100 * share if share >= 1 else min(100 * share, 100 - 10**-digits)

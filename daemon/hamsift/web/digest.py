@@ -1,10 +1,9 @@
 """A user's own page, behind the link in their digest. Its listener serves nothing else."""
 
-import asyncio
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlsplit
 
 from aiohttp import web
 
@@ -19,11 +18,10 @@ from hamsift.system import log
 from hamsift.system.errors import LedgerError
 from hamsift.web import gate
 from hamsift.web.actions import Question
-from hamsift.web.exchange import Page
+from hamsift.web.exchange import Page, PageError, read_fields
 from hamsift.web.rendering import render
 from hamsift_filters.message.addresses import parse_pattern
 
-FORM_BYTES = 4096
 NO_LINK = "This link has expired or is not complete. Please use the one in your latest digest."
 BAD_FORM = "That was not understood, and nothing was changed."
 BY_USER = Act("(digest)")
@@ -74,13 +72,13 @@ async def _respond(service: Service, request: web.Request, token: str) -> web.Re
     if request.method != "POST":
         return web.Response(status=405, headers=gate.HEADERS | {"Allow": "GET, HEAD, POST"})
     try:
-        form = await _form_in(request, service.settings.limits.idle_seconds)
+        form = (await read_fields(request)).as_sent()
         if visit.link.purpose is Purpose.SWITCH and form.get("do") not in ("on", "off"):
             # A mail program's one click (RFC 8058) has several encodings, and takes no redirect.
             await service.change(partial(users.switch, address=visit.user.address, off=True))
             return await _show(service, visit._replace(user=visit.user._replace(is_off=True)))
         anchor = await _carry_out(service, visit, form)
-    except _RefusedError as error:
+    except (_RefusedError, PageError) as error:
         return await _show(service, visit, 400, problem=str(error))
     except _MistakeError as error:
         typed = form.get("sender", "")
@@ -93,7 +91,7 @@ async def _respond(service: Service, request: web.Request, token: str) -> web.Re
     return web.Response(status=303, headers=gate.HEADERS | {"Location": location})
 
 
-async def _carry_out(service: Service, visit: Visit, form: dict[str, str]) -> str:
+async def _carry_out(service: Service, visit: Visit, form: Mapping[str, str]) -> str:
     """Give the part of the page to come back to."""
     action, _, subject = form.get("do", "").partition(" ")
     numbers = [int(word) for word in subject.split() if word.isdecimal() and len(word) < 16]
@@ -136,7 +134,7 @@ async def _take_off_list(service: Service, listed: lists.Listed, version: int) -
             raise
 
 
-async def _put_on_list(service: Service, user: str, action: str, form: dict[str, str]) -> None:
+async def _put_on_list(service: Service, user: str, action: str, form: Mapping[str, str]) -> None:
     try:
         sender = parse_pattern(form.get("sender", ""))
     except ValueError:
@@ -171,19 +169,6 @@ def _doubts(user: str, sender: str, earlier: Version) -> Iterator[str]:
 
 def _who_made(version: Version, user: str) -> str:
     return "You" if version.by in (BY_USER.by, user) else "Your helpdesk or administrator"
-
-
-async def _form_in(request: web.Request, seconds: float) -> dict[str, str]:
-    body = b""
-    try:
-        async with asyncio.timeout(seconds):
-            while len(body) <= FORM_BYTES and (piece := await request.content.read(FORM_BYTES)):
-                body += piece
-    except (TimeoutError, web.RequestPayloadError, ConnectionError):
-        raise _RefusedError(BAD_FORM) from None
-    if len(body) > FORM_BYTES:
-        raise _RefusedError(BAD_FORM)
-    return dict(parse_qsl(body.decode(errors="replace")))
 
 
 async def _show(service: Service, visit: Visit, status: int = 200, **texts: str) -> web.Response:

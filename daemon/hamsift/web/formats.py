@@ -5,6 +5,7 @@ import time
 
 from hamsift.core.records import StoredReport
 from hamsift.core.report import FORGET, NOBODY, PUBLIC, Source
+from hamsift.quality.claims import as_percent
 from hamsift_filters.message import Excerpt
 
 NOTHING = "–"
@@ -32,9 +33,7 @@ _UNNAMED_REPORTERS = {
 def percent(share: float | None, digits: int = 1) -> str:
     if share is None or math.isnan(share):
         return NOTHING
-    # Rounding must not turn "a few mistakes" into "none".
-    shown = 100 * share if share >= 1 else min(100 * share, 100 - 10**-digits)
-    return f"{shown:.{digits}f}\N{NARROW NO-BREAK SPACE}%"
+    return f"{as_percent(share, digits):.{digits}f}\N{NARROW NO-BREAK SPACE}%"
 
 
 def share(budget: float) -> str:

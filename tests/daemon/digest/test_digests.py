@@ -267,7 +267,7 @@ async def test_a_link_reaches_only_its_own_users_mail(home, sink, browser):
     assert not re.search(f"bob|s101|{shared.id}", page + anns.text + anns.html)
     for action in ("good 1", "good -1", "spam 0", "forget 1", "unlist \0"):
         await browser(anns.page, do=action)
-    await browser(anns.page, 400, do="good 0", padding="x" * 5000)
+    await browser(anns.page, 400, do="good 0", padding="x" * 70_000)
     assert count(home, "reports", "source <> 'import'") == 0
     mixed = f"{bobs.page[:-32]}{anns.page[-32:]}"
     wrong = [mixed, anns.switch.replace("switch", "list"), "/metrics", "/v1/verdicts", "/"]
