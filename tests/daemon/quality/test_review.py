@@ -11,7 +11,7 @@ from hamsift.core.report import Rank, Selection
 from hamsift.quality import reviews
 from hamsift.quality.audit import Sampler
 from hamsift.quality.silence import learn_from_silence
-from hamsift.quality.trust import standings
+from hamsift.quality.trust import trust_in
 from hamsift_filters.quality import Confusion
 
 
@@ -20,7 +20,7 @@ def review(scratch, verdict, label):
 
 
 def standing(scratch, name):
-    return {s.name: s for s in standings(scratch.learner.db, scratch.learner.settings)}[name]
+    return trust_in(scratch.view(), name)
 
 
 def test_draws_keep_to_the_budget_and_favour_the_threshold():
