@@ -19,7 +19,7 @@ from pathlib import Path
 
 from msgspec import msgpack
 
-from hamsift.campaigns.examples import CAMPAIGN, CampaignLabel
+from hamsift.campaigns.examples import CampaignLabel
 from hamsift.campaigns.grouping import Grouper
 from hamsift.campaigns.labels import EXAMPLES, MOST_LABELS
 from hamsift.campaigns.rule import LabelledCampaigns
@@ -29,6 +29,7 @@ from hamsift.core.verdict import Fate
 from hamsift.features import FEATURES, new_learner
 from hamsift.settings import load_settings
 from hamsift.sources.mailboxes import read_index
+from hamsift.store.fact_kinds import FactKind
 from hamsift_filters import Excerpt, read_mail, read_text
 from hamsift_filters.copies import sketch
 from tests.bench.meter import show
@@ -101,7 +102,7 @@ def varied(excerpt, count, chance):
 
 def labelled_with(changes):
     labelled = LabelledCampaigns()
-    labelled.update(CAMPAIGN, changes)
+    labelled.update(FactKind.CAMPAIGN, changes)
     return labelled
 
 
@@ -131,7 +132,7 @@ def show_label_costs(excerpts):
         many = finding_cost([(together, batch) for batch in batches])
         show(f"labels, {name}", f"{one} with one, and {many} with {len(texts)}")
     started = time.process_time()
-    together.update(CAMPAIGN, changes[:1])
+    together.update(FactKind.CAMPAIGN, changes[:1])
     show("changing a label", f"{(time.process_time() - started) * 1e3:.1f} ms")
 
 
