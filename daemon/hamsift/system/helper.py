@@ -4,7 +4,7 @@ Parsers cannot be trusted to end, and those in C cannot be interrupted, so the k
 process instead. A job must change nothing, since it may be cut short or run twice.
 
 A helper takes a batch of jobs from its socket, and leaves their answers in shared memory, which
-wakes nobody. It then sends DONE. Once a job has taken a few milliseconds it sends another sign,
+wakes nobody. It then sends DONE. Once a job has become slow it sends another sign,
 and that job is the last of its turn.
 """
 
@@ -32,11 +32,9 @@ JOB_BYTES = 512 * 2**20
 # Only the pages that are written take any memory.
 ANSWER_BYTES = 64 * 2**20
 # A job is slow by its CPU time, since a further helper gains nothing while every core is busy.
-SLOW_SECONDS = 0.005
+SLOW_SECONDS = 0.02
 # A turn is also slow by the wall clock, since a job could wait without using any CPU.
 LATE_SECONDS = 0.1
-# A job that takes this much CPU time has probably left a large heap behind.
-HEAVY_SECONDS = 0.01
 # A helper keeps the pages that its parent has since changed.
 LIFE_SECONDS = 60
 
@@ -109,10 +107,11 @@ class Helper:
             os.nice(niceness)
             end, orders = time.monotonic() + LIFE_SECONDS, line.makefile("rb")
             while True:
-                seconds = self._take_turn(jobs, context)
+                was_slow = self._take_turn(jobs, context)
                 line.send(bytes([DONE]))
                 del jobs
-                if seconds > HEAVY_SECONDS:
+                # A slow job has probably left a large heap behind.
+                if was_slow:
                     release_free_memory()
                 # These raise when it is time to go: at the end of its life, or of its parent's.
                 line.settimeout(end - time.monotonic())
@@ -120,8 +119,8 @@ class Helper:
         finally:
             os._exit(0)
 
-    def _take_turn(self, jobs: Sequence[Job], context: object) -> float:
-        """Returns the CPU time of the last job, which is the only one that can have been slow."""
+    def _take_turn(self, jobs: Sequence[Job], context: object) -> bool:
+        """Says whether the last job was slow, as only the last can have been."""
         self._shared.seek(1)
         signal.setitimer(signal.ITIMER_REAL, LATE_SECONDS)
         for place, job in enumerate(jobs):
@@ -133,7 +132,8 @@ class Helper:
             if not (in_time and signal.getitimer(signal.ITIMER_REAL)[0]):
                 break
         signal.setitimer(signal.ITIMER_REAL, 0)
-        return job.seconds - signal.setitimer(signal.ITIMER_PROF, 0)[0]
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        return not in_time
 
 
 def _answer(job: Job, context: object) -> Any:
