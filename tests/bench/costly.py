@@ -50,7 +50,7 @@ def by_http(body):
 
 
 def cases():
-    backtracking = sheet(f"p {'div ' * 15}{{top:N}}", 1, f"<p></p>{'<div>' * 200}")
+    backtracking = sheet(f"p {'div ' * 15}{{top:N}}", 1, f"<p>x</p>{'<div>' * 200}x")
     substrings = sheet(f"[t*='{'a' * 400}bN' i]{{top:0}}", 100, f"<p t={'a' * 200_000}>x")
     return {
         "nothing else": None,
