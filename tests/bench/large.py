@@ -155,7 +155,9 @@ def cases():
     for shape, make in REPORTS.items():
         yield "report", shape, make, partial(smtp, section="feedback", to="spam@localhost"), "250"
     for shape, make in JSON.items():
-        yield "http", shape, make, partial(post, content_type="application/json"), "200"
+        # Parsing so many arrays passes a helper's bound on memory.
+        expected = "422" if shape == "nested JSON" else "200"
+        yield "http", shape, make, partial(post, content_type="application/json"), expected
     emoji = partial(filled, "😀".encode(), b"word ")
     yield "http", "text with an emoji", emoji, partial(post, content_type="text/plain"), "200"
 

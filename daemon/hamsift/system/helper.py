@@ -31,10 +31,9 @@ JOB_SECONDS = 2.0
 JOB_BYTES = 512 * 2**20
 # Only the pages that are written take any memory.
 ANSWER_BYTES = 64 * 2**20
-# A job is slow by its CPU time, since a further helper gains nothing while every core is busy.
-SLOW_SECONDS = 0.02
-# A turn is also slow by the wall clock, since a job could wait without using any CPU.
-LATE_SECONDS = 0.1
+# Slowness goes by the wall clock, since that is how long other messages wait. With less, ordinary
+# HTML and a busy machine would keep further helpers alive, which cost memory and gain nothing.
+SLOW_SECONDS = 0.01
 # A helper keeps the pages that its parent has since changed.
 LIFE_SECONDS = 60
 
@@ -122,16 +121,13 @@ class Helper:
     def _take_turn(self, jobs: Sequence[Job], context: object) -> bool:
         """Says whether the last job was slow, as only the last can have been."""
         self._shared.seek(1)
-        signal.setitimer(signal.ITIMER_REAL, LATE_SECONDS)
         for place, job in enumerate(jobs):
             self._shared[0] = place
             signal.setitimer(signal.ITIMER_PROF, job.seconds)
-            signal.setitimer(signal.ITIMER_VIRTUAL, SLOW_SECONDS)
+            signal.setitimer(signal.ITIMER_REAL, SLOW_SECONDS)
             pickle.dump(_answer(job, context), self._shared, pickle.HIGHEST_PROTOCOL)
-            in_time = signal.setitimer(signal.ITIMER_VIRTUAL, 0)[0]
-            if not (in_time and signal.getitimer(signal.ITIMER_REAL)[0]):
+            if not (in_time := signal.setitimer(signal.ITIMER_REAL, 0)[0]):
                 break
-        signal.setitimer(signal.ITIMER_REAL, 0)
         signal.setitimer(signal.ITIMER_PROF, 0)
         return not in_time
 
@@ -154,8 +150,7 @@ def _detach(line: socket.socket) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
-    for number in (signal.SIGALRM, signal.SIGVTALRM):
-        signal.signal(number, lambda *_: None)
+    signal.signal(signal.SIGALRM, lambda *_: None)
     # Python writes a signal's number to this at once, even from inside C code.
     line.setblocking(False)
     signal.set_wakeup_fd(line.fileno())
