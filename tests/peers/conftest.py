@@ -1,5 +1,6 @@
 import pytest
 
+from tests.peers.chromium import chromium
 from tests.peers.rabbitmq import running_broker
 
 
@@ -7,3 +8,9 @@ from tests.peers.rabbitmq import running_broker
 def broker():
     with running_broker() as broker:
         yield broker
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser

@@ -4,16 +4,10 @@ import json
 
 import pytest
 
-from tests.peers.chromium import Tab, chromium
+from tests.peers.chromium import Tab
 from tests.peers.test_nodes import nodes, other  # noqa: F401
 from tests.support.variants import variants
 from tests.support.waiting import wait_for
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

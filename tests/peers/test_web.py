@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from tests.peers.chromium import Tab, chromium
+from tests.peers.chromium import Tab
 from tests.support.mail import mail
 from tests.support.site import Site
 
@@ -39,12 +39,6 @@ LEAST_CONTRAST = """() => {
     return Math.max(ratio, 1 / ratio);
   }));
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

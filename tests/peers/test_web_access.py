@@ -10,18 +10,12 @@ import pytest
 from hamsift.access import named
 from hamsift.access.roles import Role
 from hamsift.settings import load_settings
-from tests.peers.chromium import Tab, chromium
+from tests.peers.chromium import Tab
 from tests.support.mail import mail
 from tests.support.site import Site, http
 from tests.support.waiting import wait_for
 
 numbers = itertools.count(100)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

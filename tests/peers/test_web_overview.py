@@ -13,15 +13,9 @@ from hamsift.settings import load_settings
 from hamsift.store import open_database
 from hamsift_filters.features.kinds import MessageKind
 from hamsift_filters.quality import Audit, Cell
-from tests.peers.chromium import Tab, chromium
+from tests.peers.chromium import Tab
 from tests.support.site import Site
 from tests.support.waiting import wait_for
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ import pytest
 from hamsift.access import named
 from hamsift.access.roles import Role
 from hamsift.settings import load_settings
-from tests.peers.chromium import Tab, chromium
+from tests.peers.chromium import Tab
 from tests.peers.nginx import running_nginx
 from tests.support.mail import header, mail, text
 from tests.support.sink import Sink
@@ -21,12 +21,6 @@ from tests.support.site import Site
 from tests.support.waiting import free_port, wait_for
 
 numbers = itertools.count(100)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 from hamsift.access import named
 from hamsift.access.roles import Role
 from hamsift.settings import load_settings
-from tests.peers.chromium import Tab, chromium
+from tests.peers.chromium import Tab
 from tests.support.mail import mail, text, write_mailbox
 from tests.support.site import Site
 from tests.support.waiting import wait_for
@@ -19,12 +19,6 @@ numbers = itertools.count(1000)
 HOLD = """addEventListener("DOMContentLoaded", () => {
   if (sessionStorage.hold) for (const each of document.getAnimations()) each.pause();
 })"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")
