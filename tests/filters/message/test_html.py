@@ -12,7 +12,7 @@ def html(source):
 
 def test_html_as_a_reader_sees_it():
     excerpt = html(
-        f"<style>{'a{b:c}' * 20_000}</style><p>vi<b>ag</b><!-- x -->ra</p>"
+        f"<style>{'a{b:c}'.ljust(120) * 1000}</style><p>vi<b>ag</b><!-- x -->ra</p>"
         '<div style="display:none">unseen</div><a href="http://a.test/a&amp;b">go</a>'
     )
     assert (excerpt.text, excerpt.hidden_text) == ("viagra\ngo", "unseen")
