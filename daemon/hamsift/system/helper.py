@@ -34,6 +34,8 @@ ANSWER_BYTES = 64 * 2**20
 # Slowness goes by the wall clock, since that is how long other messages wait. With less, ordinary
 # HTML and a busy machine would keep further helpers alive, which cost memory and gain nothing.
 SLOW_SECONDS = 0.01
+# This limit goes by the wall clock, since a helper that waits for ever uses no CPU.
+HANG_SECONDS = 300
 # A helper keeps the pages that its parent has since changed.
 LIFE_SECONDS = 60
 

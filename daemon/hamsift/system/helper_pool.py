@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 from hamsift.system.errors import UnreadableError
-from hamsift.system.helper import DEADLY, DONE, TOO_COSTLY, Failure, Helper, Job
+from hamsift.system.helper import DEADLY, DONE, HANG_SECONDS, TOO_COSTLY, Failure, Helper, Job
 
 T = TypeVar("T")
 
@@ -45,10 +45,12 @@ def run_one(job: Job, context: object) -> Any:
 
 
 def _answer_of(helper: Helper) -> Any:
-    with contextlib.suppress(ConnectionError):
+    helper.socket.settimeout(HANG_SECONDS)
+    with contextlib.suppress(ConnectionError, TimeoutError):
         while signs := helper.socket.recv(16):
             if DONE in signs:
                 return helper.next_answer()
+    helper.kill()
     helper.has_ended(wait=True)
     return Failure(UnreadableError(TOO_COSTLY if helper.overran else DEADLY))
 

@@ -15,15 +15,22 @@ from typing import Any, TypeVar, cast
 from hamsift.system import log
 from hamsift.system.backoff import Backoff
 from hamsift.system.errors import UnreadableError
-from hamsift.system.helper import DEADLY, DONE, JOB_SECONDS, TOO_COSTLY, Failure, Helper, Job
+from hamsift.system.helper import (
+    DEADLY,
+    DONE,
+    HANG_SECONDS,
+    JOB_SECONDS,
+    TOO_COSTLY,
+    Failure,
+    Helper,
+    Job,
+)
 
 T = TypeVar("T")
 
 SHORT_SECONDS = 0.1
 SHORT_PLACES, LONG_PLACES = 8, 4
 LONG_NICENESS = 10
-# This limit goes by the wall clock, since a helper that waits for ever uses no CPU.
-HANG_SECONDS = 300
 POLL_SECONDS = 0.001
 BATCH_JOBS = 64
 BATCH_BYTES = 2 * 2**20

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from hamsift.system import helper, helpers
+from hamsift.system import helper, helper_pool, helpers
 from hamsift.system.errors import UnreadableError
 
 
@@ -176,3 +176,14 @@ async def test_a_failed_job_lets_go_of_its_message_without_a_collection(pool, jo
         assert still_held() is None
     finally:
         gc.enable()
+
+
+def waiting_for_ever(_):
+    while True:
+        time.sleep(60)
+
+
+def test_a_command_gives_up_on_a_job_that_waits_without_using_cpu(monkeypatch):
+    monkeypatch.setattr(helper_pool, "HANG_SECONDS", 0.05)
+    answer = helper_pool.run_one(helper.Job(waiting_for_ever, (), 1.0), None)
+    assert isinstance(answer.error, UnreadableError)
