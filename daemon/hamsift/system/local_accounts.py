@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 UNKNOWN_USER = -1
-_TABLES = (Path("/proc/net/tcp"), Path("/proc/net/tcp6"))
+# A sandbox can hide /proc/net, which is only a link to these.
+_TABLES = (Path("/proc/self/net/tcp"), Path("/proc/self/net/tcp6"))
 _CREDENTIALS = struct.Struct("iII")
 
 Endpoint = tuple[ipaddress.IPv4Address | ipaddress.IPv6Address, int]
