@@ -119,7 +119,7 @@ def reports_of(view: View, number: int) -> tuple[int, ...]:
 
 def reports_only_of(view: View, number: int) -> tuple[int, ...]:
     """Give the reports that go with the import, since no other import stands for them."""
-    others = "import IN (SELECT number FROM imports WHERE undone_at IS NULL AND number <> ?)"
+    others = f"import <> ? AND {_NOT_UNDONE}"
     with view.db.reading():
         own, shared = _numbers(view.db, "import = ?", number), _numbers(view.db, others, number)
     return tuple(np.setdiff1d(own, shared).tolist())
@@ -133,7 +133,7 @@ def sharing_with(view: View, number: int) -> list[int]:
         return [
             other
             for (other,) in view.db.run(sql, number)
-            if _count_standing(view.db, np.intersect1d(own, _numbers(view.db, "import = ?", other)))
+            if _any_stands(view.db, np.intersect1d(own, _numbers(view.db, "import = ?", other)))
         ]
 
 
@@ -154,9 +154,7 @@ def delete_spent(db: Database, before: float, limit: int) -> int:
     """Delete old imports of which no report stands."""
     sql = "SELECT number FROM imports WHERE at < ? AND number < (SELECT max(number) FROM imports)"
     old = [number for (number,) in db.run(sql, before)]
-    spent = [number for number in old if not _count_standing(db, _live_numbers(db, number), 1)][
-        :limit
-    ]
+    spent = [number for number in old if not _any_stands(db, _live_numbers(db, number))][:limit]
     db.run_in("DELETE FROM import_parts WHERE import IN", spent)
     db.run_in("DELETE FROM imports WHERE number IN", spent)
     return len(spent)
@@ -206,3 +204,7 @@ def _live_numbers(db: Database, number: int) -> Numbers:
 
 def _count_standing(db: Database, numbers: Numbers, at_most: int = reports.BEYOND) -> int:
     return selections.count_undoable(db, Selection(tuple(numbers.tolist())), at_most)
+
+
+def _any_stands(db: Database, numbers: Numbers) -> bool:
+    return bool(_count_standing(db, numbers, at_most=1))
