@@ -1,14 +1,16 @@
-"""A test that saw the machine's settings could teach or migrate a production ledger."""
+"""Tests are kept apart from each other, and from the machine's settings and ledger."""
 
 import os
 import subprocess
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 
 from hamsift.settings import load_settings, loader
 from tests.support.isolation import hide_the_machine
+from tests.support.ports import free_port
 from tests.support.scratch import Scratch
 
 PRODUCTION = "postgresql://hamsift@127.0.0.1:1/production"
@@ -47,3 +49,13 @@ def test_neither_a_test_nor_a_command_that_it_starts_sees_the_machine(system_fil
 
 def test_every_test_runs_that_way(private_home):
     assert (os.environ["HOME"], os.environ["HAMSIFT_CONFIG"]) == (private_home, os.devnull)
+
+
+def test_two_processes_are_never_given_the_same_port():
+    ours = {free_port() for _ in range(500)}
+    command = "from tests.support.ports import *; print(*(free_port() for _ in range(500)))"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", command], cwd=Path(__file__).parents[1]
+    )
+    theirs = set(map(int, printed.split()))
+    assert len(ours | theirs) == 1000

@@ -14,9 +14,10 @@ from tests.bench.rspamd import PATTERN_CACHE, configuration
 from tests.peers.postfix import running_postfix
 from tests.peers.programs import DEPLOY, open_folder
 from tests.support.mail import header, mail
+from tests.support.ports import free_port, is_listening
 from tests.support.sink import Sink
 from tests.support.site import Site
-from tests.support.waiting import free_port, is_listening, wait_for
+from tests.support.waiting import wait_for
 
 RULE = """
 rspamd_config:register_symbol{name = 'ASKED', score = 1, callback = function(task)

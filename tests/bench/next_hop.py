@@ -8,7 +8,8 @@ import sys
 import uvloop
 
 from tests.peers.programs import DEPLOY
-from tests.support.waiting import free_port, is_listening, wait_for
+from tests.support.ports import free_port, is_listening
+from tests.support.waiting import wait_for
 
 
 class Session(asyncio.Protocol):

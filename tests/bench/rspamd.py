@@ -9,7 +9,8 @@ import tempfile
 from pathlib import Path
 
 from tests.bench.meter import cpu_seconds
-from tests.support.waiting import free_port, is_listening, wait_for
+from tests.support.ports import free_port, is_listening
+from tests.support.waiting import wait_for
 
 # Compiling its patterns takes a minute, so they are kept between runs.
 PATTERN_CACHE = Path(tempfile.gettempdir()) / "hamsift-bench-hyperscan"

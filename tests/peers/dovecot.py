@@ -9,8 +9,9 @@ import trustme
 from imapclient import IMAPClient
 
 from tests.peers.programs import open_folder, require
+from tests.support.ports import free_port, is_listening
 from tests.support.setting_up import set_up
-from tests.support.waiting import free_port, is_listening, wait_for
+from tests.support.waiting import wait_for
 
 USERS = ("ann@site.test", "bob@site.test", "007", "mary ann $x %s")
 PASSWORD = 'sésame "open"'

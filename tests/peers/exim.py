@@ -8,8 +8,9 @@ import smtplib
 import subprocess
 
 from tests.peers.programs import DEPLOY, open_folder, require
+from tests.support.ports import free_port, is_listening
 from tests.support.setting_up import set_up
-from tests.support.waiting import free_port, is_listening, wait_for
+from tests.support.waiting import wait_for
 
 UNPACKED = DEPLOY.parent / ".peers/usr/sbin"
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.peers.programs import deployed, open_folder, require
-from tests.support.waiting import free_port, wait_for
+from tests.support.ports import free_port
+from tests.support.waiting import wait_for
 
 
 class Proxy(NamedTuple):

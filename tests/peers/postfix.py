@@ -12,8 +12,9 @@ from functools import partial
 import trustme
 
 from tests.peers.programs import DEPLOY, deployed, open_folder, require
+from tests.support.ports import free_port, is_listening
 from tests.support.setting_up import set_up
-from tests.support.waiting import free_port, is_listening, wait_for
+from tests.support.waiting import wait_for
 
 MAIN = """
 compatibility_level = 3.6

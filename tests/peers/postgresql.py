@@ -13,7 +13,8 @@ import pytest
 
 from tests.bench.meter import family
 from tests.peers.programs import open_folder, require
-from tests.support.waiting import free_port, wait_for
+from tests.support.ports import free_port
+from tests.support.waiting import wait_for
 
 FOLDERS = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
 PASSWORD = "s3cret-word"

@@ -9,8 +9,9 @@ from urllib.parse import urlencode
 import yaml
 
 from tests.peers.programs import DEPLOY, require
+from tests.support.ports import free_port, is_listening
 from tests.support.site import http
-from tests.support.waiting import free_port, is_listening, wait_for
+from tests.support.waiting import wait_for
 
 
 class Prometheus:

@@ -10,7 +10,8 @@ import pika
 import trustme
 
 from tests.peers.programs import open_folder, require
-from tests.support.waiting import free_port, is_listening, wait_for
+from tests.support.ports import free_port, is_listening
+from tests.support.waiting import wait_for
 
 # RABBITMQ_PREFIX names another installation, such as a conda environment with RabbitMQ 4.
 PREFIX = Path(os.environ.get("RABBITMQ_PREFIX") or "/usr")

@@ -12,9 +12,10 @@ from tests.peers.test_setup_postfix import MILTER, write
 from tests.peers.verifiers import running_opendkim, running_opendmarc
 from tests.support.commands import run_command
 from tests.support.mail import forward, header, mail, text
+from tests.support.ports import free_port
 from tests.support.setting_up import settings_of
 from tests.support.signing import signed, verifies
-from tests.support.waiting import free_port, wait_for
+from tests.support.waiting import wait_for
 
 OUTSIDE = "192.0.2.7"
 REMOVAL = deployed("postfix/sender-checks.main.cf", {"/etc/postfix/": f"{DEPLOY}/postfix/"})

@@ -6,8 +6,8 @@ import pytest
 
 from tests.peers.dovecot import HAMSIFT_USER, REPORT_GROUP, running_dovecot
 from tests.support.commands import run_command
+from tests.support.ports import free_port
 from tests.support.setting_up import settings_of
-from tests.support.waiting import free_port
 
 
 def check(site, settings, *options):

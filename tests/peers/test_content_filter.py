@@ -5,9 +5,10 @@ import pytest
 from tests.peers.postfix import running_postfix
 from tests.peers.programs import require
 from tests.support.mail import forward, header, mail
+from tests.support.ports import free_port
 from tests.support.signing import signed_mail, verifies
 from tests.support.sink import EXTENSIONS
-from tests.support.waiting import free_port, wait_for
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture

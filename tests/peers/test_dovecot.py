@@ -18,10 +18,11 @@ from tests.peers.dovecot import HAMSIFT_USER, MAIL_USER, PASSWORD, USERS, runnin
 from tests.peers.postfix import deployed, running_postfix
 from tests.peers.programs import require
 from tests.support.mail import header, mail
+from tests.support.ports import free_port
 from tests.support.setting_up import set_up
 from tests.support.signing import signed_mail, verifies
 from tests.support.site import HAMSIFT
-from tests.support.waiting import free_port, wait_for
+from tests.support.waiting import wait_for
 
 ANN, BOB = USERS[:2]
 PASSED = b"X-Hamsift-Id: " + b"0" * 32 + b"\r\n"

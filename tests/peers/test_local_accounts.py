@@ -12,7 +12,8 @@ import pytest
 from tests.peers.postfix import running_postfix
 from tests.peers.programs import open_folder
 from tests.support.mail import forward, mail
-from tests.support.waiting import free_port, wait_for
+from tests.support.ports import free_port
+from tests.support.waiting import wait_for
 
 ANN, REPORTS = "ann@site.test", "spam@site.test"
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="it takes on other accounts")

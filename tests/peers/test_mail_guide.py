@@ -21,7 +21,8 @@ from tests.peers import dovecot as dovecot_peer
 from tests.peers import postfix as postfix_peer
 from tests.peers.programs import DEPLOY, require
 from tests.support.mail import header, mail
-from tests.support.waiting import is_listening, wait_for
+from tests.support.ports import is_listening
+from tests.support.waiting import wait_for
 
 ROOT = DEPLOY.parent
 ANN, BOB = dovecot_peer.USERS[:2]

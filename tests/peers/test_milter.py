@@ -4,8 +4,9 @@ import pytest
 
 from tests.peers.postfix import running_postfix
 from tests.support.mail import forward, header, mail
+from tests.support.ports import free_port
 from tests.support.signing import signed_mail, verifies
-from tests.support.waiting import free_port, wait_for
+from tests.support.waiting import wait_for
 
 ADDRESSES = {"feedback.spam_address": "spam@example.com", "feedback.ham_address": "ham@example.com"}
 

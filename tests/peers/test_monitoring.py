@@ -17,8 +17,9 @@ from tests.peers.programs import DEPLOY, require
 from tests.peers.prometheus import prometheus
 from tests.support.mail import mail
 from tests.support.monitoring import DASHBOARD, QUERIES, RULES, filled
+from tests.support.ports import free_port
 from tests.support.site import Site
-from tests.support.waiting import free_port, wait_for
+from tests.support.waiting import wait_for
 
 
 def site_wide_names():

@@ -9,8 +9,9 @@ from tests.peers.programs import require
 from tests.support.mail import header
 from tests.support.ordinary_use import BOB, TRAP, answer_to, lessons_from
 from tests.support.people import letter
+from tests.support.ports import free_port
 from tests.support.site import HAMSIFT
-from tests.support.waiting import free_port, wait_for
+from tests.support.waiting import wait_for
 
 ALICE = "alice@site.test"
 

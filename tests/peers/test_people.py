@@ -17,10 +17,11 @@ from tests.peers.postfix import running_postfix
 from tests.peers.programs import DEPLOY, deployed
 from tests.peers.verifiers import running_opendkim, running_opendmarc
 from tests.support.mail import forward, header, mail, text
+from tests.support.ports import free_port
 from tests.support.signing import signed, verifies
 from tests.support.sink import Sink
 from tests.support.site import Site
-from tests.support.waiting import free_port, wait_for
+from tests.support.waiting import wait_for
 
 ANN, BOB = USERS[:2]
 ALIAS, POSTMASTER, REPORTS = "a.smith@site.test", "postmaster@site.test", "spam@site.test"

@@ -8,8 +8,9 @@ import pytest
 
 from tests.peers.postgresql import PASSWORD
 from tests.peers.programs import open_folder, require
+from tests.support.ports import free_port, is_listening
 from tests.support.scratch import Scratch
-from tests.support.waiting import free_port, is_listening, wait_for
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture

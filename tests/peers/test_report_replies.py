@@ -5,8 +5,9 @@ import email.policy
 
 from tests.peers.postfix import running_postfix
 from tests.support.mail import forward, mail
+from tests.support.ports import free_port
 from tests.support.sink import HANG
-from tests.support.waiting import free_port, wait_for
+from tests.support.waiting import wait_for
 
 ANN, SPAM = "ann@site.test", "spam@site.test"
 

@@ -10,8 +10,9 @@ from tests.peers.programs import DEPLOY, require
 from tests.peers.verifiers import running_opendkim
 from tests.support.commands import run_command
 from tests.support.mail import header, mail
+from tests.support.ports import free_port
 from tests.support.setting_up import set_up, settings_of
-from tests.support.waiting import free_port, wait_for
+from tests.support.waiting import wait_for
 
 MILTER = {"milter.listen": "0.0.0.0:7030", "feedback.spam_address": "spam@site.test"}
 FILTER = {"smtp.next_hop": "127.0.0.1:7026", "outgoing.listen": "127.0.0.1:7028"}

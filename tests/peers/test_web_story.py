@@ -16,9 +16,10 @@ from hamsift.settings import load_settings
 from tests.peers.chromium import Tab
 from tests.peers.nginx import running_nginx
 from tests.support.mail import header, mail, text
+from tests.support.ports import free_port
 from tests.support.sink import Sink
 from tests.support.site import Site
-from tests.support.waiting import free_port, wait_for
+from tests.support.waiting import wait_for
 
 numbers = itertools.count(100)
 

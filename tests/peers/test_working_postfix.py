@@ -11,9 +11,10 @@ from tests.peers.postfix import running_postfix
 from tests.peers.programs import open_folder
 from tests.peers.verifiers import _running
 from tests.support.mail import forward, header, mail
+from tests.support.ports import free_port
 from tests.support.setting_up import set_up
 from tests.support.signing import private_key, verifies
-from tests.support.waiting import free_port, wait_for
+from tests.support.waiting import wait_for
 
 # Most checks also match their own result, so applying one twice would show.
 TABLES = {

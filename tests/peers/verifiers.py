@@ -4,8 +4,9 @@ import contextlib
 import subprocess
 
 from tests.peers.programs import open_folder, require
+from tests.support.ports import free_port, is_listening
 from tests.support.signing import key_record
-from tests.support.waiting import free_port, is_listening, wait_for
+from tests.support.waiting import wait_for
 
 COMMON = """
 Background no

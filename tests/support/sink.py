@@ -6,7 +6,8 @@ import socketserver
 import threading
 from dataclasses import dataclass, field
 
-from tests.support.waiting import free_port, wait_for
+from tests.support.ports import free_port
+from tests.support.waiting import wait_for
 
 DROP, HANG = "drop", "hang"
 EXTENSIONS = ["PIPELINING", "SIZE", "8BITMIME", "SMTPUTF8", "XFORWARD NAME ADDR PROTO HELO IDENT"]

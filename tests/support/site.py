@@ -20,7 +20,8 @@ from hamsift.settings import load_settings
 from hamsift.store import open_database
 from tests.support.forked import TIMEOUT_SECONDS, ForkedDaemon, run_forked
 from tests.support.mail import write_mailbox
-from tests.support.waiting import free_port, wait_for
+from tests.support.ports import free_port
+from tests.support.waiting import wait_for
 
 HAMSIFT = str(Path(sys.executable).with_name("hamsift"))
 

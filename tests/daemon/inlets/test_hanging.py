@@ -12,7 +12,8 @@ import pytest
 from hamsift.outlets.connection import Connection
 from hamsift.system.disk import Disk
 from tests.support.mail import mail
-from tests.support.waiting import is_listening, wait_for
+from tests.support.ports import is_listening
+from tests.support.waiting import wait_for
 
 HAM = mail("ham", 100)
 

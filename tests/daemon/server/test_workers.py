@@ -3,7 +3,8 @@ import signal
 import socket
 
 from tests.support.mail import header, mail
-from tests.support.waiting import is_listening, wait_for
+from tests.support.ports import is_listening
+from tests.support.waiting import wait_for
 
 
 def test_workers_share_the_port_the_lessons_and_the_metrics(site, sink):

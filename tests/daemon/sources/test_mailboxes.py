@@ -8,7 +8,7 @@ import pytest
 from hamsift.sources import imap
 from hamsift.sources.mailboxes import count_messages, read_index, read_messages
 from hamsift.system.errors import UserError
-from tests.support.waiting import free_port
+from tests.support.ports import free_port
 
 ENVELOPE = b"From a@example.com Thu Jan  1 00:01:40 1970\n"
 
