@@ -52,6 +52,8 @@ class Action(NamedTuple):
     done: str
     too_late: str
     """This is what somebody is told who presses it after Ann has."""
+    senders: str = ""
+    """This is typed into the form first."""
 
 
 def scored(site, raw=None):
@@ -79,6 +81,21 @@ def remove_an_entry(site):
     domain = f"d{next(numbers)}.example"
     site.run("block", *(f"{user}@{domain}" for user in "abc"))
     return Action(f"/lists?q={domain}", [], "Remove", f"Removed a@{domain}", "ann took it away")
+
+
+def put_an_entry_back(site):
+    removal = remove_an_entry(site)
+    return Action(removal.path, ["Remove"], "Put it back", "Blocked a@d", "")
+
+
+def allow_a_sender(site):
+    sender = f"a@d{next(numbers)}.example"
+    return Action("/lists", [], "Allow", f"Allowed {sender}", "", sender)
+
+
+def block_a_sender(site):
+    sender = f"a@d{next(numbers)}.example"
+    return Action("/lists", [], "Block", f"Blocked {sender}", "", sender)
 
 
 def correct_a_verdict(site):
@@ -140,6 +157,7 @@ SHARED = [
     unlabel_a_campaign,
 ]
 OWN = [answer_a_review, skip_a_review, undo_a_review]
+ADDING = [allow_a_sender, block_a_sender]
 
 
 def state(site):
@@ -158,6 +176,8 @@ def approach(tab, action):
     tab.page.goto(action.path)
     for step in action.steps:
         tab.click("button", step)
+    if action.senders:
+        tab.page.get_by_label("Senders").fill(action.senders)
     tab.read()
 
 
@@ -166,7 +186,7 @@ def notice(tab):
 
 
 @pytest.mark.parametrize("gap_ms", [30, 300])
-@pytest.mark.parametrize("prepare", SHARED + OWN)
+@pytest.mark.parametrize("prepare", [*SHARED, *OWN, *ADDING, put_an_entry_back])
 def test_a_double_click_acts_once_and_says_so(site, people, prepare, gap_ms):
     action, (tab, _) = prepare(site), people
     approach(tab, action)
@@ -204,6 +224,20 @@ def test_an_old_tab_changes_nothing_and_tells_the_truth(site, people, prepare):
         assert action.too_late in notice(bo)
     assert state(site) == after
     own.page.close()
+
+
+@pytest.mark.parametrize("prepare", ADDING)
+def test_listing_a_sender_again_leaves_the_first_entry(site, people, prepare):
+    action, states = prepare(site), []
+    for tab in people:
+        approach(tab, action)
+    for tab in people:
+        tab.click("button", action.button)
+        assert action.done in notice(tab)
+        states.append(state(site))
+    assert states[0] == states[1]
+    tab.page.goto(f"/lists?q={action.senders}")
+    assert "by ann" in tab.text
 
 
 def test_enter_neither_allows_nor_blocks(site, people):

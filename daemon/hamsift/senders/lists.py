@@ -201,12 +201,16 @@ def joint_version(db: Database, chosen: list[Listed]) -> Version:
 
 
 def add_listings(learner: Learner, listings: Iterable[AnyListing]) -> None:
-    """A listing takes the place of any other for the same scope and sender, or the same author."""
+    """A listing takes the place of any other for the same scope and sender, or the same author.
+
+    One that is there already keeps its version, and the name and time of whoever made it.
+    """
+    latest = {_fact_for(listed_by(listing)): listing for listing in listings}
     with learner.transaction() as begun:
-        for listing in listings:
+        for fact, listing in latest.items():
             owner = key_of(listing.scope) if isinstance(listing, Listing) else None
-            value = msgspec.msgpack.encode(listing)
-            begun.set_fact(Fact(*_fact_for(listed_by(listing)), value, owner, begun.by))
+            if (value := msgspec.msgpack.encode(listing)) != facts.value(begun.db, *fact):
+                begun.set_fact(Fact(*fact, value, owner, begun.by))
 
 
 def unlist(learner: Learner, listed: Listed) -> bool:
