@@ -14,7 +14,7 @@ from hamsift.core.report import FORGET, Outcome, Rank, Report, Selection, Source
 from hamsift.core.times import format_moment, format_period
 from hamsift.core.view import View
 from hamsift.features import open_learner, open_view
-from hamsift.imports import runs
+from hamsift.imports import runs, sent_facts
 from hamsift.quality import trust
 from hamsift.settings import Settings
 from hamsift.sources.skipped import Skipped
@@ -122,7 +122,11 @@ def _undo_import(view: View, selection: Selection, args: Namespace) -> int:
     told = [f"Would take back {len(chosen)} of the lessons of import {run.number}."]
     if not args.dry_run:
         learner = open_learner(view.settings)
-        count = learner.undo(selection) + (runs.note_undone(learner, run.number) if is_whole else 0)
+        count = learner.undo(selection)
+        if is_whole:
+            for step in sent_facts.undo_steps(view, run.number):
+                step(learner)
+            count += runs.note_undone(learner, run.number)
         learner.snapshot()
         told = [
             f"Took back {count} of the lessons of import {run.number}.",

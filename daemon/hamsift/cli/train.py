@@ -28,13 +28,11 @@ from hamsift.cli.labelled import (
 from hamsift.cli.output import expectation, print_table, printable, readiness, warn
 from hamsift.core.content.bulk import read_each
 from hamsift.core.ids import DAY
-from hamsift.core.learning.learner import Learner
 from hamsift.core.message import Envelope
 from hamsift.core.report import Outcome, Reason, Reference, Report, Source
 from hamsift.features import new_learner
 from hamsift.imports.runs import Run
 from hamsift.quality.threshold import hold_out, lacks_held_out_scores
-from hamsift.senders.correspondents import remember_sent
 from hamsift.senders.outgoing import SentMail, sent_mail
 from hamsift.settings import Settings
 from hamsift.sources.accounts import find_accounts
@@ -57,9 +55,8 @@ FOR_TAKEOUT = "For a Gmail Takeout, give its mbox to both --spam and --ham"
 
 
 class Taught(NamedTuple):
-    number: int
     had_messages: bool
-    changed_lessons: bool
+    changed_anything: bool
 
 
 def declare_train(command: ArgumentParser) -> None:
@@ -115,13 +112,11 @@ def train(args: Namespace, settings: Settings) -> int:
             warn(f"{path} holds no messages")
         mails = lists.watch(path, read_messages(path, args.kind))
         streams.append(ImportSource(label, learnable(mails, skipped, label), size))
-    learner = _importer(settings)
-    taught = _teach(learner, args, streams, _imports(_references(streams, args.kind, settings)))
+    run = _begin(args, settings)
+    taught = _teach(run, streams, _imports(_references(streams, args.kind, settings)))
     lists.warn()
     # A folder with no files is no fault: a nightly import of Junk often finds one.
-    _conclude(
-        learner, taught, skipped, args.kind, in_vain=bool(skipped) and not taught.had_messages
-    )
+    _conclude(run, taught, skipped, args.kind, in_vain=bool(skipped) and not taught.had_messages)
     return 0
 
 
@@ -145,10 +140,10 @@ def _train_on_rows(args: Namespace, settings: Settings) -> int:
                 "nothing was learned, since no row has a text and a label; --column names others"
             )
         streams.sort(key=lambda stream: (stream.label != "spam", stream.label))
-        learner = _importer(settings)
-        taught = _teach(learner, args, streams, _imports(interleaved(streams)))
+        run = _begin(args, settings)
+        taught = _teach(run, streams, _imports(interleaved(streams)))
     warn_of_rows(reader)
-    _conclude(learner, taught, Skipped(), "text", in_vain=False)
+    _conclude(run, taught, Skipped(), "text", in_vain=False)
     return int(reader.has_bad_rows)
 
 
@@ -174,28 +169,27 @@ def _train_on_server(args: Namespace, settings: Settings, skipped: Skipped) -> N
     streams = [
         ImportSource(label, _opened(each, skipped), len(each)) for label, each in chosen.items()
     ]
-    learner, unconfirmed = _importer(settings), Counter[str]()
+    run, unconfirmed = _begin(args, settings), Counter[str]()
 
     def reports() -> Iterator[Report]:
         read = read_each(interleaved(streams), lambda each: each[1][1].raw, settings)
         for (_, (file, mail)), excerpt in read:
             about = reference_to_stored(mail, excerpt, "mail", settings)
-            if isinstance(report := mailboxes.report_on(learner, file, mail, about), str):
+            if isinstance(report := mailboxes.report_on(run.learner, file, mail, about), str):
                 unconfirmed[report] += 1
             else:
                 yield replace(report, is_routine=False) if args.again else report
 
-    taught = _teach(learner, args, streams, reports())
-    sent = _remember_correspondents(learner, plan)
-    mailboxes.note_read(learner, plan)
+    taught = _teach(run, streams, reports())
+    if sent := _remember_correspondents(run, plan):
+        taught = Taught(had_messages=True, changed_anything=True)
+    mailboxes.note_read(run.learner, plan)
     print(f"sent: {sent} gave correspondents")
     for cause, count in unconfirmed.most_common():
         print(f"not learned: {count} {cause}")
     # A night that brings nothing new is no fault.
     is_quiet = unconfirmed or any(READ_BEFORE in folder.left_out for folder in plan.folders)
-    _conclude(
-        learner, taught, skipped, "mail", in_vain=not (taught.had_messages or sent or is_quiet)
-    )
+    _conclude(run, taught, skipped, "mail", in_vain=not (taught.had_messages or is_quiet))
 
 
 def _opened(files: list[Chosen], skipped: Skipped) -> Iterator[tuple[Chosen, Mail]]:
@@ -210,21 +204,19 @@ def _imports(labelled: Iterable[tuple[str, Reference]]) -> Iterator[Report]:
     return (Report(label, Source.IMPORT, about) for label, about in labelled)
 
 
-def _importer(settings: Settings) -> Learner:
+def _begin(args: Namespace, settings: Settings) -> Run:
     learner = new_learner(settings)
     if learner.impose_model():
         model = f"{settings.model.kind}, with the labels {', '.join(settings.label_names)}"
         warn(f"the ledger held another model, and is now retrained as {model}")
-    return learner
+    return Run(learner, _source(args))
 
 
-def _teach(
-    learner: Learner, args: Namespace, streams: list[ImportSource[T]], imports: Iterator[Report]
-) -> Taught:
+def _teach(run: Run, streams: list[ImportSource[T]], imports: Iterator[Report]) -> Taught:
     """Learns the messages, and prints the outcomes."""
     outcomes: Counter[tuple[str, Outcome]] = Counter()
     conflicts = outranked = outdated = 0
-    total, run = sum(stream.size for stream in streams), Run(learner, _source(args))
+    total, learner = sum(stream.size for stream in streams), run.learner
     with (
         tqdm(total=total, unit=" messages", disable=None) as progress,
         closing(FirstLabels()) as first,
@@ -237,7 +229,6 @@ def _teach(
             outranked += sum(receipt.reason is Reason.OUTRANKED for receipt in receipts)
             outdated += sum(receipt.reason is Reason.OUTDATED for receipt in receipts)
             progress.update(len(batch))
-    run.finish()
     learner.snapshot(after_changes=BATCH)
     changed = any(outcome is not Outcome.UNCHANGED for _, outcome in outcomes)
     if changed or lacks_held_out_scores(learner):
@@ -251,7 +242,7 @@ def _teach(
         warn(f"{outranked} messages kept another label, since a reviewer gave it")
     if outdated:
         warn(f"{outdated} exported rows gave way to a correction; `hamsift report` changes those")
-    return Taught(run.number, bool(outcomes), changed)
+    return Taught(bool(outcomes), changed)
 
 
 def _source(args: Namespace) -> str:
@@ -271,17 +262,16 @@ def _source(args: Namespace) -> str:
     return printable(shlex.join(words))
 
 
-def _conclude(
-    learner: Learner, taught: Taught, skipped: Skipped, kind: Kind, *, in_vain: bool
-) -> None:
+def _conclude(run: Run, taught: Taught, skipped: Skipped, kind: Kind, *, in_vain: bool) -> None:
+    run.finish()
+    learner, number = run.learner, run.number
     warn_of(skipped)
     if in_vain:
         raise UserError("nothing was learned, since all of it was left out")
     print(f"The model is {readiness(learner.policy.scorer.lessons_needed())}.")
     if learner.policy.scorer.is_ready():
         print(expectation(learner.view, MessageKind(kind)))
-    if taught.changed_lessons:
-        number = taught.number
+    if taught.changed_anything:
         print(f"This is import {number}; `hamsift undo --import {number}` takes it back.")
 
 
@@ -336,19 +326,20 @@ def _print_totals(plan: ImportPlan) -> None:
         )
 
 
-def _remember_correspondents(learner: Learner, plan: ImportPlan) -> int:
-    """Dates each correspondent by its mail, so that it expires on time, and counts the mails."""
+def _remember_correspondents(run: Run, plan: ImportPlan) -> int:
+    """Reads the sent mail a day at a time, and counts it."""
     count = 0
     for _, group in groupby(plan.chosen(FolderRole.SENT), key=lambda each: each.at // DAY):
         day = list(group)
-        with_ids = day[-1].at > plan.now - learner.settings.outgoing.reply_days * DAY
+        with_ids = day[-1].at > plan.now - run.learner.settings.outgoing.reply_days * DAY
         mails = [
             sent if with_ids else sent._replace(message_id="")
             for each in day
             for mail in learnable([each.read()], plan.skipped)
             for sent in _as_sent(mail.raw, each.folder.user)
         ]
-        remember_sent(learner, mails, at=day[-1].at)
+        if mails:
+            run.remember_sent(mails, day[-1].at)
         count += len(mails)
     return count
 

@@ -7,7 +7,8 @@ never run.
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import msgspec
@@ -15,15 +16,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hamsift.core.learning.learner import Learner
+from hamsift.core.learning.transaction import Transaction
 from hamsift.core.ledger import reports, selections
 from hamsift.core.paging import Number, Slice, first_of, key_in
 from hamsift.core.report import Outcome, Receipt, Report, Selection, Source
 from hamsift.core.view import View
+from hamsift.imports import sent_facts
+from hamsift.senders.outgoing import SentMail
 from hamsift.store.database import Database
 
 Numbers = NDArray[np.int64]
 
 SOURCE_CHARS = 1000
+# This stands among the labels in an import's counts. No label has a space in it.
+SENT_MAIL = "sent mail"
 
 _BY_TRAIN = f"source IN ('{Source.IMPORT}', '{Source.MAILBOX}')"
 _NOT_UNDONE = "import IN (SELECT number FROM imports WHERE undone_at IS NULL)"
@@ -72,32 +78,44 @@ class Run:
     """A run is an import while it is being learned. One that brings no message is not recorded."""
 
     def __init__(self, learner: Learner, source: str) -> None:
-        self._learner, self._source = learner, source[:SOURCE_CHARS]
+        self.learner, self._source = learner, source[:SOURCE_CHARS]
         self._counts: dict[str, Counter[str]] = {}
         self._parts = 0
         self.number = 0
 
     def learn(self, batch: Sequence[Report]) -> list[Receipt]:
-        """The record is written with the lessons, so a run that is cut short can be undone."""
-        with self._learner.transaction() as begun:
-            if not self.number:
-                # Expiry spares the latest import, so that no number is given twice.
-                self.number = int(begun.db.value("SELECT max(number) FROM imports") or 0) + 1
-                row = self.number, begun.now, self._source, "{}", 0
-                begun.db.insert("imports (number, at, source, counts, is_finished)", [row])
-            receipts = self._learner.teach(begun, batch)
+        with self._step() as begun:
+            receipts = self.learner.teach(begun, batch)
             for receipt in receipts:
                 self._counts.setdefault(receipt.label, Counter())[receipt.outcome.value] += 1
             self._parts += 1
             part = self.number, self._parts, _packed(_reports_behind(begun.db, receipts))
             begun.db.insert("import_parts", [part])
-            sql = "UPDATE imports SET counts = ?, undone_at = NULL WHERE number = ?"
-            begun.db.run(sql, msgspec.json.encode(self._counts).decode(), self.number)
         return receipts
 
+    def remember_sent(self, mails: Sequence[SentMail], at: float) -> None:
+        """The facts are dated by the mails, so that they expire on time."""
+        with self._step() as begun:
+            begun.now = at
+            sent_facts.remember(begun, mails, self.number)
+            self._counts.setdefault(SENT_MAIL, Counter())["read"] += len(mails)
+
     def finish(self) -> None:
-        with self._learner.transaction() as begun:
+        with self.learner.transaction() as begun:
             begun.db.run("UPDATE imports SET is_finished = 1 WHERE number = ?", self.number)
+
+    @contextmanager
+    def _step(self) -> Iterator[Transaction]:
+        """The record is written with what is learned, so a run that is cut short can be undone."""
+        with self.learner.transaction() as begun:
+            if not self.number:
+                # Expiry spares the latest import, so that no number is given twice.
+                self.number = int(begun.db.value("SELECT max(number) FROM imports") or 0) + 1
+                row = self.number, begun.now, self._source, "{}", 0
+                begun.db.insert("imports (number, at, source, counts, is_finished)", [row])
+            yield begun
+            sql = "UPDATE imports SET counts = ?, undone_at = NULL WHERE number = ?"
+            begun.db.run(sql, msgspec.json.encode(self._counts).decode(), self.number)
 
 
 def latest(view: View, limit: int, after: str = "") -> Slice[Import]:
@@ -138,15 +156,17 @@ def sharing_with(view: View, number: int) -> list[int]:
 
 
 def note_undone(learner: Learner, number: int) -> int:
-    """Mark the import as undone, then take back and count any reports that it alone still had.
+    """Mark the import as undone, take back what it alone still had, and count the reports.
 
-    Two imports that are undone at once each leave their shared reports to the other.
+    Two imports that are undone at once each leave what they share to the other.
     """
     with learner.transaction() as begun:
         sql = (
             "UPDATE imports SET undone_at = ?, undone_by = ? WHERE number = ? AND undone_at IS NULL"
         )
         begun.db.run(sql, begun.now, begun.by, number)
+    for step in sent_facts.undo_steps(learner.view, number):
+        step(learner)
     return learner.undo(Selection(reports_only_of(learner.view, number)))
 
 

@@ -1,6 +1,6 @@
 """These rules favour mail from those to whom the recipient has written."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from hamsift.core.ids import DAY, key_of
 from hamsift.core.learning.learner import Learner
@@ -57,14 +57,13 @@ def _has_been_written_to(case: Case, address: str) -> bool:
     return case.counts.known[KnownSenders].has(FactKind.CORRESPONDENT, case.recipient, address)
 
 
-def remember_sent(learner: Learner, mails: Iterable[SentMail], at: float | None = None) -> None:
-    """`at` is when the mails were sent, if that was not just now."""
+def remember_sent(learner: Learner, mails: Iterable[SentMail]) -> None:
     with learner.transaction() as begun:
-        begun.now = begun.now if at is None else at
-        _remember(begun, mails)
+        for fact in facts_in(mails):
+            begun.set_fact(fact)
 
 
-def _remember(transaction: Transaction, mails: Iterable[SentMail]) -> None:
+def facts_in(mails: Iterable[SentMail]) -> Iterator[Fact]:
     for mail in mails:
         for user in mail.users:
             for recipient in mail.recipients:
@@ -72,7 +71,7 @@ def _remember(transaction: Transaction, mails: Iterable[SentMail]) -> None:
                 if mail.message_id:
                     keys[FactKind.SENT] = key_of(user, recipient, mail.message_id)
                 for kind, key in keys.items():
-                    transaction.set_fact(Fact(kind, key, b"", key_of(user)))
+                    yield Fact(kind, key, b"", key_of(user))
 
 
 def expire_old(transaction: Transaction, settings: Settings, limit: int) -> int:

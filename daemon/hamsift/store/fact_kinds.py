@@ -16,9 +16,9 @@ class FactKind(IntEnum):
     NAME = 4
     """The key is a display name."""
     CORRESPONDENT = 5
-    """The key is a user, and an address that they wrote to. The fact has no value."""
+    """The key is a user, and an address that they wrote to. Any value lists its imports."""
     SENT = 6
-    """The key is a user, an address that they wrote to, and a Message-ID. There is no value."""
+    """The key is a user, an address that they wrote to, and a Message-ID. The value is as above."""
     CAMPAIGN = 7
     """The key is the number of the lesson that labelled a campaign."""
     CALIBRATION = 8

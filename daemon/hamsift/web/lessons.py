@@ -5,14 +5,14 @@ from functools import partial
 from hamsift.access.roles import Visitor
 from hamsift.core.learning import lessons
 from hamsift.core.report import Selection
-from hamsift.imports import runs
+from hamsift.imports import runs, sent_facts
 from hamsift.quality import trust
 from hamsift.service import Service
 from hamsift.web.actions import Done, Question, take_back
 from hamsift.web.exchange import PAGE_ROWS, Fields, Page, PageError
 from hamsift.web.notices import Notice
 
-ALL_SHARED = "Other imports brought the same messages, so no lesson goes with this one."
+ALL_SHARED = "This import brought no lesson that other imports did not bring too."
 
 
 async def everyone(service: Service, fields: Fields, _visitor: Visitor) -> Page:
@@ -64,6 +64,8 @@ async def undo_import(service: Service, fields: Fields, visitor: Visitor) -> Pag
         question = Question(f"Undo import {number}?", f"Undo import {number}", (), [ALL_SHARED])
         result = question.unless_answered(fields) or Done(Notice(f"Import {number} is undone."))
     if isinstance(result, Done):
+        for step in await service.read(partial(sent_facts.undo_steps, number=number)):
+            await service.change(step, visitor.act)
         await service.change(partial(runs.note_undone, number=number), visitor.act)
     return result
 

@@ -226,6 +226,29 @@ def test_a_whole_server(site):
     assert age(FactKind.CORRESPONDENT, "ann@site.test", "new@far.example") == 3
 
 
+def test_correspondents_go_with_the_last_import_that_brought_them(site):
+    def known():
+        sql = f"SELECT key FROM facts WHERE kind = {FactKind.CORRESPONDENT} AND value IS NOT NULL"
+        keys = {key for (key,) in site.sql(sql)}
+        return [name for name in "abc" if key_of("ann@site.test", f"{name}@far.example") in keys]
+
+    for root, names in (("one", "ab"), ("two", "bc")):
+        for name in names:
+            folder = site.folder / root / "site.test/ann/Maildir"
+            put(folder, mail("ham", 1))
+            put(folder / ".Sent", sent(f"{name}@far.example", name))
+        assert "takes it back" in site.run("train", "--mailboxes", site.folder / root).stdout
+    assert "2 sent mail" in site.run("imports").stdout
+    site.run("undo", "--import", "1", "--dry-run")
+    assert known() == ["a", "b", "c"]
+    site.run("undo", "--import", "1")
+    assert known() == ["b", "c"]
+    site.run("undo", "--import", "2")
+    assert site.sql("SELECT key FROM facts WHERE kind IN (5, 6) AND value IS NOT NULL") == []
+    site.run("train", "--mailboxes", site.folder / "one", "--again")
+    assert known() == ["a", "b"]
+
+
 def test_the_lists_still_work_after_mailboxes_are_read(site):
     put(site.folder / "vmail/ann/Maildir", mail("ham", 1))
     site.run("train", "--mailboxes", site.folder / "vmail")
