@@ -124,6 +124,7 @@ def _undo_import(view: View, selection: Selection, args: Namespace) -> int:
         learner = open_learner(view.settings)
         count = learner.undo(selection)
         if is_whole:
+            # These go before the mark, so that an undo that is cut short can be run again.
             for step in sent_facts.undo_steps(view, run.number):
                 step(learner)
             count += runs.note_undone(learner, run.number)

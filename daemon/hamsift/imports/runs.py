@@ -28,8 +28,6 @@ from hamsift.store.database import Database
 Numbers = NDArray[np.int64]
 
 SOURCE_CHARS = 1000
-# This stands among the labels in an import's counts. No label has a space in it.
-SENT_MAIL = "sent mail"
 
 _BY_TRAIN = f"source IN ('{Source.IMPORT}', '{Source.MAILBOX}')"
 _NOT_UNDONE = "import IN (SELECT number FROM imports WHERE undone_at IS NULL)"
@@ -98,7 +96,7 @@ class Run:
         with self._step() as begun:
             begun.now = at
             sent_facts.remember(begun, mails, self.number)
-            self._counts.setdefault(SENT_MAIL, Counter())["read"] += len(mails)
+            self._counts.setdefault(sent_facts.SENT_MAIL, Counter())["read"] += len(mails)
 
     def finish(self) -> None:
         with self.learner.transaction() as begun:

@@ -20,6 +20,8 @@ from hamsift.store.database import Database
 from hamsift.system.batches import batched
 
 FACTS_A_STEP = 1000
+# This stands among the labels in an import's counts. No label has a space in it.
+SENT_MAIL = "sent mail"
 
 
 def remember(begun: Transaction, mails: Iterable[SentMail], number: int) -> None:
@@ -31,6 +33,9 @@ def remember(begun: Transaction, mails: Iterable[SentMail], number: int) -> None
 
 def undo_steps(view: View, number: int) -> list[Callable[[Learner], int]]:
     """There may be a million facts, so they go in steps that leave others their turn."""
+    counts = view.db.value("SELECT counts FROM imports WHERE number = ?", number)
+    if SENT_MAIL not in msgspec.json.decode(counts or "{}"):
+        return []
     return [
         partial(_remove, kind=kind, keys=keys, number=number)
         for kind in FROM_OUTGOING_MAIL

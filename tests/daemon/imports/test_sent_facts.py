@@ -45,3 +45,12 @@ def test_two_imports_undone_at_once_leave_no_correspondent(scratch):
         assert is_favoured(scratch)
         runs.note_undone(scratch.learner, number)
     assert not is_favoured(scratch)
+
+
+def test_undoing_an_import_without_sent_mail_reads_no_correspondents(scratch, monkeypatch):
+    imported(scratch.train())
+    run = runs.Run(scratch.learner, "--spam /junk")
+    run.learn([])
+    view = scratch.view()
+    monkeypatch.delattr(sent_facts.facts, "changed")
+    assert sent_facts.undo_steps(view, run.number) == []
