@@ -2,6 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from hamsift.core.ids import key_of
+from hamsift.store.fact_kinds import FactKind
+from tests.daemon.sources.test_whole_server import put, sent
 from tests.peers.postgresql import PASSWORD
 from tests.support.mail import forward, header, mail
 from tests.support.site import Site
@@ -105,3 +108,19 @@ def test_text_that_postgresql_cannot_hold_does_not_stop_the_ledger(nodes):
         verdict = node.api("/v1/score", body, content_type)[1]
         report = {"id": verdict["id"], "label": "spam", "reporter": "a\0b"}
         assert node.api("/v1/feedback", report)[1]["outcome"] == "learned"
+
+
+def test_imports_undone_at_both_nodes_at_once_leave_no_correspondent(nodes):
+    for node, names in zip(nodes, ("ab", "bc"), strict=True):
+        for name in names:
+            folder = node.folder / "vmail/site.test/ann/Maildir"
+            put(folder, mail("ham", 1))
+            put(folder / ".Sent", sent(f"{name}@far.example", name))
+        node.run("train", "--mailboxes", node.folder / "vmail")
+    sql = f"SELECT key FROM facts WHERE kind = {FactKind.CORRESPONDENT} AND value IS NOT NULL"
+    writers = "ann@site.test", "a.n@site.test"
+    expected = {(key_of(writer, f"{name}@far.example"),) for writer in writers for name in "abc"}
+    assert {*nodes[0].sql(sql)} == expected
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda node, number: node.run("undo", "--import", number), nodes, "12"))
+    assert nodes[0].sql(sql) == []
